@@ -1,0 +1,66 @@
+"""Bytes to and from files, with refusals in place of operating-system errors."""
+
+import os
+from pathlib import Path
+
+from doserule.core.errors import Place, refusal
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """The file's content; refused if it cannot be read or holds more than `limit` bytes."""
+    place = Place(os.fspath(path))
+    try:
+        with open(path, "rb") as file:
+            # A pipe reports no size, so the read itself is bounded too.
+            too_large = os.fstat(file.fileno()).st_size > limit
+            content = b"" if too_large else file.read(os.fstat(file.fileno()).st_size or limit + 1)
+    except (OSError, ValueError) as error:
+        raise refusal(f"cannot read this file: {reason(error)}", place, "check its name and folder") from None
+    if too_large or len(content) > limit:
+        raise refusal(f"this file is larger than the limit of {limit:,} bytes", place)
+    return content
+
+
+def decode(content: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    # Dose tables are mostly digits and signs, which the default measure of chaos takes for noise.
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise refusal("this is not a text file", Place(name), "save it as plain text, in UTF-8")
+    return str(match)
+
+
+def write_text(path: PathLike, text: str, *, replace: bool = True) -> None:
+    """Write the whole file or nothing. Without `replace`, an existing file is refused."""
+    target, place = Path(os.path.realpath(path)), Place(os.fspath(path))
+    draft = target.parent / f".{target.name[:80]}.{os.urandom(6).hex()}.tmp"
+    try:
+        if target.exists() and not target.is_file():
+            raise refusal("cannot write here: this is not a regular file", place, "name a file")
+        with open(draft, "x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            if not replace:
+                raise refusal("this file exists", place, "choose another name, or add --force to replace it")
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    except OSError as error:
+        raise refusal(f"cannot write this file: {reason(error)}", place) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def reason(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error).lower()
+
+
+def shipped(folder: str) -> Path:
+    """`grammar` or `rules`: inside an installed package, or at the top of a checkout."""
+    package = Path(__file__).parent.parent
+    return package / folder if (package / folder).is_dir() else package.parent.parent / folder

@@ -1,0 +1,8 @@
+"""Sizes past which input is refused. Each is far above real use."""
+
+RULE_BYTES = 200_000
+NESTING = 100
+"""Levels in one expression, counted through the definitions that it uses."""
+DECISIONS = 100
+DOSES = 1_000
+PROBLEMS_SHOWN = 50

@@ -1,0 +1,198 @@
+"""Functions, selectors and models by name. The built-ins register exactly as plug-ins do."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from doserule.core.errors import DoseRuleError, Place, refusal
+from doserule.core.values import Type
+from doserule.core.words import RESERVED
+
+if TYPE_CHECKING:
+    from doserule.core.models import ToxicityModel
+
+ENTRY_POINT_GROUP = "doserule.plugins"
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """`NAME(ARGUMENTS)` in an expression.
+
+    `compute` gets one array of (doses, tables) per argument, and returns an array of that shape.
+    Truth values are bool, and the result is made unknown wherever an argument is.
+    """
+
+    name: str
+    compute: Callable[..., Any]
+    _: KW_ONLY
+    arguments: tuple[Type, ...]
+    result: Type
+    wording: str
+    """English for a call, with `{0}`, `{1}`, … for the arguments."""
+    across_doses: bool = False
+    """It reads many doses at once. `compute` also gets `where`: which doses of each table count."""
+    aggregate: bool = False
+    """It reads many doses, as above, and returns one value per table: an array of (tables,)."""
+    repeats_last: bool = False
+    """The last argument may be repeated. In `wording`, its place stands for the whole list."""
+    picks: bool = False
+    """The result is one of the arguments' values, so it works on labelled doses too."""
+    sees_unknown: bool = False
+    """`compute` handles unknowns itself. Truth values, in and out, are then TRUE, FALSE or UNKNOWN."""
+
+    @property
+    def takes_where(self) -> bool:
+        return self.across_doses or self.aggregate
+
+
+@dataclass(frozen=True, eq=False)
+class Selector:
+    """`select by NAME(ARGUMENTS)`.
+
+    `choose` gets the candidates (bool) and each argument as arrays of (doses, tables), and returns
+    which candidates stay: at least one, in every table that has any.
+    """
+
+    name: str
+    choose: Callable[..., Any]
+    _: KW_ONLY
+    arguments: tuple[Type, ...]
+    wording: str
+    """English for what stays, such as "the dose with the highest {0}"."""
+    ranks: bool = False
+    """It only uses the order of its arguments' values, so it works on labelled doses too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`model NAME(SETTINGS)`. `settings` is a pydantic model, whose instances do the fitting."""
+
+    name: str
+    settings: "type[ToxicityModel]"
+
+
+Plugin = Function | Selector | Model
+Kind = TypeVar("Kind", Function, Selector, Model)
+
+
+class Provider(NamedTuple):
+    """The distribution that a plug-in came from. It has no version if it was registered by a call."""
+
+    distribution: str
+    version: str | None
+
+
+_BUILT_IN_MODULES = {
+    Function: "doserule.engine.functions",
+    Selector: "doserule.engine.selectors",
+    Model: "doserule.posterior.models",
+}
+_plugins: dict[tuple[type, str], Plugin] = {}
+_providers: dict[Plugin, Provider] = {}
+_entry_points_loaded = False
+
+
+def register(plugin: Plugin) -> None:
+    """Make a function, selector or model available to every rule that is compiled afterwards."""
+    if not isinstance(plugin, Plugin):
+        raise refusal(f"a plug-in is a Function, a Selector or a Model, not {type(plugin).__name__}")
+    kind = type(plugin)
+    import_module(_BUILT_IN_MODULES[kind])
+    if fault := _fault(plugin):
+        raise refusal(f"cannot register the {kind.__name__.lower()} `{plugin.name}`: {fault}")
+    _plugins[kind, plugin.name] = plugin
+
+
+def find(kind: type[Kind], name: str) -> Kind | None:
+    """The plug-in of this name. Entry points are slow to scan, so only an unknown name does that."""
+    import_module(_BUILT_IN_MODULES[kind])
+    if (kind, name) not in _plugins:
+        _load_entry_points()
+    found = _plugins.get((kind, name))
+    return found if isinstance(found, kind) else None
+
+
+def names(kind: type[Plugin]) -> list[str]:
+    return [name for registered, name in _plugins if registered is kind]
+
+
+def provider(plugin: Plugin) -> Provider | None:
+    """Where a plug-in came from; None for a built-in."""
+    package = (getattr(_code_of(plugin), "__module__", None) or "python").partition(".")[0]
+    return _providers.get(plugin, None if package == "doserule" else Provider(package, None))
+
+
+@contextmanager
+def blamed_on(name: str, place: Place | None = None) -> Iterator[None]:
+    """Turn a failure inside a plug-in into a refusal, so that it gives no decision."""
+    try:
+        yield
+    except (DoseRuleError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        message = f"`{name}` failed: {type(error).__name__}: {error}"
+        raise refusal(message, place, "no decision is made; report this to its authors") from error
+
+
+def _load_entry_points() -> None:
+    global _entry_points_loaded
+    if _entry_points_loaded:
+        return
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        with blamed_on(entry.value):
+            loaded = entry.load()
+        for plugin in loaded if isinstance(loaded, list | tuple) else [loaded]:
+            if not any(plugin is known for known in _plugins.values()):
+                register(plugin)
+            if entry.dist:
+                _providers[plugin] = Provider(entry.dist.name, entry.dist.version)
+    _entry_points_loaded = True
+
+
+def _code_of(plugin: Plugin) -> Callable[..., Any]:
+    if isinstance(plugin, Model):
+        return plugin.settings
+    return plugin.compute if isinstance(plugin, Function) else plugin.choose
+
+
+def _fault(plugin: Plugin) -> str | None:
+    if not isinstance(plugin.name, str) or not re.fullmatch("[a-z_][a-z0-9_]*", plugin.name):
+        return "a name is made of small letters, digits and underscores"
+    if (type(plugin), plugin.name) in _plugins:
+        return "that name is taken"
+    if plugin.name in RESERVED and provider(plugin):
+        return "that name is a word of the language"
+    if isinstance(plugin, Model):
+        from doserule.core.models import ToxicityModel
+
+        complete = inspect.isclass(plugin.settings) and not inspect.isabstract(plugin.settings)
+        sound = complete and issubclass(plugin.settings, ToxicityModel)
+        return None if sound else "its settings must be a complete subclass of ToxicityModel"
+    return _signature_fault(plugin)
+
+
+def _signature_fault(plugin: Function | Selector) -> str | None:
+    is_function = isinstance(plugin, Function)
+    allowed = (Type.NUMBER, Type.TRUTH, Type.TEXT)
+    result = plugin.result if isinstance(plugin, Function) else Type.TRUTH
+    if not isinstance(plugin.arguments, tuple) or any(t not in allowed for t in (*plugin.arguments, result)):
+        return "`arguments` is a tuple, and each type is Type.NUMBER, Type.TRUTH or Type.TEXT"
+    if is_function and not plugin.arguments:
+        return "a function takes at least one argument"
+    count = len(plugin.arguments)
+    keywords = {"where": None} if isinstance(plugin, Function) and plugin.takes_where else {}
+    try:
+        inspect.signature(_code_of(plugin)).bind(*[None] * (count + (not is_function)), **keywords)
+    except (TypeError, ValueError) as error:
+        return f"its signature does not fit the declared arguments ({error})"
+    try:
+        plugin.wording.format(*[""] * count)
+    except (AttributeError, LookupError, ValueError):
+        return f"its wording must be a text with places for at most {count} arguments, from {{0}}"
+    return None

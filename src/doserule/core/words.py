@@ -1,0 +1,24 @@
+"""Words that belong to the language, and joining words into lists."""
+
+from collections.abc import Sequence
+
+STATISTICS = ("p", "mean", "sd", "median", "quantile")
+STATEMENT_WORDS = (
+    *("protocol", "doses", "define", "model", "trial", "decision"),
+    *("admissible", "eligible", "select", "ties", "require", "else"),
+)
+KEYWORDS = (
+    *STATEMENT_WORDS,
+    *("where", "none", "highest", "lowest", "all", "by", "unordered", "selected"),
+    *("if", "then", "or", "and", "not", "at", "true", "false"),
+)
+RESERVED = frozenset(KEYWORDS + STATISTICS)
+
+
+def listed(items: Sequence[str], joiner: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    return f"{', '.join(items[:-1])} {joiner} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
