@@ -50,7 +50,7 @@ class HalfChains:
         half_means, weights = np.hstack(means), lengths / self._draws
         centre = half_means @ weights
         between = (half_means - centre[:, None]) ** 2 @ weights * count / (count - 1)
-        squares = sum(np.einsum("dhn,dhn->d", halves, halves) for halves in self._centred)
+        squares = np.sum([np.einsum("dhn,dhn->d", halves, halves) for halves in self._centred], axis=0)
         within = squares / (self._draws - count)
         total = squares / self._draws + between
         self._within = np.where(varies(within, centre), within, 0.0)
@@ -124,13 +124,16 @@ def _lagged_products(halves: Numbers, scale: Numbers, lags: int) -> Values:
     """
     doses, count, draws = halves.shape
     size = 1 << (lags - 1).bit_length()
-    padded = np.zeros((doses, count, -(-draws // size) * size), np.float32)
-    np.multiply(halves, scale[..., None], out=padded[..., :draws], casting="same_kind")
-    blocks = padded.reshape(doses, count, -1, size)
-    spectra = np.fft.rfft(blocks, 2 * size, norm="ortho")
-    conjugates = spectra.conj()
-    power = (conjugates * spectra).sum(axis=(1, 2))
-    neighbours = (conjugates[:, :, :-1] * spectra[:, :, 1:]).sum(axis=(1, 2))
+    whole, rest = divmod(draws, size)
+    # numpy's transform is fastest on input that is padded already, and stays single only if it is scaled.
+    blocks = np.zeros((doses, count, whole + (rest > 0), 2 * size), np.float32)
+    scale = scale.reshape(doses, 1, 1, 1)
+    leading = halves[..., : whole * size].reshape(doses, count, whole, size)
+    np.multiply(leading, scale, out=blocks[:, :, :whole, :size])
+    np.multiply(halves[:, :, None, whole * size :], scale, out=blocks[:, :, whole:, :rest])
+    spectra = np.fft.rfft(blocks, norm="ortho").swapaxes(2, 3)
+    power = np.vecdot(spectra, spectra).sum(axis=1)
+    neighbours = np.vecdot(spectra[..., :-1], spectra[..., 1:]).sum(axis=1)
     neighbours[:, 1::2] *= -1  # A delay of half the transform's length.
     return np.fft.irfft(power + neighbours)[:, :lags] * (2 * size)
 
@@ -140,7 +143,7 @@ def _autocorrelation_time(correlations: Numbers) -> tuple[Numbers, Values]:
     count = max(1, correlations.shape[1] // 2 - 1)
     even = correlations[:, : 2 * count : 2]
     pairs = even + correlations[:, 1 : 2 * count : 2]
-    ended = (pairs <= 0).any(axis=1)
+    ended = pairs.min(axis=1) <= 0
     last = np.where(ended, (pairs <= 0).argmax(axis=1), count - 1)
     kept = np.minimum.accumulate(pairs, axis=1).sum(axis=1, where=np.arange(count) < last[:, None])
     # The next even lag steadies the estimate for antithetic chains.

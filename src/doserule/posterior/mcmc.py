@@ -18,6 +18,7 @@ from doserule.posterior.diagnostics import SHORTEST_CHAIN, HalfChains, dose_grou
 __all__ = ["DrawEstimate", "estimate", "rhat"]
 
 _MOST_BLOCKS = 1000
+_ONE_SIGMA = (0.1586553, 0.8413447)
 
 
 class DrawEstimate(NamedTuple):
@@ -60,7 +61,8 @@ def _estimate(statistic: Statistic, values: Values, chains: tuple[int, ...], sha
     influence = _influence(statistic, values, share)
     known = np.isfinite(values).all(axis=1) & np.isfinite(influence.value)
     variance, sketch = _variance_and_sketch(influence.series)
-    moving = known & (variance > 0)
+    measured = known & np.isfinite(variance)
+    moving = measured & (variance > 0)
     if max(chains) < SHORTEST_CHAIN:
         mcse = ess = disagreement = np.full(len(values), np.nan)
     else:
@@ -71,10 +73,10 @@ def _estimate(statistic: Statistic, values: Values, chains: tuple[int, ...], sha
         disagreement = halves.rhat() if statistic == "p" else np.fmax(halves.rhat(), rhat(values, chains))
     return DrawEstimate(
         np.where(known, influence.value, np.nan),
-        np.where(known & np.isfinite(variance), mcse, np.nan),
-        np.where(moving & np.isfinite(variance), ess, np.nan),
+        np.where(measured, mcse, np.nan),
+        np.where(moving, ess, np.nan),
         np.where(known, disagreement, np.nan),
-        np.where((moving & np.isfinite(variance))[:, None], sketch, 0.0),
+        np.where(moving[:, None], sketch, 0.0),
     )
 
 
@@ -113,12 +115,18 @@ def _quantile(values: Numbers, share: float) -> _Influence:
 
 
 def _beta_one_sigma(a: Numbers, b: Numbers) -> Numbers:
-    """The 16% and 84% points of beta(a, b), by Abramowitz and Stegun 26.5.22, to spare importing scipy."""
-    deviate = np.array([[1.0], [-1.0]])
-    over_a, over_b = 1 / (2 * a - 1), 1 / (2 * b - 1)
-    h = 2 / (over_a + over_b)
-    w = deviate * np.sqrt(h - 1 / 3) / h - (over_b - over_a) * (1 / 2 - 2 / (3 * h))
-    return np.asarray(a / (a + b * np.exp(2 * w)))
+    """The 16% and 84% points of each beta(a, b), by quadrature: scipy takes too long to import.
+
+    For a and b of at least 1, the logit has a smooth density within a few spreads of its mode.
+    """
+    a, b = a[:, None], b[:, None]
+    spread = np.sqrt(1 / a + 1 / b)
+    steps, width = np.linspace(-10, 10, 1001, retstep=True)
+    logits = np.log(a / b) + spread * steps
+    log_density = a * logits - (a + b) * np.log1p(np.exp(logits))
+    mass = np.exp(log_density - log_density.max(axis=1, keepdims=True)).cumsum(axis=1)
+    found = np.array([np.interp(_ONE_SIGMA, row / row[-1], steps + width / 2) for row in mass])
+    return np.asarray(a / (a + b * np.exp(-spread * found))).T
 
 
 def _variance_and_sketch(series: Values) -> tuple[Numbers, Numbers]:
@@ -128,7 +136,7 @@ def _variance_and_sketch(series: Values) -> tuple[Numbers, Numbers]:
     centred = series - mean[:, None]
     variance = np.einsum("dn,dn->d", centred, centred) / draws
     # Blocks must outlast the autocorrelation, yet be many enough to show a correlation.
-    blocks = min(draws, 2 * isqrt(draws), _MOST_BLOCKS)
+    blocks = min(draws, 4 * isqrt(draws), _MOST_BLOCKS)
     edges = np.arange(blocks + 1) * draws // blocks
     sketch = np.add.reduceat(centred, edges[:-1], axis=1) / np.diff(edges)
     sketch -= sketch.mean(axis=1, keepdims=True)
@@ -136,4 +144,4 @@ def _variance_and_sketch(series: Values) -> tuple[Numbers, Numbers]:
     level = ~varies(sketch.var(axis=1), np.sqrt(variance))
     sketch[level] = np.where(centred[level, :1] < 0, -1, 1) * np.linspace(-1, 1, blocks)
     sketch /= np.linalg.norm(sketch, axis=1, keepdims=True)
-    return np.where(varies(variance, mean), variance, 0.0), sketch
+    return variance * varies(variance, mean), sketch
