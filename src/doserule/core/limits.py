@@ -5,4 +5,6 @@ NESTING = 100
 """Levels in one expression, counted through the definitions that it uses."""
 DECISIONS = 100
 DOSES = 1_000
+PATIENTS = 1_000
+"""In one simulated trial."""
 PROBLEMS_SHOWN = 50

@@ -1,4 +1,4 @@
-"""The one comparison of numbers, and how to print numbers so that it can be followed."""
+"""Arithmetic, the one comparison of numbers, and how to print numbers so that it can be followed."""
 
 from typing import Literal
 
@@ -11,6 +11,15 @@ Operator = Literal["<", "<=", ">", ">=", "==", "!="]
 TOLERANCE = 1e-12
 MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 NEGATED: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+_ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+
+
+def calculate(left: Numbers, operator: str, right: Numbers) -> Numbers:
+    """`left OPERATOR right`. A division by zero, or an overflow, is unknown."""
+    with np.errstate(all="ignore"):
+        result: Numbers = _ARITHMETIC[operator](left, right)
+    result[np.isinf(result)] = np.nan
+    return result
 
 
 def slack(bound: Numbers) -> Numbers:

@@ -41,6 +41,8 @@ class Function:
     """The last argument may be repeated. In `wording`, its place stands for the whole list."""
     picks: bool = False
     """The result is one of the arguments' values, so it works on labelled doses too."""
+    needs_order: bool = False
+    """It relies on the order of the doses, so a rule with unordered doses cannot use it."""
     sees_unknown: bool = False
     """`compute` handles unknowns itself. Truth values, in and out, are then TRUE, FALSE or UNKNOWN."""
 

@@ -53,3 +53,14 @@ def plain(values: Values) -> list[Any]:
     if values.dtype.kind == "i":
         return [value > 0 if value else None for value in values.tolist()]
     return [value or None for value in values.tolist()]
+
+
+def only(values: Numbers, where: Flags) -> Numbers:
+    """`values` where `where` holds, and NaN elsewhere.
+
+    0 / 0 is NaN, and two passes of arithmetic are faster than `np.where` on an irregular pattern.
+    """
+    keep = where.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        keep /= keep
+    return values * keep

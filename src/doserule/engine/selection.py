@@ -1,0 +1,176 @@
+"""From clauses to outcomes: admissible, eligible, select, ties, require, and the fallbacks."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doserule.core.doses import Doses
+from doserule.core.registry import Selector, blamed_on
+from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Truths, Values, is_unknown, truths
+from doserule.engine.calls import call_selector
+from doserule.engine.evaluator import Evaluator, count
+from doserule.language import tree
+from doserule.language.tree import Node
+
+NO_LABEL = -1
+_CELLS_AT_ONCE = 60_000
+"""A part of a batch whose arrays stay in the processor's cache."""
+
+
+class Outcomes(NamedTuple):
+    """One decision's outcome in each table."""
+
+    selected: Flags
+    """(doses, tables)"""
+    undecided: Flags
+    label: NDArray[np.int16]
+    """An index into `Decision.labels` where the outcome is `none`; otherwise NO_LABEL."""
+
+    def differs_from(self, other: "Outcomes") -> Flags:
+        moved = (self.selected != other.selected).any(axis=0)
+        return np.asarray(moved | (self.undecided != other.undecided) | (self.label != other.label))
+
+    def of(self, tables: slice | Values) -> "Outcomes":
+        return Outcomes(self.selected[:, tables], self.undecided[tables], self.label[tables])
+
+
+class StepRecord(NamedTuple):
+    step: tree.Step
+    candidates: Flags
+    kept: Flags
+
+
+class BranchRecord(NamedTuple):
+    """What a branch did. Steps and requirements that no table reached are left out."""
+
+    branch: tree.Branch
+    eligible: Truths
+    steps: list[StepRecord]
+    requirements: list[tuple[tree.Clause, Truths]]
+
+
+class Decided(NamedTuple):
+    outcomes: Outcomes
+    admissible: Truths
+    branches: list[BranchRecord]
+    """The branches that some table reached."""
+
+
+def decide(decisions: Iterable[tree.Decision], evaluate: Evaluator, tables: int = 1) -> dict[str, Decided]:
+    """Run the decisions in order over all the tables of an evaluator."""
+    return {decision.name: _Selection(decision, evaluate, tables).run() for decision in decisions}
+
+
+def decide_batch(
+    program: tree.Program,
+    doses: Doses,
+    columns: Mapping[str, Values],
+    replaced: Mapping[Node, Values] = {},
+) -> dict[str, Outcomes]:
+    """Every decision's outcomes over a batch of any size."""
+    tables = max((values.shape[1] for values in (*columns.values(), *replaced.values())), default=1)
+    outcomes = {decision.name: empty_outcomes(len(doses.labels), tables) for decision in program.decisions}
+    for part in parts_of(tables, len(doses.labels)):
+        evaluate = Evaluator(
+            program.source,
+            doses,
+            {name: _part(values, part) for name, values in columns.items()},
+            replaced={node: _part(values, part) for node, values in replaced.items()},
+        )
+        for name, decided in decide(program.decisions, evaluate, part.stop - part.start).items():
+            for whole, piece in zip(outcomes[name], decided.outcomes, strict=True):
+                np.asarray(whole)[..., part] = piece
+    return outcomes
+
+
+def parts_of(tables: int, doses: int) -> Iterator[slice]:
+    size = max(256, _CELLS_AT_ONCE // doses)
+    return (slice(start, min(start + size, tables)) for start in range(0, tables, size))
+
+
+def empty_outcomes(doses: int, tables: int) -> Outcomes:
+    return Outcomes(
+        np.zeros((doses, tables), bool), np.zeros(tables, bool), np.full(tables, NO_LABEL, np.int16)
+    )
+
+
+def _part(values: Values, part: slice) -> Values:
+    return values if values.shape[1] == 1 else np.ascontiguousarray(values[:, part])
+
+
+class _Selection:
+    """One decision under way."""
+
+    def __init__(self, decision: tree.Decision, evaluate: Evaluator, tables: int) -> None:
+        self._decision, self._evaluate = decision, evaluate
+        self._shape = (len(evaluate.doses.labels), tables)
+        self._outcomes = empty_outcomes(*self._shape)
+
+    def run(self) -> Decided:
+        evaluate, (selected, undecided, label) = self._evaluate, self._outcomes
+        admissible = evaluate.sets["admissible"] = self._joined(
+            np.full(self._shape, TRUE), self._decision.admissible
+        )
+        waiting, records = np.ones(self._shape[1], bool), []
+        for branch in self._decision.branches:
+            eligible = evaluate.sets["eligible"] = self._joined(admissible, branch.eligible)
+            unknown = waiting & (eligible == UNKNOWN).any(axis=0)
+            undecided |= unknown
+            candidates = (eligible == TRUE) & (waiting & ~unknown)
+            waiting &= ~(unknown | candidates.any(axis=0))
+            records.append(record := BranchRecord(branch, eligible, [], []))
+            selected |= self._required(self._narrowed(candidates, record), record)
+            if not waiting.any():
+                break
+        label += waiting  # from NO_LABEL to 0, the label of `else none`
+        evaluate.sets[self._decision.name] = truths(selected, ~(selected | undecided))
+        return Decided(self._outcomes, admissible, records)
+
+    def _joined(self, verdicts: Truths, clauses: Iterable[tree.Clause]) -> Truths:
+        return reduce(np.minimum, (self._evaluate(clause.condition) for clause in clauses), verdicts)
+
+    def _narrowed(self, candidates: Flags, record: BranchRecord) -> Flags:
+        """Apply `select` and `ties`. A table that they leave undecided loses its candidates."""
+        for step in record.branch.steps:
+            several = count(candidates) > 1
+            # A trace shows the ranking even where there is one candidate.
+            if not (several.any() or (self._evaluate.record and not record.steps and candidates.any())):
+                return candidates
+            kept = self._chosen(step, step.selector, candidates, several) if step.selector else candidates
+            record.steps.append(StepRecord(step, candidates, kept))
+            if step.selector is None:
+                return candidates
+            candidates = kept
+        tied = count(candidates) > 1
+        self._outcomes.undecided[...] |= tied
+        return np.asarray(candidates & ~tied)
+
+    def _chosen(self, step: tree.Step, selector: Selector, candidates: Flags, several: Flags) -> Flags:
+        arguments = list(map(self._evaluate, step.arguments))
+        unknown = np.zeros_like(several)
+        for values in arguments:
+            unknown |= (is_unknown(values) & candidates).any(axis=0)
+        self._outcomes.undecided[...] |= unknown & several
+        kept: Flags = candidates & ~several
+        contested = several & ~unknown
+        if contested.any():
+            with blamed_on(selector.name, self._evaluate.source.place(step.span)):
+                kept |= call_selector(selector, candidates & contested, arguments)
+        return kept
+
+    def _required(self, selected: Flags, record: BranchRecord) -> Flags:
+        """Apply each `require` in turn. A table that fails one, or cannot tell, loses its doses."""
+        if record.branch.requirements:
+            self._evaluate.sets["selected"] = truths(selected)
+        for clause in record.branch.requirements:
+            if not selected.any():
+                break
+            verdict = np.maximum(self._evaluate(clause.condition), truths(~selected)).min(axis=0)
+            record.requirements.append((clause, verdict))
+            self._outcomes.label[verdict == FALSE] = self._decision.labels.index(clause.label)
+            self._outcomes.undecided[...] |= verdict == UNKNOWN
+            selected = selected & (verdict == TRUE)
+        return selected

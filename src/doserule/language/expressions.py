@@ -1,0 +1,243 @@
+"""Expressions: from Lark's trees to nodes, with every name resolved."""
+
+import math
+from decimal import Decimal
+from itertools import pairwise
+from typing import Literal, cast
+
+from lark import Token
+
+from doserule.core import registry
+from doserule.core.errors import DoseRuleError, Problem, did_you_mean
+from doserule.core.limits import NESTING
+from doserule.core.numbers import Operator
+from doserule.core.source import Source, Span
+from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, Statistic
+from doserule.core.words import STATISTICS, counted
+from doserule.language import slips, tree
+from doserule.language.pitfalls import pitfall
+from doserule.language.queries import constant, depth
+from doserule.language.syntax import Syntax, span_of, subtrees, words
+from doserule.language.tree import Node, quote, walk
+
+BUILT_IN_COLUMNS = frozenset({"dose", "level", *COUNT_COLUMNS, *COHORT_COLUMNS})
+SETS = ("admissible", "eligible", "selected")
+PLAIN_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!="}
+_SET_ADVICE = {
+    "admissible": "use it in `eligible`, `select`, `ties` or `require`",
+    "eligible": "use it in `select`, `ties` or `require`",
+    "selected": "use it in `require`",
+}
+
+
+def number_of(syntax: Syntax) -> float:
+    digits, *percent = words(syntax)
+    value = float(digits)
+    # Through Decimal, 7% is the very float that 0.07 is.
+    return float(Decimal(str(digits)) / 100) if percent and math.isfinite(value) and value else value
+
+
+def too_deep(source: Source, span: Span) -> DoseRuleError:
+    message = f"this expression is more than {NESTING} levels deep, counting the definitions that it uses"
+    return DoseRuleError(source.problem(span, message, "write it more simply"))
+
+
+class Expressions:
+    """Compiles expressions, with the names that the file has defined so far."""
+
+    def __init__(self, source: Source, problems: list[Problem], declared: dict[str, Span]) -> None:
+        self.source, self.problems = source, problems
+        self.declared = declared
+        """Every name that the file defines, here or further down."""
+        self.definitions: dict[str, tree.Defined] = {}
+        self.decisions: set[str] = set()
+        self._in_parentheses: set[Node] = set()
+        self._sets: tuple[str, ...] = ()
+        self._defining: tuple[str, Syntax] | None = None
+        self._in_posterior = False
+
+    def clause(self, syntax: Syntax, sets_known: int = 0) -> Node:
+        """An expression in a decision, where the first `sets_known` of its own sets exist."""
+        self._sets, self._defining = SETS[:sets_known], None
+        return self._node(syntax, 0)
+
+    def body(self, name: str, syntax: Syntax) -> Node:
+        while syntax.data == "group":
+            syntax = subtrees(syntax)[0]
+        self._sets, self._defining = (), (name, syntax)
+        return self._node(syntax, 0)
+
+    def invalid(self, span: Span, message: str, advice: str = "") -> Node:
+        self.problems.append(self.source.problem(span, message, advice))
+        return placeholder(span)
+
+    def check_arity(self, syntax: Syntax, name: str, wanted: int, given: int, repeats: bool = False) -> bool:
+        if given == wanted or (repeats and given > wanted):
+            return True
+        message = f"`{name}` takes {'at least ' if repeats else ''}{counted(wanted, 'argument')}, not {given}"
+        advice = {"min": "least", "max": "greatest"}.get(name) if given > 1 else None
+        self.invalid(
+            span_of(syntax), message, f"to compare values dose by dose, use `{advice}`" if advice else ""
+        )
+        return False
+
+    def check_commas(self, syntax: Syntax) -> bool:
+        """Whether the arguments are free of what may be a decimal comma."""
+        edges = [list(part.scan_values(bool)) for part in subtrees(syntax)]
+        pairs = ((span_of(first[-1]), span_of(second[0])) for first, second in pairwise(edges))
+        found = [problem for pair in pairs if (problem := slips.decimal_comma(self.source, *pair))]
+        self.problems += found
+        return not found
+
+    def _node(self, syntax: Syntax, level: int) -> Node:
+        span = span_of(syntax)
+        if level > NESTING:
+            raise too_deep(self.source, span)
+        if syntax.data == "call":
+            return self._checked(self._call(syntax, span, level))
+        parts = [self._node(part, level + 1) for part in subtrees(syntax)]
+        tokens = words(syntax)
+        self.problems += [slips.mistyped(self.source, token) for token in tokens if token in slips.MISTYPED]
+        match syntax.data:
+            case "number":
+                if math.isinf(value := number_of(syntax)):
+                    return self.invalid(span, "this number is too large")
+                return tree.Literal(span, value, percent=len(tokens) > 1)
+            case "literal":
+                is_text = tokens[0].type == "STRING"
+                return tree.Literal(span, self.text(tokens[0]) if is_text else tokens[0].type == "TRUE")
+            case "name":
+                return self._checked(self._name(tokens[0].lower(), span))
+            case "group":
+                self._in_parentheses.add(parts[0])
+                return parts[0]
+            case "sign":
+                return self._checked(tree.Negative(span, parts[0])) if tokens[0] == "-" else parts[0]
+            case "denial":
+                return self._checked(tree.Not(span, parts[0]))
+            case "choice":
+                return self._checked(tree.If(span, *parts))
+            case "logic":
+                return self._checked(self._logic(span, parts, tokens))
+        return self._operations(syntax, parts, tokens)
+
+    def text(self, token: Token) -> str:
+        span = span_of(token)
+        text = self.source.text[span.start + 1 : span.end - 1].strip()
+        if not text:
+            self.invalid(span, "this text is empty", "an empty cell is unknown, and equals nothing")
+        return text
+
+    def _checked(self, node: Node) -> Node:
+        if depth(node) > NESTING:
+            raise too_deep(self.source, node.span)
+        if problem := pitfall(self.source, node, self._in_parentheses):
+            self.problems.append(problem)
+        return node
+
+    def _logic(self, span: Span, parts: list[Node], tokens: list[Token]) -> Node:
+        operators = [slips.MISTYPED.get(token, token.lower()) for token in tokens]
+        if other := next(
+            (t for t, word in zip(tokens, operators, strict=True) if word != operators[0]), None
+        ):
+            advice = "write `a and (b or c)` or `(a and b) or c`; only the first always needs `a`"
+            self.invalid(span_of(other), "mixing `and` with `or` needs parentheses", advice)
+        return tree.Logic(span, cast(Literal["and", "or"], operators[0]), tuple(parts))
+
+    def _operations(self, syntax: Syntax, parts: list[Node], tokens: list[Token]) -> Node:
+        spans = [span_of(part) for part in subtrees(syntax)]
+        if syntax.data == "comparison":
+            signs = [cast(Operator, PLAIN_SIGNS.get(t) or slips.MISTYPED.get(t, str(t))) for t in tokens]
+            links = tuple(
+                self._checked(tree.Compare(spans[i].through(spans[i + 1]), parts[i], sign, parts[i + 1]))
+                for i, sign in enumerate(signs)
+            )
+            return (
+                links[0]
+                if len(links) == 1
+                else self._checked(tree.Logic(span_of(syntax), "and", links, True))
+            )
+        node = parts[0]
+        for token, right, end in zip(tokens, parts[1:], spans[1:], strict=True):
+            span = spans[0].through(end)
+            joined = (
+                tree.At(span, node, right)
+                if token.type == "AT"
+                else tree.Arithmetic(span, node, str(token), right)
+            )
+            node = self._checked(joined)
+        return node
+
+    def _name(self, name: str, span: Span) -> Node:
+        if name in SETS:
+            if name in self._sets:
+                return tree.Name(span, name, "set")
+            return self.invalid(span, f"`{name}` is not known yet at this point", _SET_ADVICE[name])
+        if name in self.definitions:
+            return tree.Defined(span, name, self.definitions[name].body)
+        if name in self.decisions:
+            return tree.Name(span, name, "decision")
+        if name in self.declared:
+            line = self.source.line(self.declared[name])
+            if self.declared[name].start < span.start:
+                return self.invalid(span, f"`{name}` cannot use itself", "give one of the two another name")
+            return self.invalid(
+                span, f"`{name}` is used before line {line}, which defines it", "define it first"
+            )
+        return tree.Name(
+            span, name, "draws" if self._in_posterior and name not in BUILT_IN_COLUMNS else "column"
+        )
+
+    def _call(self, syntax: Syntax, span: Span, level: int) -> Node:
+        head = words(syntax)[0]
+        name, nested = head.lower(), self._in_posterior
+        self._in_posterior = nested or name in STATISTICS
+        arguments = [self._node(part, level + 1) for part in subtrees(syntax)]
+        self._in_posterior = nested
+        where = arguments.pop() if any(token.type == "WHERE" for token in words(syntax)) else None
+        if not self.check_commas(syntax):
+            return placeholder(span)
+        function = None if name in STATISTICS else registry.find(registry.Function, name)
+        if where and not (function and function.takes_where) and (function or name in STATISTICS):
+            return self.invalid(where.span, f"`{head}` works dose by dose, so it takes no `where`")
+        if name in STATISTICS:
+            return self._posterior(syntax, cast(Statistic, name), arguments)
+        if function is None:
+            advice = did_you_mean(name, [*registry.names(registry.Function), *STATISTICS[1:]])
+            if name in ("pr", "prob", "probability"):
+                advice = "did you mean `P`?"
+            advice = advice or "if a plug-in provides it, install that plug-in"
+            return self.invalid(span_of(head), f"there is no function `{head}`", advice)
+        if not self.check_arity(syntax, name, len(function.arguments), len(arguments), function.repeats_last):
+            return placeholder(span)
+        return tree.Call(span, function, tuple(arguments), where)
+
+    def _posterior(self, syntax: Syntax, statistic: Statistic, arguments: list[Node]) -> Node:
+        span, head = span_of(syntax), words(syntax)[0]
+        text = quote(self.source, span)
+        if self._defining is None:
+            advice = f"write `define NAME = {text}` above and use NAME here, so that the trace can name it"
+            return self.invalid(span, f"`{head}(…)` may stand only in a `define`", advice)
+        if not self.check_arity(syntax, head, 1 + (statistic == "quantile"), len(arguments)):
+            return placeholder(span)
+        share = constant(arguments[1]) if statistic == "quantile" else 0.5
+        if share is None or not 0 < share < 1:
+            return self.invalid(
+                arguments[1].span, "expected a number between 0 and 1", "as in `quantile(tox, 0.9)`"
+            )
+        inside = list(walk(arguments[:1]))
+        if any(isinstance(part, tree.Posterior) for part in inside):
+            return self.invalid(span, "one posterior function cannot use another", "define them one by one")
+        kinds = {part.kind for part in inside if isinstance(part, tree.Name)}
+        if "decision" in kinds:
+            return self.invalid(span, "a posterior function cannot use a decision", "use `at` outside of it")
+        if not kinds & {"draws", "invalid"}:
+            advice = "it is taken over the posterior, not over doses: use `tox` in it, as in `mean(tox)`"
+            return self.invalid(span, f"nothing in this `{head}(…)` varies from draw to draw", advice)
+        name, whole = self._defining
+        return tree.Posterior(span, statistic, arguments[0], share, name if syntax is whole else text)
+
+
+def placeholder(span: Span) -> Node:
+    """Stands for an expression that is in error, and fits anywhere, so that one error makes no more."""
+    return tree.Name(span, f"?{span.start}", "invalid")

@@ -1,0 +1,28 @@
+"""A rule's meaning as text. Protocols cite its digest, so this form never changes."""
+
+from hashlib import sha256
+
+from lark import Token
+
+from doserule.language import tree
+from doserule.language.expressions import PLAIN_SIGNS, number_of
+from doserule.language.syntax import Syntax, subtrees
+
+
+def meaning_of(item: Syntax | Token) -> str:
+    """Small letters, plain signs, one spelling of each number, and parentheses around every operation."""
+    if isinstance(item, Token):
+        if item.type == "STRING":
+            return f'"{item[1:-1].strip().lower()}"'
+        return repr(float(item)) if item.type == "NUMBER" else PLAIN_SIGNS.get(item, item.lower())
+    while item.data == "group":
+        item = subtrees(item)[0]
+    if item.data == "number":
+        return repr(number_of(item))
+    parts = [meaning_of(child) for child in item.children]
+    return parts[0] if len(parts) == 1 else f"({' '.join(parts)})"
+
+
+def meaning_digest(program: tree.Program) -> str:
+    text = "\n".join(statement.meaning for statement in program.statements)
+    return sha256(text.encode()).hexdigest()

@@ -1,0 +1,169 @@
+"""Questions that are answered from the tree alone. They know comparisons of a name with a bound."""
+
+import math
+from collections.abc import Iterable
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from doserule.core.intervals import UNIT, Interval, Region, complement, intersection, union
+from doserule.core.numbers import MIRRORED, Operator, calculate
+from doserule.core.table import PROBABILITIES, Quantity
+from doserule.language import tree
+from doserule.language.tree import Node, children, once_per_node, outside_posterior, walk
+
+_SAME_AT_EVERY_DOSE = ("last_n", "last_dlt")
+
+
+class Bound(NamedTuple):
+    """A comparison with a constant, turned to read `subject OPERATOR value`."""
+
+    comparison: tree.Compare
+    subject: Node
+    operator: Operator
+    node: Node
+    value: float
+
+    @property
+    def region(self) -> Region:
+        if self.operator in ("==", "!="):
+            point = (Interval(self.value, self.value, True, True),)
+            return point if self.operator == "==" else complement(point)
+        if "<" in self.operator:
+            return (Interval(high=self.value, includes_high="=" in self.operator),)
+        return (Interval(low=self.value, includes_low="=" in self.operator),)
+
+
+def unaliased(node: Node) -> Node:
+    while isinstance(node, tree.Defined):
+        node = node.body
+    return node
+
+
+def conjuncts(condition: Node) -> list[Node]:
+    """The parts that a written `and` joins."""
+    if isinstance(condition, tree.Logic) and condition.operator == "and":
+        return [inner for part in condition.parts for inner in conjuncts(part)]
+    return [condition]
+
+
+@once_per_node
+def depth(node: Node) -> int:
+    return 1 + max(map(depth, children(node)), default=0)
+
+
+@once_per_node
+def shape(node: Node) -> int:
+    """A hash that is the same for expressions that differ only in layout or in the names of definitions."""
+    if isinstance(node, tree.Defined):
+        return shape(node.body)
+    details = [
+        getattr(node, detail, None) for detail in ("name", "operator", "function", "statistic", "share")
+    ]
+    value = repr(node.value).lower() if isinstance(node, tree.Literal) else None
+    return hash((type(node), value, *details, *map(shape, children(node))))
+
+
+@once_per_node
+def constant(node: Node) -> float | None:
+    """The number that an expression always has, if it is arithmetic on numbers alone."""
+    match node:
+        case tree.Literal(value=float(value)):
+            return value
+        case tree.Defined():
+            return constant(node.body)
+        case tree.Negative() if (operand := constant(node.operand)) is not None:
+            return -operand
+        case tree.Arithmetic():
+            left, right = constant(node.left), constant(node.right)
+            if left is not None and right is not None:
+                result = float(calculate(np.array([left]), node.operator, np.array([right]))[0])
+                return None if math.isnan(result) else result
+    return None
+
+
+@once_per_node
+def varies_by_dose(node: Node) -> bool:
+    match node:
+        case tree.Name():
+            return node.name not in _SAME_AT_EVERY_DOSE
+        case tree.At():
+            return False
+        case tree.Call() if node.function.takes_where:
+            return not node.function.aggregate
+    return any(map(varies_by_dose, children(node)))
+
+
+@once_per_node
+def is_posterior(node: Node) -> bool:
+    """Whether a posterior function is written in this very expression, not in a definition that it uses."""
+    own_parts = (part for part in children(node) if not isinstance(part, tree.Defined))
+    return isinstance(node, tree.Posterior) or any(map(is_posterior, own_parts))
+
+
+@once_per_node
+def is_probability(node: Node) -> bool:
+    match node:
+        case tree.Name():
+            return node.name in PROBABILITIES or (node.kind, node.name) == ("draws", "tox")
+        case tree.Defined():
+            return node.name in PROBABILITIES or is_probability(node.body)
+        case tree.Posterior():
+            return node.statistic == "p" or is_probability(node.argument)
+        case tree.At():
+            return is_probability(node.subject)
+        case tree.Call() if node.function.picks:
+            return all(map(is_probability, node.arguments))
+    return False
+
+
+def bound_of(node: Node) -> Bound | None:
+    if not isinstance(node, tree.Compare):
+        return None
+    left, right = constant(node.left), constant(node.right)
+    if left is None and right is not None:
+        return Bound(node, node.left, node.operator, node.right, right)
+    if right is None and left is not None:
+        return Bound(node, node.right, MIRRORED[node.operator], node.left, left)
+    return None
+
+
+def thresholds(expressions: Iterable[Node]) -> list[Bound]:
+    """Every comparison of a value with a constant, outside the posterior functions."""
+    return [bound for node in walk(expressions, outside_posterior) if (bound := bound_of(node))]
+
+
+def is_tox(node: Node) -> bool:
+    return isinstance(node, tree.Name) and (node.kind, node.name) == ("draws", "tox")
+
+
+def tox_region(condition: Node) -> Region | None:
+    """The values of `tox` that meet a condition; None unless it only compares `tox` with constants."""
+    if (bound := bound_of(condition)) and is_tox(bound.subject):
+        return bound.region
+    if not isinstance(condition, tree.Logic | tree.Not):
+        return None
+    parts = [region for part in children(condition) if (region := tox_region(part)) is not None]
+    if len(parts) < len(children(condition)):
+        return None
+    if isinstance(condition, tree.Not):
+        return complement(parts[0])
+    return reduce(intersection if condition.operator == "and" else union, parts)
+
+
+@once_per_node
+def quantity_of(node: Node) -> Quantity | None:
+    """A posterior function as a model can calculate it; None if it takes draws."""
+    if not isinstance(node, tree.Posterior):
+        return None
+    if node.statistic != "p":
+        return Quantity(node.statistic, share=node.share) if is_tox(node.argument) else None
+    region = tox_region(node.argument)
+    return None if region is None else Quantity("p", intersection(region, (UNIT,)))
+
+
+def events(program: tree.Program) -> dict[str, Region]:
+    """The definitions that are the probability of some values of `tox`, with those values."""
+    quantities = {name: quantity_of(definition.body) for name, definition in program.definitions.items()}
+    return {name: q.region for name, q in quantities.items() if q and q.statistic == "p"}

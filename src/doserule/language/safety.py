@@ -1,0 +1,158 @@
+"""Which upper limits a condition puts on dose and on toxicity."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from doserule.core.errors import Problem
+from doserule.core.numbers import NEGATED
+from doserule.core.source import Source
+from doserule.language import tree
+from doserule.language.queries import constant, is_tox, quantity_of, varies_by_dose
+from doserule.language.tree import Node, once_per_node, quote
+
+
+class Subject(NamedTuple):
+    """Something that a safe dose has little of. `dose` and `level` are one subject."""
+
+    kind: Literal["dose", "overdose", "toxicity"]
+    detail: str | float = ""
+
+
+class Limit(NamedTuple):
+    comparison: tree.Compare
+    firm: bool
+    """Every dose that meets the condition meets this limit: no `or` gets round it."""
+    exact: bool
+    """Set by `==`."""
+
+
+Limits = Mapping[Subject, Limit]
+_Trends = frozenset[tuple[Subject, bool]]
+_NAMED = {
+    "dose": Subject("dose"),
+    "level": Subject("dose"),
+    "overdose": Subject("overdose"),
+    "dlt": Subject("toxicity", "dlt"),
+}
+
+
+def upper_limits(conditions: Iterable[Node]) -> Limits:
+    """The limits that the `and` of these conditions sets."""
+    return _all_of([_limits(condition)[0] for condition in conditions])
+
+
+def lower_limits(condition: Node) -> Limits:
+    """The subjects of which a dose has much, if it meets this condition."""
+    return _limits(condition)[1]
+
+
+def fallback_problems(source: Source, decision: tree.Decision) -> Iterator[Problem]:
+    """Safety limits that a fallback would drop along with the `eligible` clauses before it."""
+    admissible = upper_limits(clause.condition for clause in decision.admissible)
+    earlier: dict[Subject, Limit] = {}
+    for branch in decision.branches:
+        own = upper_limits(clause.condition for clause in branch.eligible)
+        kept = _all_of([admissible, own])
+        for subject, limit in list(earlier.items()):
+            if subject not in kept or (limit.firm and not kept[subject].firm):
+                del earlier[subject]
+                text = quote(source, limit.comparison.span)
+                yield source.problem(
+                    limit.comparison.span,
+                    f"the fallback on line {source.line(branch.steps[0].span)} would lose this safety limit",
+                    f"a fallback drops the `eligible` clauses before it: move `{text}` to `admissible`",
+                )
+        safety = {s: limit for s, limit in own.items() if s.kind != "toxicity" and not limit.exact}
+        earlier = dict(_all_of([earlier, safety]))
+
+
+@once_per_node
+def _limits(node: Node) -> tuple[Limits, Limits]:
+    """The limits that hold where the node is true, and those that hold where it is false."""
+    match node:
+        case tree.Defined():
+            return _limits(node.body)
+        case tree.Not():
+            return _limits(node.operand)[::-1]
+        case tree.Compare():
+            return _compared(node, node.operator), _compared(node, NEGATED[node.operator])
+        case tree.Logic():
+            if_true, if_false = zip(*map(_limits, node.parts), strict=True)
+            if node.operator == "and":
+                return _all_of(if_true), _one_of(if_false)
+            return _one_of(if_true), _all_of(if_false)
+        case tree.If():
+            if_true, if_false = zip(_limits(node.then), _limits(node.otherwise), strict=True)
+            return _one_of(if_true), _one_of(if_false)
+    return {}, {}
+
+
+def _compared(node: tree.Compare, operator: str) -> Limits:
+    if operator == "!=":
+        return {}
+    trends = _trends(node.left) | _reversed(_trends(node.right))
+    exact = operator == "=="
+    return {s: Limit(node, True, exact) for s, rises in trends if exact or rises == ("<" in operator)}
+
+
+def _all_of(parts: Iterable[Limits]) -> Limits:
+    joined: dict[Subject, Limit] = {}
+    for part in parts:
+        for subject, limit in part.items():
+            joined[subject] = max(
+                joined.get(subject, limit), limit, key=lambda one: (one.firm, not one.exact)
+            )
+    return joined
+
+
+def _one_of(parts: tuple[Limits, ...]) -> Limits:
+    return {
+        subject: limit._replace(firm=all(subject in part and part[subject].firm for part in parts))
+        for subject, limit in _all_of(parts).items()
+    }
+
+
+@once_per_node
+def _trends(node: Node) -> _Trends:
+    """The subjects that a number moves with, each with whether it rises as the subject does."""
+    if not varies_by_dose(node):
+        return frozenset()
+    match node:
+        case tree.Name(kind="column") if node.name in _NAMED:
+            return frozenset({(_NAMED[node.name], True)})
+        case tree.Defined():
+            inner = _trends(node.body)
+            if node.name == "overdose" and not any(subject.kind == "overdose" for subject, _ in inner):
+                return frozenset({(_NAMED["overdose"], True)})
+            return inner
+        case tree.Posterior():
+            return _posterior_trends(node)
+        case tree.Negative():
+            return _reversed(_trends(node.operand))
+        case tree.Arithmetic():
+            right = _trends(node.right)
+            both = _trends(node.left) | (_reversed(right) if node.operator in "-/" else right)
+            negated = node.operator in "*/" and any((constant(n) or 0) < 0 for n in (node.left, node.right))
+            return _reversed(both) if negated else both
+        case tree.If():
+            return _trends(node.then) | _trends(node.otherwise)
+        case tree.Call() if node.function.picks:
+            return frozenset().union(*map(_trends, node.arguments))
+        case tree.Call() if node.function.name == "abs":
+            return _trends(node.arguments[0]) | _reversed(_trends(node.arguments[0]))
+    return frozenset()
+
+
+def _posterior_trends(node: tree.Posterior) -> _Trends:
+    if node.statistic not in ("p", "sd") and is_tox(node.argument):
+        return frozenset({(Subject("toxicity", node.column), True)})
+    quantity = quantity_of(node)
+    if quantity and len(quantity.region) == 1:
+        low, high = quantity.region[0][:2]
+        if (low == 0) != (high == 1):
+            return frozenset({(Subject("overdose", low or high), high == 1)})
+    return frozenset()
+
+
+def _reversed(trends: _Trends) -> _Trends:
+    return frozenset((subject, not rises) for subject, rises in trends)

@@ -1,0 +1,258 @@
+"""The evaluation tree. Nodes are told apart by identity, and a definition's body is shared by its uses."""
+
+import re
+import typing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from doserule.core.doses import Doses
+from doserule.core.numbers import Operator
+from doserule.core.registry import Function, Model, Selector
+from doserule.core.source import Source, Span
+from doserule.core.table import Statistic
+
+if TYPE_CHECKING:
+    from doserule.core.models import ToxicityModel
+
+Answer = TypeVar("Answer")
+
+
+@typing.dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def _node(cls: type[Answer]) -> type[Answer]:
+    return dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+@_node
+class Node:
+    span: Span
+    answers: dict[object, Any] = field(default_factory=dict, kw_only=True)
+    """What queries have found out about this node: see `once_per_node`."""
+
+
+@_node
+class Literal(Node):
+    value: float | bool | str
+    percent: bool = False
+
+
+@_node
+class Name(Node):
+    name: str
+    kind: typing.Literal["column", "draws", "decision", "set", "invalid"]
+
+
+@_node
+class Defined(Node):
+    """A use of a `define`."""
+
+    name: str
+    body: Node
+
+
+@_node
+class Negative(Node):
+    operand: Node
+
+
+@_node
+class Arithmetic(Node):
+    left: Node
+    operator: str
+    right: Node
+
+
+@_node
+class Compare(Node):
+    left: Node
+    operator: Operator
+    right: Node
+
+
+@_node
+class Logic(Node):
+    operator: typing.Literal["and", "or"]
+    parts: tuple[Node, ...]
+    chained: bool = False
+    """Written as `a < b < c`."""
+
+
+@_node
+class Not(Node):
+    operand: Node
+
+
+@_node
+class If(Node):
+    condition: Node
+    then: Node
+    otherwise: Node
+
+
+@_node
+class At(Node):
+    subject: Node
+    condition: Node
+
+
+@_node
+class Call(Node):
+    function: Function
+    arguments: tuple[Node, ...]
+    where: Node | None
+
+
+@_node
+class Posterior(Node):
+    statistic: Statistic
+    argument: Node
+    share: float
+    column: str
+    """Its name in the table: that of its definition if it is the whole of it, or else its own text."""
+
+
+class Clause(NamedTuple):
+    span: Span
+    condition: Node
+    label: str | None = None
+    """For `require`: the label of the `none` that follows a failure."""
+
+
+class Step(NamedTuple):
+    """A selector of `select` or `ties`. `all` has no selector."""
+
+    span: Span
+    selector: Selector | None
+    arguments: tuple[Node, ...]
+
+
+class Branch(NamedTuple):
+    eligible: tuple[Clause, ...]
+    steps: tuple[Step, ...]
+    requirements: tuple[Clause, ...]
+
+
+class Decision(NamedTuple):
+    span: Span
+    name: str
+    admissible: tuple[Clause, ...]
+    """The file's clauses, then the decision's own."""
+    branches: tuple[Branch, ...]
+    label: str | None
+
+    @property
+    def labels(self) -> tuple[str | None, ...]:
+        """Every distinct label with which this decision can end in `none`, that of `else none` first."""
+        failures = (clause.label for branch in self.branches for clause in branch.requirements)
+        return tuple(dict.fromkeys((self.label, *failures)))
+
+    def expressions(self) -> Iterator[Node]:
+        yield from (clause.condition for clause in self.admissible)
+        for branch in self.branches:
+            yield from (clause.condition for clause in branch.eligible)
+            yield from (argument for step in branch.steps for argument in step.arguments)
+            yield from (clause.condition for clause in branch.requirements)
+
+
+class ModelStatement(NamedTuple):
+    span: Span
+    kind: Model
+    settings: "ToxicityModel"
+
+
+class Trial(NamedTuple):
+    span: Span
+    start: int
+    """The first cohort's dose, as an index."""
+    size: Node
+    max_patients: int
+    result: str
+
+
+class Statement(NamedTuple):
+    span: Span
+    meaning: str
+    """Its text in a form that layout, comments and letter case do not affect."""
+
+
+class Program(NamedTuple):
+    """A compiled rule file."""
+
+    source: Source
+    statements: tuple[Statement, ...]
+    protocol: str | None
+    doses: Doses | None
+    model: ModelStatement | None
+    trial: Trial | None
+    definitions: Mapping[str, Defined]
+    """Each one's span is that of its name in the `define` statement."""
+    decisions: tuple[Decision, ...]
+
+    def clause_expressions(self) -> list[Node]:
+        return [node for decision in self.decisions for node in decision.expressions()]
+
+    def expressions(self) -> list[Node]:
+        return [*self.definitions.values(), *self.clause_expressions()]
+
+
+def quote(source: Source, span: Span) -> str:
+    """The author's own words, on one line and without comments."""
+    text = source.text[span.start : span.end]
+    return re.sub(
+        r"""(["“”„][^"“”„\n]*["“”„]|['‘’][^'‘’\n]*['‘’])|(?:\s|#[^\n]*)+""", lambda m: m[1] or " ", text
+    )
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Literal() | Name():
+            return ()
+        case Arithmetic() | Compare():
+            return node.left, node.right
+        case Logic():
+            return node.parts
+        case Defined():
+            return (node.body,)
+        case Negative() | Not():
+            return (node.operand,)
+        case If():
+            return node.condition, node.then, node.otherwise
+        case At():
+            return node.subject, node.condition
+        case Call():
+            return (*node.arguments, node.where) if node.where else node.arguments
+        case Posterior():
+            return (node.argument,)
+    raise TypeError(node)
+
+
+def walk(roots: Iterable[Node], into: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    """Every node once, in reading order. The children of a node are skipped unless `into` accepts it."""
+    seen: set[Node] = set()
+    waiting = list(roots)[::-1]
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            if into(node):
+                waiting += children(node)[::-1]
+
+
+def outside_posterior(node: Node) -> bool:
+    """For `walk`: what stands inside `P(…)` has a value per draw, not per dose."""
+    return not isinstance(node, Posterior)
+
+
+def once_per_node(query: Callable[[Node], Answer]) -> Callable[[Node], Answer]:
+    """Definitions that use each other twice over would otherwise take exponential time."""
+
+    @wraps(query)
+    def remembered(node: Node) -> Answer:
+        if query not in node.answers:
+            node.answers[query] = query(node)
+        answer: Answer = node.answers[query]
+        return answer
+
+    return remembered
