@@ -26,11 +26,18 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 def decode(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    # Dose tables are mostly digits and signs, which the default measure of chaos takes for noise.
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
+    # Dose tables are mostly digits and signs, which the measure of chaos takes for noise, and it can
+    # rank `â‰¤` above `≤`. So no reading is dropped for chaos, and cp1252, which fits any bytes, comes last.
+    matches = from_bytes(
+        content,
+        steps=1,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    )
+    if not matches:
         raise refusal("this is not a text file", Place(name), "save it as plain text, in UTF-8")
-    return str(match)
+    return str(min(matches, key=lambda match: match.encoding == "cp1252"))
 
 
 def write_text(path: PathLike, text: str, *, replace: bool = True) -> None:

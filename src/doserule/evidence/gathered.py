@@ -9,7 +9,7 @@ from doserule.core.intervals import Region
 from doserule.core.table import Column
 from doserule.core.values import Numbers, Type
 
-Role = Literal["summary", "draws", "data"]
+Role = Literal["summary", "draws", "data", "scenarios"]
 
 
 class Needs(NamedTuple):
@@ -53,7 +53,7 @@ class Draws(NamedTuple):
 class Evidence(NamedTuple):
     doses: Doses
     columns: Mapping[str, Column]
-    """What the summary has of `Needs.columns`, with `n` and `dlt` where known; and all that the data gives."""
+    """What the summary has of `Needs.columns`, with `n` and `dlt` where known; and what the data gives."""
     draws: Draws | None = None
     inputs: tuple[Input, ...] = ()
     headers: tuple[str, ...] = ()

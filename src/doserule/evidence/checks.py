@@ -1,0 +1,44 @@
+"""Checks of probabilities against each other."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from doserule.core.doses import Doses
+from doserule.core.errors import Finding, Place, refusal
+from doserule.core.intervals import Region, intersection
+from doserule.core.numbers import TOLERANCE, digits_apart, show
+from doserule.core.values import Numbers
+
+
+def check_overdose_order(doses: Doses, overdose: Numbers, place: Place | None = None) -> tuple[Finding, ...]:
+    """Overdose that falls with dose: refused if the order was inferred from labels, else a finding."""
+    if doses.order == "unordered":
+        return ()
+    lower, highest = 0, -math.inf
+    for index, value in enumerate(overdose.tolist()):
+        if value < highest - TOLERANCE:
+            digits = digits_apart(highest, value)
+            message = f"`overdose` falls from {show(highest, digits)} at {doses.named(lower)}"
+            message += f" to {show(value, digits)} at {doses.named(index)}"
+            if doses.order in ("label number", "row"):
+                advice = "list the doses in the rule, lowest first, with a `doses` statement"
+                raise refusal(f"{message}, so the doses may not be in this order", place, advice)
+            return (Finding("overdose-falls", message, place, "check that each value stands with its dose"),)
+        if value >= highest:
+            lower, highest = index, value
+    return ()
+
+
+def heaviest_disjoint(events: Mapping[str, Region], shares: Mapping[str, float]) -> list[str]:
+    """Events that exclude each other and have the largest sum: weighted interval scheduling."""
+    names = sorted(
+        (n for n in shares if events[n] and np.isfinite(shares[n])), key=lambda n: events[n][-1].high
+    )
+    chains: list[tuple[float, list[str]]] = [(0.0, [])]
+    for name in names:
+        apart = (c for c in chains if not any(intersection(events[name], events[other]) for other in c[1]))
+        total, chain = max(apart)
+        chains.append((total + shares[name], [*chain, name]))
+    return max(chains)[1]

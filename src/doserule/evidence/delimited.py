@@ -1,0 +1,116 @@
+"""Text tables: commas, semicolons, tabs, bars or spaces between the cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from doserule.core.errors import DoseRuleError, Place, refusal
+from doserule.evidence import limits
+from doserule.evidence.gathered import Input
+from doserule.evidence.grid import Expected, Row, columns_under, find_header, headers_over
+from doserule.evidence.table import Table
+
+_SAMPLE_ROWS = 20
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    header: Row
+    headers: list[str]
+    sample: list[Row]
+    """The first rows under the header."""
+
+    def table(self, origin: Input, file: str, rows: Sequence[Row], mark: str | None = None) -> Table:
+        return Table(
+            origin,
+            file,
+            self.headers,
+            columns_under(self.headers, rows, file),
+            lines=[row.line for row in rows],
+            header_line=self.header.line,
+            # A row of trial data may identify a patient.
+            excerpts=() if origin.role == "data" else [row.text for row in rows],
+            decimal_mark=mark or ("." if self.delimiter in ", " else None),
+        )
+
+
+def read_delimited(text: str, origin: Input, file: str, expected: Expected) -> Table:
+    lines = lines_of(text)
+    layout = find_layout(lines, file, expected)
+    rows = rows_of(enumerate(lines, 1), layout.delimiter, file, after=layout.header.line)
+    body = list(islice((row for row in rows if not is_note(row, layout, file)), limits.TABLE_ROWS + 1))
+    return layout.table(origin, file, body)
+
+
+def lines_of(text: str) -> list[str]:
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
+
+
+def rows_of(lines: Iterable[tuple[int, str]], delimiter: str, file: str, after: int = 0) -> Iterator[Row]:
+    """The rows that are not blank, from lines with their numbers."""
+    pending: list[tuple[int, str]] = []
+
+    def texts() -> Iterator[str]:
+        for number, line in lines:
+            pending.append((number, line))
+            yield line.strip() if delimiter == " " else line
+
+    try:
+        for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
+            row = Row(pending[0][0], cells, pending[0][1])
+            # A quote that is never closed swallows the rows below it.
+            if len(pending) > 1:
+                list(
+                    csv.reader(
+                        (line for _, line in pending), delimiter=delimiter, skipinitialspace=True, strict=True
+                    )
+                )
+            pending.clear()
+            if row.line > after and row.reach:
+                yield row
+    except csv.Error:
+        message = "a cell has no end: its quote is not closed, or this is not a table"
+        raise refusal(message, Place(file, pending[0][0]), "check the quotes, from this line on") from None
+
+
+def is_note(row: Row, layout: Layout, file: str) -> bool:
+    """A line that starts with #, unless it has the cells of a row: `#12` may be a patient."""
+    if not row.text.startswith(("#", "```")):
+        return False
+    if row.reach < Row(0, layout.headers).reach and (len(row.cells) < len(layout.headers) or row.reach == 1):
+        return not re.match(r"#\w", row.text) or len(row.cells) == 1
+    if row.text.startswith("# "):
+        message = "this line starts with #, but has the cells of a row"
+        raise refusal(message, Place(file, row.line), "remove the line, or the #")
+    return False
+
+
+def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
+    """The delimiter under which the header has most names that are expected, and the rows fit it best."""
+    first = lines[: limits.LINES_ABOVE_HEADER + _SAMPLE_ROWS]
+    if any("\0" in line.rstrip("\0\n") for line in first[:1]):
+        raise refusal("this is not a text file", Place(file), "save it as CSV, in UTF-8")
+    tried: list[tuple[tuple[int, int], Layout]] = []
+    failure = refusal("this file is empty", Place(file), "a table needs a header, with its rows under it")
+    for delimiter in "\t;,| ":
+        if delimiter == " " and any(len(layout.headers) > 1 for _, layout in tried):
+            break
+        if delimiter != ";" and not any(delimiter in line for line in first):
+            continue
+        rows: list[Row] = []
+        try:
+            rows.extend(rows_of(enumerate(first, 1), delimiter, file))
+        except DoseRuleError as error:
+            failure = error  # If it is real, it is met again when the rows are read.
+        if rows:
+            position, familiar = find_header(rows, expected)
+            sample = [row for row in rows[position + 1 :] if not row.text.startswith("#")]
+            headers = headers_over(rows[position], sample, file)
+            fitting = 1 + sum(len(row.cells) == len(headers) for row in sample) if len(headers) > 1 else 0
+            tried.append(((familiar, fitting), Layout(delimiter, rows[position], headers, sample)))
+    if not tried:
+        raise failure
+    return max(tried, key=lambda attempt: attempt[0])[1]

@@ -1,0 +1,204 @@
+"""The doses that evidence names: their spelling, their unit, their order, and the protocol's."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from doserule.core import limits
+from doserule.core.doses import Doses, Order, amount_of, dose_key, unit_key
+from doserule.core.errors import DoseRuleError
+from doserule.core.numbers import show
+from doserule.core.words import listed
+from doserule.evidence.cells import Cell, CellError, is_numeric, number_of, quoted, text_of
+from doserule.evidence.headers import header_of
+from doserule.evidence.table import Table
+
+Refuse = Callable[[str, str, int | None], DoseRuleError]
+"""Makes a refusal from a message, advice, and the position of the cell at fault."""
+
+_WITH_UNIT = re.compile(r"([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)", re.IGNORECASE)
+_UNIT = re.compile(r"([kmunp]?g|[mu]?l|[mk]?i?u|units?|c?gy|[kmg]bq|[mu]ci|[mun]mol|cells|pfu|vp)(/\S+)?")
+_NUMBER_IN_LABEL = re.compile(r"([+-]?[0-9]{1,15}(?:\.[0-9]+)?)")
+_TOTALS = ("total", "totals", "sum", "all", "overall", "all doses", "dose")
+_STATE_DOSES = "list the doses in the rule, lowest first, with a `doses` statement"
+
+
+class DoseList:
+    """The run's doses: the rule's if it states them, or else those of the first input that names any."""
+
+    def __init__(self, stated: Doses | None) -> None:
+        self.doses = stated
+        self.source = "the rule"
+        self._positions = _positions(stated) if stated else {}
+
+    def of_column(self, table: Table, column: int, *, complete: bool) -> list[int]:
+        """The position of each row's dose. A complete column has every dose, once."""
+        unit = header_of(table.headers[column]).unit
+        return self.locate(table.cells(column), table, table.refusal, unit, once=complete, complete=complete)
+
+    def locate(
+        self,
+        cells: Sequence[Cell],
+        table: Table,
+        refuse: Refuse,
+        unit: str | None,
+        *,
+        once: bool,
+        complete: bool,
+    ) -> list[int]:
+        labels = self._labels(cells, table, refuse, unit)
+        keys = [_key(label) for label in labels]
+        if once and len(set(keys)) < len(keys):
+            seen: set[str] = set()
+            again = next(i for i, key in enumerate(keys) if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+            raise refuse(f"the dose {labels[again]} is repeated", "give each dose once", again)
+        if self.doses is None:
+            self.doses = _ordered(labels, keys, self._unit, refuse)
+            self.source, self._positions = table.input.name, _positions(self.doses)
+        positions = [self._positions.get(key, -1) for key in keys]
+        if -1 in positions:
+            stray = positions.index(-1)
+            message = f"the dose {quoted(labels[stray])} is not among those of {self.source}"
+            raise refuse(message, f"{self.source} has {self.listing()}", stray)
+        if complete and len(found := set(positions)) < len(self.doses.labels):
+            missing = [self.doses.named(i) for i in range(len(self.doses.labels)) if i not in found]
+            message = f"there is nothing for {brief(missing)}, which {self.source} has among its doses"
+            raise refuse(message, "the evidence must cover every candidate dose", None)
+        return positions
+
+    def has(self, text: str) -> bool:
+        """Whether a header may name one of the doses."""
+        amount, _ = self._split(text)
+        return _key(text) in self._positions or _key(amount.replace(",", ".")) in self._positions
+
+    def is_amount(self, text: str) -> bool:
+        return is_numeric(self._split(text)[0]) and not text.endswith("%")
+
+    def listing(self) -> str:
+        assert self.doses
+        return f"{brief(self.doses.labels)} {self.doses.unit or ''}".strip()
+
+    def _split(self, text: str) -> tuple[str, str | None]:
+        """An amount and its unit. The `a` of `1a` is no unit, unless the rule says so."""
+        if len(text) < 100 and (parts := _WITH_UNIT.fullmatch(text)) and not is_numeric(text):
+            key = unit_key(parts[2])
+            stated = self.doses and self.doses.unit and unit_key(self.doses.unit) == key
+            if stated or (_UNIT.fullmatch(key) and " " not in re.sub(" ?/ ?", "/", parts[2])):
+                return parts[1].strip(), parts[2]
+        return text, None
+
+    def _labels(self, cells: Sequence[Cell], table: Table, refuse: Refuse, unit: str | None) -> list[str]:
+        """Each dose without its unit, once all units are seen to agree."""
+        self._unit, owner = (self.doses.unit if self.doses else None), self.source
+        labels, units = [], [(None, unit)]  # type: tuple[list[str], list[tuple[int | None, str | None]]]
+        for index, cell in enumerate(cells):
+            if isinstance(cell, str):
+                label, unit = self._spelt(cell, table, refuse, index)
+                units.append((index, unit))
+            elif cell is None:
+                raise refuse(
+                    "the dose is missing", "every row needs its dose; remove notes and units rows", index
+                )
+            else:
+                label = _shown(cell)
+            labels.append(label)
+        for position, unit in [*units, *_unit_column(table)]:
+            if unit and not self._unit:
+                self._unit, owner = unit, "an earlier one"
+            elif unit and self._unit and unit != self._unit and unit_key(unit) != unit_key(self._unit):
+                message = f"this dose is in {unit}, but {owner} has {self._unit}"
+                raise refuse(message, "give every dose in one unit; units are never converted", position)
+        if self.doses and self._unit and not self.doses.unit and self.doses.amounts is not None:
+            self.doses = self.doses._replace(unit=self._unit)
+        return labels
+
+    def _spelt(self, text: str, table: Table, refuse: Refuse, index: int) -> tuple[str, str | None]:
+        if len(text) > 200:
+            raise refuse("this dose is longer than the limit of 200 characters", "shorten it", index)
+        if amount_of(text) is None and _key(text) in self._positions:
+            return text, None
+        amount, unit = self._split(text)
+        if not is_numeric(amount) or amount.endswith("%"):
+            return " ".join(text.split()), None
+        try:
+            return show(number_of(amount, table.decimal_mark).value), unit
+        except CellError as error:
+            raise refuse(f"the dose {quoted(text)} {error.args[0]}", error.args[1], index) from None
+
+
+_key = lru_cache(maxsize=4096)(dose_key)
+_positions = lru_cache(maxsize=64)(Doses.positions)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shown(cell: float | bool) -> str:
+    return text_of(cell) if isinstance(cell, bool) else show(cell)
+
+
+def brief(items: Sequence[str]) -> str:
+    return listed([*items[:20], f"{len(items) - 20:,} more"] if len(items) > 21 else items)
+
+
+def _unit_column(table: Table) -> list[tuple[int | None, str | None]]:
+    """A column of units beside the doses says as much as a unit in each cell."""
+    found: list[tuple[int | None, str | None]] = []
+    for column, text in enumerate(table.headers):
+        if text.lower() in ("unit", "units", "dose_unit", "dose unit", "doseu"):
+            for row, unit in enumerate(map(text_of, table.cells(column, limits.DOSES))):
+                if _UNIT.fullmatch(unit_key(unit)):
+                    found.append((None if table.input.role == "draws" else row, unit))
+    return found
+
+
+def numbers_in(labels: Sequence[str]) -> list[str] | None:
+    """The one number in which the labels differ, as each writes it; None if they differ in more."""
+    pieces = [_NUMBER_IN_LABEL.split(label.lower().replace(" ", "")) for label in labels]
+    if len({tuple(parts[::2]) for parts in pieces}) != 1:
+        return None
+    varying = [
+        numbers for numbers in zip(*(parts[1::2] for parts in pieces), strict=True) if len(set(numbers)) > 1
+    ]
+    return list(varying[0]) if len(varying) == 1 else None
+
+
+def _ordered(labels: Sequence[str], keys: Sequence[str], unit: str | None, refuse: Refuse) -> Doses:
+    first = {key: index for index, key in reversed(list(enumerate(keys)))}
+    if len(first) > limits.DOSES:
+        raise refuse(
+            f"there are more doses than the limit of {limits.DOSES:,}", "check the dose column", None
+        )
+    rows = sorted(first.values())
+    try:
+        return _in_order(tuple(labels[row] for row in rows), unit)
+    except CellError as error:
+        message, advice, position = error.args
+        raise refuse(message, advice, rows[position]) from None
+
+
+@lru_cache(maxsize=64)
+def _in_order(labels: tuple[str, ...], unit: str | None) -> Doses:
+    amounts = [amount_of(label) for label in labels]
+    order: Order = "amount"
+    if None not in amounts:
+        sizes = [amount or 0.0 for amount in amounts]
+    elif numbers := numbers_in(labels):
+        sizes, order = [float(number) for number in numbers], "label number"
+        if all(number.startswith("-") for number in numbers):
+            raise CellError(
+                f"the hyphen in {labels[0]} and {labels[1]} may or may not be a minus", _STATE_DOSES, 0
+            )
+        for position, size in enumerate(sizes):
+            if (earlier := sizes.index(size)) < position:
+                raise CellError(
+                    f"the dose {labels[position]} repeats {labels[earlier]}", "spell it one way", position
+                )
+    else:
+        sizes, order = list(range(len(labels))), "row"
+        for position, label in enumerate(labels):
+            some_amounts = amounts[position] is None and amounts.count(None) < len(amounts)
+            if some_amounts or label.lower() in _TOTALS or label.lower() in ("inf", "infinity"):
+                message = f"{quoted(label)} is not a dose like the others"
+                raise CellError(
+                    message, f"correct it or remove it; if it is a dose, {_STATE_DOSES}", position
+                )
+    return Doses(tuple(label for _, label in sorted(zip(sizes, labels, strict=True))), unit, order)

@@ -1,0 +1,54 @@
+"""Columns held in Python: a mapping, or a pandas or polars frame. Neither library is imported."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from doserule.core.errors import Place, refusal
+from doserule.core.words import counted
+from doserule.evidence.cells import cell_of, quoted, text_of
+from doserule.evidence.gathered import Input, Role
+from doserule.evidence.table import Table
+
+
+def described(source: object, role: Role) -> Input:
+    return Input(role, f"<{type(source).__name__}>", None, "python")
+
+
+def named_columns(source: Any, role: Role) -> Iterable[tuple[Any, Any]]:
+    if isinstance(source, Mapping):
+        return source.items()
+    if hasattr(source, "get_columns"):
+        return [(series.name, series) for series in source.get_columns()]
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        index = source.index
+        # The index stands where it would in a file, unless it only repeats a column.
+        levels = [(name, level) for level, name in enumerate(index.names) if name not in source.columns]
+        return [*((name, index.get_level_values(level)) for name, level in levels), *source.items()]
+    advice = "give a path, a mapping of columns, or a pandas or polars DataFrame"
+    raise refusal(f"cannot read `{role}` from a {type(source).__name__}", None, advice)
+
+
+def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> Table:
+    headers, columns = [], []
+    for name, values in named:
+        headers.append(name.strip() if isinstance(name, str) else text_of(cell_of(name)))
+        columns.append(column := _column(values))
+        if column is None:
+            message = f"{quoted(headers[-1])} is not a column"
+            raise refusal(message, Place(file), "give a list or an array, with one value a row")
+        if len(column) != len(columns[0]):
+            message = f"{quoted(headers[-1])} has {counted(len(column), 'value')}"
+            message += f", but {quoted(headers[0])} has {len(columns[0]):,}"
+            raise refusal(message, Place(file), "give every column one value a row")
+    return Table(origin, file, headers, columns, decimal_mark=".")
+
+
+def _column(values: Any) -> Any:
+    if isinstance(values, list | tuple | range):
+        return list(values)
+    if isinstance(values, np.ma.MaskedArray):
+        return list(values) if values.ndim == 1 else None
+    array = np.asarray(values)
+    return array if array.ndim == 1 else None

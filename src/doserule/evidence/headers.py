@@ -1,0 +1,102 @@
+"""What a header names, and the user's `--column` mappings."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from doserule.core.errors import Place, did_you_mean, refusal
+from doserule.core.intervals import UNIT, Interval
+from doserule.evidence.cells import hundredth, quoted, tidy
+
+_BRACKETED = re.compile(r"(.*?) ?[(\[] ?([^()\[\]]+?) ?[)\]]")
+_PERCENT = re.compile(r"(.+?),? ?(?:%|\( ?(?:in )?% ?\)|\[ ?% ?\])")
+_LIMIT = r" ?(-?inf|[0-9]*{mark}?[0-9]+%?) ?"
+_INTERVALS = [
+    re.compile(rf"(?:pr? ?\()?[(\[\]]{limit}{between}{limit}[)\]\[]\)?")
+    for limit, between in ((_LIMIT.format(mark=r"\."), ","), (_LIMIT.format(mark="[.,]"), ";"))
+]
+_COUNTS = ("n", "dlt", "draws", "ess", "cohort", "cohorts", "last_n", "last_dlt")
+
+
+class Header(NamedTuple):
+    key: str
+    """The whole header, in small letters."""
+    name: str
+    """The name that it supplies with no mapping."""
+    unit: str | None
+    """What stands in brackets at its end."""
+    percent: bool
+    interval: Interval | None
+
+
+@lru_cache(maxsize=4096)
+def header_of(text: str) -> Header:
+    text = " ".join(tidy(text).split())
+    key = text.lower()
+    if len(key) > 200:
+        return Header(key, key, None, False, None)
+    for pattern in _INTERVALS:
+        if limits := pattern.fullmatch(key):
+            low, high = (_limit(limit) for limit in limits.groups())
+            return Header(key, key, None, False, Interval(low, high, True, True) & UNIT)
+    if percent := _PERCENT.fullmatch(key):
+        # `DLT (%)` is a rate, and must not stand for the count.
+        return Header(key, key if percent[1] in _COUNTS else percent[1], None, True, None)
+    if bracketed := _BRACKETED.fullmatch(text):
+        return Header(key, "dose" if bracketed[1].lower() == "dose" else key, bracketed[2], False, None)
+    return Header(key, key, None, False, None)
+
+
+def _limit(text: str) -> float:
+    value = float(text.removesuffix("%").replace(",", "."))
+    return hundredth(value) if text.endswith("%") else value
+
+
+class Mappings:
+    """`--column NAME=HEADER`, for all inputs. It remembers which mappings have met their header."""
+
+    def __init__(self, columns: Mapping[str, str] | None = None) -> None:
+        columns = {} if columns is None else columns
+        if not isinstance(columns, Mapping) or not all(
+            isinstance(t, str) for c in columns.items() for t in c
+        ):
+            raise refusal("`columns` must map names to headers", None, 'such as {"overdose": "POVER"}')
+        self.header_for = {header_of(name).key: header_of(header).key for name, header in columns.items()}
+        if len(self.header_for) < len(columns):
+            raise refusal("--column maps one name twice", None, "give each name one header")
+        self._met: set[str] = set()
+        self._seen: list[str] = []
+
+    def names_of(self, text: str) -> list[str]:
+        """The names that a header supplies. A header that is mapped gives up its own."""
+        header = header_of(text)
+        return [name for name, key in self.header_for.items() if key == header.key] or [header.name]
+
+    def resolve(self, headers: Sequence[str]) -> dict[str, list[int]]:
+        """Each name, with the columns that supply it."""
+        found: dict[str, list[int]] = {}
+        for index, text in enumerate(headers):
+            for name in self.names_of(text) if text else ():
+                found.setdefault(name, []).append(index)
+        for name, key in self.header_for.items():
+            # R gives most files an unnamed first column, so it yields to a column that has the name.
+            if not key and headers and not headers[0] and name not in found:
+                found[name] = [0]
+            if any(header_of(headers[index]).key == key for index in found.get(name, ())):
+                self.meet(name)
+        self._seen += headers
+        return found
+
+    def meet(self, name: str) -> None:
+        self._met.add(name)
+
+    def refuse_unmet(self, place: Place | None = None) -> None:
+        for name, key in self.header_for.items():
+            if name not in self._met:
+                wanted = f"the header {quoted(key)}" if key else "an unnamed first column to spare"
+                advice = did_you_mean(key, {header_of(text).key for text in self._seen})
+                message = f"--column {name}={key}: no input has {wanted}"
+                raise refusal(
+                    message, place, advice or "write --column NAME=HEADER, with the rule's name first"
+                )

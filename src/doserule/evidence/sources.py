@@ -1,0 +1,98 @@
+"""Choose the reader for a source. Each reader is imported when a file needs it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from importlib import import_module
+from typing import Any
+
+from doserule.core.errors import DoseRuleError, Place, refusal
+from doserule.core.files import decode, read_bytes, reason
+from doserule.evidence import limits
+from doserule.evidence.delimited import read_delimited
+from doserule.evidence.frames import described, named_columns, table_of
+from doserule.evidence.gathered import Input, Role
+from doserule.evidence.grid import Expected
+from doserule.evidence.table import Table
+
+_READERS = {
+    **dict.fromkeys(("xlsx", "xlsm", "xls", "ods"), "workbook"),
+    **dict.fromkeys(("sas7bdat", "xpt"), "sas"),
+    **dict.fromkeys(("nc", "nc4", "netcdf"), "netcdf"),
+    "parquet": "parquet",
+    "rds": "rds",
+    "npy": "npy",
+}
+_NEVER_READ = ("pkl", "pickle", "rdata", "rda", "npz", "gz", "zip")
+_EXTRAS = {"rds": "rdata", "netcdf": "h5netcdf h5py", "sas": "pyreadstat", "parquet": "pyarrow"}
+
+
+def open_table(source: Any, role: Role, expected: Expected) -> Table:
+    """A summary, trial data or scenarios."""
+    if not is_path(source):
+        origin = described(source, role)
+        table = table_of(named_columns(source, role), origin, origin.name)
+    elif is_binary(file := os.fsdecode(source)):
+        table, *others = read_binary(file, role, expected, limits.TABLE_BYTES)
+        if others:
+            raise refusal("this file holds chains of draws", Place(file), "give it with --draws")
+    else:
+        content = read_bytes(file, limits.TABLE_BYTES)
+        origin = Input(role, base_name(file), sha256(content).hexdigest(), "csv")
+        table = read_delimited(decode(content, file), origin, file, expected)
+    if table.rows > limits.TABLE_ROWS:
+        raise table.refusal(f"there are more rows than the limit of {limits.TABLE_ROWS:,}")
+    return table
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def base_name(file: str) -> str:
+    """The name as text that JSON can hold, whatever bytes the system allows in it."""
+    return os.path.basename(file).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def is_binary(file: str) -> bool:
+    if (suffix := _suffix(file)) in _NEVER_READ:
+        advice = "give the table itself: as CSV, or from saveRDS() or numpy.save()"
+        raise refusal(f"doserule does not read .{suffix} files", Place(file), advice)
+    return suffix in _READERS
+
+
+def read_binary(file: str, role: Role, expected: Expected, limit: int) -> list[Table]:
+    """The file's table; or one for each chain, where the format keeps chains apart."""
+    suffix = _suffix(file)
+    reader = _READERS[suffix]
+    content = read_bytes(file, limits.TABLE_BYTES if reader == "workbook" else limit)
+    origin = Input(role, base_name(file), sha256(content).hexdigest(), suffix)
+    with _reading(file, suffix):
+        module = import_module(f"doserule.evidence.formats.{reader}")
+        tables: list[Table] = module.read(content, origin, file, expected)
+    return tables
+
+
+def _suffix(file: str) -> str:
+    return os.path.splitext(file)[1][1:].lower()
+
+
+@contextmanager
+def _reading(file: str, suffix: str) -> Iterator[None]:
+    """Other people's readers fail in their own ways, and each becomes a refusal."""
+    try:
+        yield
+    except (DoseRuleError, KeyboardInterrupt, SystemExit):
+        raise
+    except ImportError as error:
+        extra = _READERS[suffix]
+        advice = f"pip install {_EXTRAS.get(extra, 'python-calamine')}"
+        if extra in _EXTRAS:
+            advice += f'\nor, in the checkout of doserule: pip install ".[{extra}]"'
+        message = f"reading .{suffix} files needs a library that is not installed ({error.name})"
+        raise refusal(message, Place(file), advice) from None
+    except BaseException as error:  # A panic in a Rust library is no Exception.
+        cause = reason(error)[:200] if isinstance(error, Exception) else "it is damaged"
+        message = f"cannot read this as a .{suffix} file: {cause or type(error).__name__}"
+        raise refusal(message, Place(file), "export it again, or save it as CSV") from None
