@@ -1,7 +1,7 @@
 """Questions that are answered from the tree alone. They know comparisons of a name with a bound."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import NamedTuple
 
@@ -41,11 +41,24 @@ def unaliased(node: Node) -> Node:
     return node
 
 
-def conjuncts(condition: Node) -> list[Node]:
-    """The parts that a written `and` joins."""
-    if isinstance(condition, tree.Logic) and condition.operator == "and":
-        return [inner for part in condition.parts for inner in conjuncts(part)]
+def is_named(node: Node, *names: str) -> bool:
+    return isinstance(node, tree.Name | tree.Defined) and node.name in names
+
+
+def conjuncts(condition: Node, chains: bool = True) -> list[Node]:
+    """The parts that a written `and` joins. Without `chains`, `a < b < c` stays whole."""
+    if _is_and(condition) and (chains or not getattr(condition, "chained", False)):
+        return [inner for part in children(condition) for inner in conjuncts(part, chains)]
     return [condition]
+
+
+def implied(conditions: Iterable[Node]) -> Iterator[Node]:
+    """The conditions, and those parts of them that must hold too, seen through definitions."""
+    return walk(conditions, lambda node: isinstance(node, tree.Defined) or _is_and(node))
+
+
+def _is_and(node: Node) -> bool:
+    return isinstance(node, tree.Logic) and node.operator == "and"
 
 
 @once_per_node

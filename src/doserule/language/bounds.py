@@ -1,0 +1,154 @@
+"""The least and the greatest value that an expression can take, whatever the evidence.
+
+A condition counts as 0 or 1. The bounds may be wider than the truth, and are never narrower.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from doserule.core.doses import Doses
+from doserule.core.numbers import MIRRORED, NEGATED, Operator, compare
+from doserule.core.values import TRUE, Numbers
+from doserule.language import tree
+from doserule.language.queries import is_named, is_probability
+from doserule.language.tree import Node
+
+_HUGE = 1e100
+"""Stands for infinity, which arithmetic would turn into NaN."""
+_COUNTS = ("n", "dlt", "cohorts", "last_n", "last_dlt")
+
+
+class Range(NamedTuple):
+    """Each end is one number, or one for each dose."""
+
+    low: Numbers
+    high: Numbers
+
+
+def between(low: float | Numbers, high: float | Numbers) -> Range:
+    return Range(np.atleast_1d(np.asarray(low, float)), np.atleast_1d(np.asarray(high, float)))
+
+
+def just(value: float | Numbers) -> Range:
+    return between(value, value)
+
+
+_ANYTHING, _POSITIVE, _UNIT = between(-_HUGE, _HUGE), between(0, _HUGE), between(0, 1)
+
+
+class Bounds:
+    """`suppose` narrows the question, by giving some nodes a range. It is not asked about other doses."""
+
+    def __init__(
+        self, doses: Doses | None = None, suppose: Callable[[Node], Range | None] | None = None
+    ) -> None:
+        self._doses, self._suppose = doses, suppose
+        self._other_doses = Bounds(doses) if suppose else self
+        self._known: dict[Node, Range] = {}
+
+    def __call__(self, node: Node) -> Range:
+        if node not in self._known:
+            self._known[node] = (self._suppose and self._suppose(node)) or self.derived(node)
+        return self._known[node]
+
+    def may_be(self, condition: Node, truth: bool = True) -> Numbers:
+        """1 at the doses where the condition may have this value, and otherwise 0."""
+        low, high = self(condition)
+        return np.asarray(high > 0 if truth else low < 1, float)
+
+    def derived(self, node: Node) -> Range:
+        """The range that follows from those of the node's parts."""
+        match node:
+            case tree.Literal(value=float(value) | bool(value)):
+                return just(value)
+            case tree.Name():
+                return self._column(node)
+            case tree.Defined():
+                return self(node.body)
+            case tree.Negative():
+                return Range(-self(node.operand).high, -self(node.operand).low)
+            case tree.Not():
+                return Range(1 - self.may_be(node.operand), self.may_be(node.operand, False))
+            case tree.Logic():
+                join = np.minimum if node.operator == "and" else np.maximum
+                fails = [1 - self.may_be(part, False) for part in node.parts]
+                return Range(reduce(join, fails), reduce(join, map(self.may_be, node.parts)))
+            case tree.Compare():
+                left, right = self(node.left), self(node.right)
+                fails_somewhere = _may_compare(left, NEGATED[node.operator], right)
+                return Range(1 - fails_somewhere, _may_compare(left, node.operator, right))
+            case tree.Arithmetic():
+                return self._arithmetic(node)
+            case tree.If():
+                arms = [
+                    (self.may_be(node.condition, t), self(arm))
+                    for t, arm in ((True, node.then), (False, node.otherwise))
+                ]
+                lows = [np.where(taken, arm.low, _HUGE) for taken, arm in arms]
+                highs = [np.where(taken, arm.high, -_HUGE) for taken, arm in arms]
+                return Range(np.minimum(*lows), np.maximum(*highs))
+            case tree.Posterior():
+                return _POSITIVE if node.statistic == "sd" else self(node.argument)
+            case tree.At():
+                return self._at_any_dose(node.subject)
+            case tree.Call():
+                return self._call(node)
+        return _ANYTHING
+
+    def _column(self, node: tree.Name) -> Range:
+        if node.name == "level":
+            return just(np.arange(1.0, len(self._doses.labels) + 1)) if self._doses else between(1, _HUGE)
+        if node.name == "dose":
+            return (
+                just(amounts) if self._doses and (amounts := self._doses.amounts) is not None else _POSITIVE
+            )
+        if is_probability(node) or node.kind in ("set", "decision") or node.name == "current":
+            return _UNIT
+        return _POSITIVE if node.name in _COUNTS else _ANYTHING
+
+    def _at_any_dose(self, node: Node) -> Range:
+        low, high = self._other_doses(node)
+        return between(low.min(), high.max())
+
+    def _arithmetic(self, node: tree.Arithmetic) -> Range:
+        left, right = self(node.left), self(node.right)
+        if node.operator == "/" and ((right.low <= 0) & (right.high >= 0)).any():
+            if is_named(node.left, "dlt") and is_named(node.right, "n"):
+                return _UNIT
+            return _POSITIVE if min(left.low.min(), right.low.min()) >= 0 else _ANYTHING
+        operation = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}[node.operator]
+        with np.errstate(all="ignore"):
+            corners = [np.clip(operation(a, b), -_HUGE, _HUGE) for a in left for b in right]
+        return Range(reduce(np.minimum, corners), reduce(np.maximum, corners))
+
+    def _call(self, node: tree.Call) -> Range:
+        first = node.arguments[0]
+        match node.function.name:
+            case "min" | "max" | "isotonic":
+                return self._at_any_dose(first)
+            case "greatest" | "least":
+                pick = np.maximum if node.function.name == "greatest" else np.minimum
+                return Range(*(reduce(pick, ends) for ends in zip(*map(self, node.arguments), strict=True)))
+            case "abs":
+                low, high = self(first)
+                return Range(np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high))
+            case "any" | "all":
+                return _UNIT
+            case "count":
+                return _POSITIVE
+            case "sum" if self._at_any_dose(first).low[0] >= 0:
+                return _POSITIVE
+        return _ANYTHING
+
+
+def _may_compare(left: Range, operator: Operator, right: Range) -> Numbers:
+    if operator == "==":
+        return np.minimum(_may_compare(left, "<=", right), _may_compare(left, ">=", right))
+    if operator == "!=":
+        return np.maximum(_may_compare(left, "<", right), _may_compare(left, ">", right))
+    if ">" in operator:
+        return _may_compare(right, MIRRORED[operator], left)
+    return np.asarray(compare(left.low, operator, right.high) == TRUE, float)

@@ -1,0 +1,120 @@
+"""Conditions that no dose can meet."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+
+import numpy as np
+
+from doserule.core.doses import Doses, dose_key
+from doserule.core.errors import Finding
+from doserule.core.intervals import Interval, Region, complement, intersection, union
+from doserule.core.numbers import MIRRORED, show
+from doserule.language import tree
+from doserule.language.bounds import Bounds
+from doserule.language.queries import Bound, bound_of, constant, shape, unaliased
+from doserule.language.tree import Node, children, once_per_node, quote, walk
+
+_Allowed = Mapping[object, Region] | None
+"""The values that are left to each subject; None if some subject has none."""
+_MOST_INTERVALS = 20
+_ADVICE = "check its numbers, the direction of each comparison, and whether an `and` should be an `or`"
+
+
+def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
+    source, anywhere, on_the_grid = program.source, Bounds(), Bounds(doses)
+
+    def is_impossible(node: Node) -> bool:
+        if isinstance(node, tree.Compare):
+            return bound_of(node) is not None and not anywhere.may_be(node).any()
+        return isinstance(node, tree.Logic | tree.Not) and _allowed(node)[0] is None
+
+    impossible = [node for node in walk(program.expressions()) if is_impossible(node)]
+    reported, blamed = set(impossible), dict[Node, bool]()
+
+    def has_reported_part(node: Node) -> bool:
+        if node not in blamed:
+            blamed[node] = any(part in reported or has_reported_part(part) for part in children(node))
+        return blamed[node]
+
+    for node in impossible:
+        if not has_reported_part(node):
+            message = f"`{quote(source, node.span)}` can never be true"
+            yield Finding("never-true", message, source.place(node.span), _ADVICE)
+
+    for decision in program.decisions:
+        for branch in decision.branches:
+            allowed: _Allowed = {}
+            possible = np.ones(1)
+            for clause in (*decision.admissible, *branch.eligible, *branch.requirements):
+                node = clause.condition
+                allowed = _all_of([allowed, _allowed(node)[0]])
+                possible = possible * on_the_grid.may_be(node)
+                if allowed is not None and possible.any():
+                    continue
+                if not (node in reported or has_reported_part(node)):
+                    beside = " as well as the clauses before it" if on_the_grid.may_be(node).any() else ""
+                    message = f"no dose can meet `{quote(source, node.span)}`{beside}"
+                    yield Finding("never-true", message, source.place(node.span), _ADVICE)
+                break
+
+
+@once_per_node
+def _allowed(node: Node) -> tuple[_Allowed, _Allowed]:
+    """What is left where the node is true, and where it is false."""
+    match node:
+        case tree.Defined():
+            return _allowed(node.body)
+        case tree.Not():
+            return _allowed(node.operand)[::-1]
+        case tree.Logic():
+            if_true, if_false = zip(*map(_allowed, node.parts), strict=True)
+            if node.operator == "and":
+                return _all_of(if_true), _one_of(if_false)
+            return _one_of(if_true), _all_of(if_false)
+        case tree.Compare():
+            subject, region = _compared(node)
+        case _:
+            subject, region = ("truth", shape(node)), (Interval(low=0.0),)
+    return {subject: region}, {subject: complement(region)}
+
+
+def _compared(node: tree.Compare) -> tuple[object, Region]:
+    if bound := bound_of(node):
+        # Rounded, since 0.1 * 3 equals 0.3 in a rule.
+        return shape(bound.subject), bound._replace(value=float(show(bound.value))).region
+    for subject, other in (children(node), children(node)[::-1]):
+        text = unaliased(other)
+        if isinstance(text, tree.Literal) and constant(text) is None and node.operator in ("==", "!="):
+            code = float(hash(dose_key(str(text.value))))
+            return ("text", shape(subject)), Bound(node, subject, node.operator, other, code).region
+    left, right = shape(node.left), shape(node.right)
+    operator = node.operator if left < right else MIRRORED[node.operator]
+    return frozenset({left, right}), Bound(node, node.left, operator, node.right, 0.0).region
+
+
+def _all_of(parts: Iterable[_Allowed]) -> _Allowed:
+    joined: dict[object, Region] = {}
+    for part in parts:
+        if part is None:
+            return None
+        for subject, region in part.items():
+            joined[subject] = _coarse(intersection(joined.get(subject, region), region))
+    return joined if all(joined.values()) else None
+
+
+def _one_of(parts: Iterable[_Allowed]) -> _Allowed:
+    possible = [part for part in parts if part is not None]
+    if not possible:
+        return None
+    return {
+        subject: reduce(lambda a, b: _coarse(union(a, b)), (part[subject] for part in possible))
+        for subject in possible[0]
+        if all(subject in part for part in possible)
+    }
+
+
+def _coarse(region: Region) -> Region:
+    """A long list of values would take quadratic time; a wider region only finds less."""
+    if len(region) <= _MOST_INTERVALS:
+        return region
+    return (Interval(region[0].low, region[-1].high, True, True),)

@@ -1,0 +1,262 @@
+"""Overdose control: whether a decision is sure to turn down a dose that is known to be toxic."""
+
+from collections.abc import Container, Iterator, Mapping
+from functools import cache, partial
+
+from doserule.core.errors import Finding
+from doserule.core.intervals import Interval, complement, intersection
+from doserule.core.limits import PATIENTS
+from doserule.core.numbers import NEGATED
+from doserule.core.source import Source
+from doserule.language import tree
+from doserule.language.bounds import Bounds, Range, between, just
+from doserule.language.queries import (
+    bound_of,
+    constant,
+    implied,
+    is_named,
+    is_tox,
+    quantity_of,
+    shape,
+    unaliased,
+)
+from doserule.language.safety import Subject, lower_limits, upper_limits
+from doserule.language.tree import Node, children, once_per_node, quote, walk
+
+_SLIGHT = 1e-9
+"""No posterior is quite certain, so `overdose < 1` turns down no dose."""
+_Terms = Mapping[Node | None, float]
+"""A sum of multiples of nodes. None stands for the number 1."""
+
+
+def uncontrolled_decisions(program: tree.Program) -> Iterator[Finding]:
+    controlled: set[str] = set()
+    for decision in program.decisions:
+        for branch in decision.branches:
+            conditions = [c.condition for c in (*decision.admissible, *branch.eligible, *branch.requirements)]
+            control = _Control(conditions, controlled)
+            if not any(control.protects(condition, True) for condition in conditions):
+                yield _finding(program.source, decision, branch, conditions)
+                break
+        else:
+            controlled.add(decision.name)
+
+
+def _finding(source: Source, decision: tree.Decision, branch: tree.Branch, conditions: list[Node]) -> Finding:
+    is_fallback = branch is not decision.branches[0]
+    message = f"{'a fallback of ' * is_fallback}the decision `{decision.name}` has no overdose control"
+    span = branch.steps[0].span
+    advice = (
+        "add a limit such as `admissible where overdose <= 0.25`; if another column is the overdose "
+        "probability, say so with `define overdose = …`"
+    )
+    upper = [limit for subject, limit in upper_limits(conditions).items() if subject.kind != "dose"]
+    lower = [
+        limit for c in conditions for subject, limit in lower_limits(c).items() if subject.kind != "dose"
+    ]
+    for limit in (upper or lower)[:1]:
+        span, text = limit.comparison.span, f"`{quote(source, limit.comparison.span)}`"
+        if not upper:
+            message += f": as it is used, {text} favours the more toxic doses"
+            advice = "check its direction: a limit reads `overdose <= 0.25`"
+        elif limit.firm:
+            message += f": {text} can let the most toxic dose through"
+            advice = "set a limit that such a dose fails, as in `overdose <= 0.25`"
+        else:
+            message += f": an alternative lets a dose get round {text}"
+            advice = "put the limit in an `admissible` clause of its own, outside any `or` or `if`"
+    return Finding("no-overdose-control", message, source.place(span), advice)
+
+
+class _Control:
+    """The conditions of one branch, after the decisions in `controlled`."""
+
+    def __init__(self, conditions: list[Node], controlled: Container[str]) -> None:
+        self._controlled = controlled
+        self._own = {"selected", *(n.name for n in implied(conditions) if isinstance(n, tree.Name))}
+        self._toxic = {
+            by_count: Bounds(None, partial(self._toxic_dose, by_count)) for by_count in (False, True)
+        }
+        self.protects, self._warns, self._is_ceiling = map(
+            cache, (self._protects, self._warning, self._ceiling)
+        )
+
+    def _protects(self, node: Node, truth: bool) -> bool:
+        """Whether a toxic dose cannot give the condition this value."""
+        match node:
+            case tree.Literal():
+                return node.value != truth
+            case tree.Name():
+                return truth and node.kind == "decision" and node.name in self._controlled
+            case tree.Defined():
+                return self.protects(node.body, truth)
+            case tree.Not():
+                return self.protects(node.operand, not truth)
+            case tree.Logic():
+                every_part_counts = (node.operator == "and") == truth
+                return (any if every_part_counts else all)(self.protects(part, truth) for part in node.parts)
+            case tree.If():
+                return all(
+                    self.protects(node.condition, taken) or self.protects(arm, truth)
+                    for taken, arm in ((True, node.then), (False, node.otherwise))
+                )
+            case tree.At():
+                return self._is_own(node.condition) and self.protects(node.subject, truth)
+            case tree.Call() if node.function.name == ("all" if truth else "any"):
+                return self._none_is_toxic(node, not truth)
+            case tree.Compare():
+                return self._limits(node, truth) or self._caps(node, truth) or self._counts_none(node, truth)
+        return False
+
+    def _is_own(self, condition: Node | None) -> bool:
+        """Whether a condition holds at whichever dose the branch gives."""
+        name = condition and unaliased(condition)
+        return isinstance(name, tree.Name) and name.name in self._own
+
+    def _limits(self, node: tree.Compare, truth: bool) -> bool:
+        return any(not self._toxic[by_count].may_be(node, truth).any() for by_count in _measures(node))
+
+    def _toxic_dose(self, by_count: bool, node: Node) -> Range | None:
+        """The values at a dose that is toxic beyond doubt, by its count of DLTs or by its posterior."""
+        bounds = self._toxic[by_count]
+        match node:
+            case tree.At() if self._is_own(node.condition):
+                return bounds(node.subject)
+            case tree.Call() if node.function.name == "isotonic" or (
+                node.function.picks and self._is_own(node.where)
+            ):
+                return bounds(node.arguments[0])
+            case tree.Name(name="n" | "dlt") if by_count:
+                return just(PATIENTS)
+            case _ if by_count:
+                return None
+            case tree.Posterior(statistic="p"):
+                return between(*(end.clip(_SLIGHT, 1 - _SLIGHT) for end in bounds(node.argument)))
+            case tree.Name(name="target" | "underdose"):
+                return just(_SLIGHT / 4)
+        return just(1 - _SLIGHT) if is_tox(node) or _is_supplied_overdose(node) else None
+
+    def _counts_none(self, node: tree.Compare, truth: bool) -> bool:
+        """`count(C) == 0` is `not any(C)`."""
+        bound = bound_of(node)
+        call = bound and unaliased(bound.subject)
+        if not (bound and isinstance(call, tree.Call) and call.function.name == "count"):
+            return False
+        some = intersection(
+            bound.region if truth else complement(bound.region), (Interval(1, includes_low=True),)
+        )
+        return not some and self._none_is_toxic(call, True)
+
+    def _none_is_toxic(self, call: tree.Call, truth: bool) -> bool:
+        """Whether it is control that no dose in the call's scope gives its argument this value."""
+        if self._is_own(call.where):
+            return self.protects(call.arguments[0], not truth)
+        return _reaches_every_dose(call.where) and self._eliminates(call.arguments[0], truth)
+
+    def _eliminates(self, node: Node, truth: bool) -> bool:
+        return self._warns(node, truth) and (not truth or _reaches_every_dose(node))
+
+    def _warning(self, node: Node, truth: bool) -> bool:
+        """Whether toxicity is among the things that give the condition this value."""
+        if isinstance(node, tree.Compare):
+            return self._limits(node, not truth)
+        if isinstance(node, tree.Defined | tree.Logic | tree.Not | tree.If):
+            parts = children(node)[isinstance(node, tree.If) :]
+            return any(self._warns(part, truth != isinstance(node, tree.Not)) for part in parts)
+        return False
+
+    def _caps(self, node: tree.Compare, truth: bool) -> bool:
+        """Whether the comparison keeps a dose at or below a controlled one, or below the first toxic one."""
+        operator = node.operator if truth else NEGATED[node.operator]
+        terms = _added(_terms(node.left), _terms(node.right), -1)
+        for own, weight in terms.items():
+            is_scale = own is not None and is_named(own, "dose", "level", "overdose")
+            if is_scale and weight and (operator == "==" or ("<" if weight > 0 else ">") in operator):
+                rest = {term: -factor / weight for term, factor in terms.items() if term is not own}
+                if own is not None and self._is_under(own, rest, strictly="=" not in operator):
+                    return True
+        return False
+
+    def _is_under(self, own: Node, limit: _Terms, strictly: bool) -> bool:
+        offset = limit.get(None, 0.0)
+        anchors = [(term, factor) for term, factor in limit.items() if term]
+        if strictly and is_named(own, "level") and 0 < offset <= 1:
+            offset, strictly = 0.0, False
+        if len(anchors) != 1 or offset > 0 or not 0 < anchors[0][1] <= 1:
+            return False
+        return self._is_ceiling(own, anchors[0][0], strictly or offset < 0 or anchors[0][1] < 1)
+
+    def _ceiling(self, own: Node, node: Node, strictly: bool) -> bool:
+        match node:
+            case tree.If():
+                return all(
+                    self.protects(node.condition, taken) or self._is_under(own, _terms(arm), strictly)
+                    for taken, arm in ((True, node.then), (False, node.otherwise))
+                )
+            case tree.At() if shape(node.subject) == shape(own):
+                return self.protects(node.condition, True)
+            case tree.Call() if node.function.name in ("least", "greatest"):
+                under = (self._is_under(own, _terms(argument), strictly) for argument in node.arguments)
+                return any(under) if node.function.name == "least" else all(under)
+            case tree.Call() if node.where and node.function.picks and shape(node.arguments[0]) == shape(own):
+                below_first = strictly and node.function.name == "min" and self._eliminates(node.where, True)
+                return below_first or self.protects(node.where, True)
+        return False
+
+
+def _reaches_every_dose(condition: Node | None) -> bool:
+    """False for a condition about the lowest doses or the current one, as a rule for stopping has."""
+    if condition is None:
+        return True
+    cap = upper_limits([condition]).get(Subject("dose"))
+    return not (cap and cap.firm) and not any(
+        isinstance(part, tree.Name) and (part.name == "current" or part.kind == "decision")
+        for part in implied([condition])
+    )
+
+
+def _is_supplied_overdose(node: Node) -> bool:
+    if not (isinstance(node, tree.Name | tree.Defined) and node.name == "overdose"):
+        return False
+    return constant(node) is None and not any(_measures(part) for part in children(node))
+
+
+@once_per_node
+def _measures(node: Node) -> frozenset[bool]:
+    """How an expression sees toxicity: True for a count of DLTs, False for the posterior.
+
+    The chance of an interval such as the target is no measure of it: it is low at both ends.
+    """
+    if is_named(node, "dlt"):
+        return frozenset({True})
+    if isinstance(node, tree.Posterior):
+        quantity = quantity_of(node)
+        is_inner = (
+            quantity and quantity.statistic == "p" and all(i.low > 0 and i.high < 1 for i in quantity.region)
+        )
+        return frozenset({False} if not is_inner and any(map(is_tox, walk([node]))) else ())
+    if is_named(node, "underdose") or _is_supplied_overdose(node):
+        return frozenset({False})
+    return frozenset().union(*map(_measures, children(node)))
+
+
+@once_per_node
+def _terms(node: Node) -> _Terms:
+    if (value := constant(node)) is not None:
+        return {None: value}
+    match node:
+        case tree.Defined() if node.name != "overdose":
+            return _terms(node.body)
+        case tree.Negative():
+            return _added({}, _terms(node.operand), -1)
+        case tree.Arithmetic(operator="+" | "-"):
+            return _added(_terms(node.left), _terms(node.right), 1 if node.operator == "+" else -1)
+        case tree.Arithmetic() if factor := constant(node.right):
+            return _added({}, _terms(node.left), factor if node.operator == "*" else 1 / factor)
+        case tree.Arithmetic(operator="*") if factor := constant(node.left):
+            return _added({}, _terms(node.right), factor)
+    return {node: 1.0}
+
+
+def _added(first: _Terms, second: _Terms, factor: float) -> _Terms:
+    return {**first, **{term: first.get(term, 0.0) + factor * weight for term, weight in second.items()}}

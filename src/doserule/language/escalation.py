@@ -1,0 +1,77 @@
+"""Escalation caps that the dose grid cannot climb."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+
+from doserule.core.doses import Doses
+from doserule.core.errors import Finding
+from doserule.core.numbers import show
+from doserule.core.values import Numbers
+from doserule.language import tree
+from doserule.language.bounds import Bounds, Range, just
+from doserule.language.queries import implied, is_named, unaliased
+from doserule.language.tree import Node, quote, walk
+
+
+def unreachable_doses(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
+    """A dose is out of reach if the step up to it is barred, although a shorter step would not be."""
+    amounts = doses.amounts if doses else None
+    if doses is None or amounts is None:
+        return
+    real = _stepping_up(doses, np.append(amounts[0], amounts[:-1]))
+    shorter = _stepping_up(doses, amounts * (1 - 1e-9))
+    above_start = np.arange(len(amounts)) > (program.trial.start if program.trial else 0)
+    for decision in program.decisions:
+        barred = above_start & (_may_select(decision, shorter) > _may_select(decision, real))
+        if not barred.any():
+            continue
+        index = int(barred.argmax())
+        cap = next(
+            node
+            for node in walk(decision.expressions())
+            if isinstance(node, tree.Compare)
+            and (
+                (real.may_be(node) != shorter.may_be(node))
+                | (real.may_be(node, False) != shorter.may_be(node, False))
+            ).repeat(len(amounts) if len(real.may_be(node)) == 1 else 1)[index]
+        )
+        lower, higher = doses.named(index - 1), doses.named(index)
+        message = f"`{quote(program.source, cap.span)}` does not allow the step from {lower} to {higher}"
+        if others := int(barred.sum()) - 1:
+            message += f", nor {others} more above it"
+        ratio = f"{show(amounts[index])} / {show(amounts[index - 1])}"
+        advice = f"that step is a factor of `{ratio}`: raise the cap, or add a dose between the two"
+        yield Finding("unreachable-dose", message, program.source.place(cap.span), advice)
+
+
+def _stepping_up(doses: Doses, start: Numbers) -> Bounds:
+    """Each dose is untried, and the trial stands one level below it, at the amount in `start`."""
+
+    def suppose(node: Node) -> Range | None:
+        if is_named(node, "current", "n", "dlt", "cohorts"):
+            return just(0)
+        if not _is_where_the_trial_stands(node):
+            return None
+        subject = unaliased(tree.children(node)[0])
+        if is_named(subject, "level"):
+            return just(np.arange(float(len(start))))
+        return just(start) if is_named(subject, "dose") else None
+
+    return Bounds(doses, suppose)
+
+
+def _is_where_the_trial_stands(node: Node) -> bool:
+    if isinstance(node, tree.At):
+        return is_named(unaliased(node.condition), "current")
+    if not (isinstance(node, tree.Call) and node.function.name == "max" and node.where):
+        return False
+    tests = [side for part in implied([node.where]) for side in (part, *tree.children(part))]
+    return any(is_named(side, "n", "cohorts", "current") for side in tests)
+
+
+def _may_select(decision: tree.Decision, bounds: Bounds) -> Numbers:
+    branches = ((*decision.admissible, *b.eligible, *b.requirements) for b in decision.branches)
+    meets = (reduce(np.minimum, (bounds.may_be(c.condition) for c in b), np.ones(1)) for b in branches)
+    return reduce(np.maximum, meets)

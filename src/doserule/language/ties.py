@@ -1,0 +1,77 @@
+"""Decisions that a tie can leave undecided."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from doserule.core.doses import Doses
+from doserule.core.errors import Finding
+from doserule.language import tree
+from doserule.language.bounds import Bounds
+from doserule.language.queries import implied, varies_by_dose
+from doserule.language.tree import Node, children, quote
+
+
+def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
+    if doses and len(doses.labels) == 1:
+        return
+    bounds, single = Bounds(doses), {"current"}
+
+    @cache
+    def tells_apart(node: Node) -> bool:
+        """Whether no two doses have the same value."""
+        match node:
+            case tree.Name():
+                return node.name in ("dose", "level")
+            case tree.Defined() | tree.Negative():
+                return tells_apart(children(node)[0])
+            case tree.Arithmetic():
+                moving, fixed = children(node)[:: 1 if varies_by_dose(node.left) else -1]
+                never_zero = bounds(fixed).low.min() > 0 or bounds(fixed).high.max() < 0
+                return (
+                    not varies_by_dose(fixed)
+                    and tells_apart(moving)
+                    and (node.operator in "+-" or never_zero or (fixed is node.right and node.operator == "/"))
+                )
+            case tree.If() if tells_apart(node.then) and tells_apart(node.otherwise):
+                a, b = bounds(node.then), bounds(node.otherwise)
+                apart = max(a.low.min(), b.low.min()) >= min(a.high.max(), b.high.max())
+                return bool(apart) or not varies_by_dose(node.condition)
+        return False
+
+    @cache
+    def leaves_one(condition: Node) -> bool:
+        """Whether it holds at one dose at most."""
+        for part in implied([condition]):
+            match part:
+                case tree.Name() if part.name in single:
+                    return True
+                case tree.Compare(operator="==") if not all(map(varies_by_dose, children(part))):
+                    if any(map(tells_apart, children(part))):
+                        return True
+                case tree.If() if not varies_by_dose(part.condition):
+                    if leaves_one(part.then) and leaves_one(part.otherwise):
+                        return True
+        return False
+
+    def settles(step: tree.Step) -> bool:
+        is_ranking = step.selector is not None and step.selector.name in ("highest", "lowest")
+        return is_ranking and tells_apart(step.arguments[0])
+
+    for decision in program.decisions:
+        gives_sets = False
+        for branch in decision.branches:
+            clauses, last = (*decision.admissible, *branch.eligible), branch.steps[-1]
+            if any(map(settles, branch.steps)) or any(leaves_one(clause.condition) for clause in clauses):
+                continue
+            if last.selector is None:
+                gives_sets = True
+                continue
+            remedy = "all" if doses and doses.order == "unordered" else "lowest dose"
+            yield Finding(
+                "no-tie-rule",
+                f"doses can tie on `{quote(program.source, last.span)}`, which would leave `{decision.name}` undecided",
+                program.source.place(last.span),
+                f"end the `ties` with `, {remedy}`" if branch.steps[1:] else f"add `ties {remedy};` after it",
+            )
+        if not gives_sets:
+            single.add(decision.name)
