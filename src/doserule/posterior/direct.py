@@ -106,7 +106,7 @@ def _probabilities(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quan
     below = {end: Estimate(zero + (end >= 1), zero) for end in ends.difference(cuts)}
     if cuts:
         tox = np.broadcast_to(np.array(cuts)[:, None, None], (len(cuts), len(zero), 1))
-        value, error = posterior.cdf(tox, np.full(zero.shape[1], _CDF_ACCURACY))
+        value, error = posterior.cdf(tox, np.full(posterior.shape[1], _CDF_ACCURACY))
         below |= {cut: Estimate(value[index], error[index]) for index, cut in enumerate(cuts)}
     return {
         quantity: Estimate(

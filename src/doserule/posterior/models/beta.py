@@ -32,7 +32,7 @@ class _BetaPosterior(Posterior):
     def cdf(self, tox: Numbers, accuracy: Numbers) -> Estimate:
         from scipy.special import betainc
 
-        return _rounded(betainc(self.a, self.b, tox))
+        return _rounded(np.asarray(betainc(self.a, self.b, tox), float))
 
     def mean(self) -> Estimate:
         return _rounded(self.a / (self.a + self.b))

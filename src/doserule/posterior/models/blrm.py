@@ -79,6 +79,11 @@ class Normal(BaseModel):
             raise _fault("a weight must be above 0 and at most 1")
         return weight
 
+    @property
+    def spread(self) -> float:
+        """The SD of log α, given log β."""
+        return self.sd[0] * math.sqrt(1 - self.correlation**2)
+
     def wording(self) -> str:
         return (
             f"means {show(self.mean[0])} and {show(self.mean[1])}, standard deviations "
@@ -115,7 +120,7 @@ class Blrm(ToxicityModel):
         return bool(self.prior)
 
     def fit(self, doses: Doses, n: Numbers, dlt: Numbers, *, shared_grid: bool = False) -> Posterior:
-        from doserule.posterior.models.refinement import BlrmPosterior
+        from doserule.posterior.models.blrm_posterior import BlrmPosterior
 
         if not self.prior:
             raise refusal(
@@ -161,7 +166,7 @@ class Blrm(ToxicityModel):
         amounts = doses.amounts
         if amounts is None:
             raise refusal(
-                f"`model blrm` needs each dose's amount, but the doses are labels, such as `{doses.labels[0]}`",
+                f"`model blrm` needs each dose's amount, but these are labels: `{doses.labels[0]}`",
                 advice="give amounts, as in `doses 10, 20, 40 mg`, or supply draws of `tox` for each dose",
             )
         if amounts.min() <= 0:

@@ -18,7 +18,8 @@ def slope_from(log_beta: Numbers) -> Numbers:
 
 def inverse_logit(logit: Numbers) -> Numbers:
     """In place, since draws may fill much of the memory."""
-    np.exp(np.negative(np.clip(logit, -700, 700, out=logit), out=logit), out=logit)
+    np.negative(logit, out=logit)
+    _exp(np.minimum(logit, -_NEGLIGIBLE, out=logit))
     logit += 1
     return np.reciprocal(logit, out=logit)
 
@@ -36,7 +37,7 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, normal: Normal, log_beta: Numbers) -> "Rows":
         z = (log_beta[:, None] - normal.mean[1]) / normal.sd[1]
-        spread = normal.sd[0] * np.sqrt(1 - normal.correlation**2)
+        spread = normal.spread
         height = (normal.weight or 1.0) / (2 * np.pi * spread * normal.sd[1])
         centre = normal.mean[0] + normal.correlation * normal.sd[0] * z
         return cls(slope_from(log_beta[:, None]), centre, np.full_like(z, spread), np.log(height) - z**2 / 2)
@@ -51,13 +52,21 @@ class Rows(NamedTuple):
         The log density is the product of `term_counts` with this.
         """
         logits, doses = self.logits(log_ratios, intercepts), len(log_ratios)
-        bend = np.log1p(np.exp(np.maximum(-np.abs(logits), _NEGLIGIBLE)))
         terms = np.empty((len(logits), 2 * doses + 2, logits.shape[2]))
-        terms[:, :doses] = np.minimum(logits, 0) - bend
-        terms[:, doses:-2] = -bend - np.maximum(logits, 0)
+        log_tox, log_safe = terms[:, :doses], terms[:, doses:-2]
+        np.minimum(logits, 0, out=log_tox)
+        np.subtract(log_tox, logits, out=log_safe)
+        bend = _exp(np.add(log_tox, log_safe, out=logits))
+        np.log(np.add(bend, 1, out=bend), out=bend)
+        log_tox -= bend
+        log_safe -= bend
         terms[:, -2] = self.log_height - ((intercepts - self.centre) / self.spread) ** 2 / 2
         terms[:, -1] = 1
         return terms
+
+
+def _exp(logs: Numbers) -> Numbers:
+    return np.exp(np.maximum(logs, _NEGLIGIBLE, out=logs), out=logs)
 
 
 def term_counts(n: Numbers, dlt: Numbers, log_scale: Numbers) -> Numbers:
@@ -67,8 +76,7 @@ def term_counts(n: Numbers, dlt: Numbers, log_scale: Numbers) -> Numbers:
 
 def density(counts: Numbers, log_terms: Numbers) -> Numbers:
     """As (rows, data sets, columns)."""
-    cells = counts @ log_terms
-    return np.exp(np.maximum(cells, _NEGLIGIBLE, out=cells), out=cells)
+    return _exp(counts @ log_terms)
 
 
 def best_log_likelihood(n: Numbers, dlt: Numbers) -> Numbers:
@@ -91,12 +99,12 @@ class Trial:
         return term_counts(self.n[:, None], self.dlt[:, None], np.array([log_scale]))
 
     def log_density(self, rows: Rows, intercepts: Numbers) -> Numbers:
-        return self._counts @ rows.log_terms(self.log_ratios, intercepts)
+        heights: Numbers = self._counts @ rows.log_terms(self.log_ratios, intercepts)
+        return heights
 
     def derivatives(self, rows: Rows, intercepts: Numbers) -> tuple[Numbers, Numbers]:
         """The log density's gradient along each row, and its curvature, which is always positive."""
-        # tanh(logit / 2) is 2p - 1, and cannot overflow.
-        tilt = np.tanh(rows.logits(self.log_ratios, intercepts) / 2)
+        tox = inverse_logit(rows.logits(self.log_ratios, intercepts))
         precision = rows.spread**-2
-        gradient = self.dlts - (self.patients + self.n @ tilt) / 2 - (intercepts - rows.centre) * precision
-        return gradient, self.n @ (1 - tilt * tilt) / 4 + precision
+        gradient = self.dlts - self.n @ tox - (intercepts - rows.centre) * precision
+        return gradient, self.n @ (tox * (1 - tox)) + precision

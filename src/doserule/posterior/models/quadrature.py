@@ -6,10 +6,11 @@ the error estimate. It is about the change from dropping every other point, but 
 make it small by luck.
 """
 
-from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from doserule.core.values import Numbers
 from doserule.posterior.models.density import inverse_logit
@@ -27,20 +28,20 @@ class Integral(NamedTuple):
     mass: Numbers
 
 
+@lru_cache(maxsize=32)
 def _probes(points: int) -> Numbers:
     """Weights of (3, points) that give a sum, and the two parts of the spectrum at `_FREQUENCY`."""
     angles = _FREQUENCY * np.arange(points)
     return np.array([np.ones(points), np.cos(angles), np.sin(angles)])
 
 
+def _across_rows(sums: Numbers) -> Numbers:
+    return (_probes(len(sums)) @ sums.reshape(len(sums), -1)).reshape(3, *sums.shape[1:])
+
+
 def _amplitude(parts: Numbers) -> Numbers:
     amplitude: Numbers = np.sqrt(parts[0] ** 2 + parts[1] ** 2)
     return amplitude
-
-
-def row_sums(blocks: Iterable[tuple[Numbers, Numbers]]) -> Numbers:
-    """As (rows, data sets, weights), from the density and the weights of each block of rows."""
-    return np.concatenate([cells @ weights for cells, weights in blocks])
 
 
 class Below(NamedTuple):
@@ -53,37 +54,43 @@ class Below(NamedTuple):
     def width(self) -> int:
         return 3 + len(self.cuts)
 
-    def weights(self, grid: Grid) -> Numbers:
-        """As (rows, columns, width). In each row, a cut on the logit is a limit on the intercept."""
+    def allowed(self, value: Numbers, accuracy: Numbers) -> Numbers:
+        return accuracy
+
+    def row_sums(self, grid: Grid, cells: Numbers) -> Numbers:
+        """As (rows, data sets, width): the three probes of each row, then its mass below each cut.
+
+        In a row, a cut on the logit is a limit on the intercept. Masking the cells beyond it would
+        converge slowly, so the row's Fourier series is integrated up to it instead.
+        """
         limits = np.array(self.cuts) - grid.rows.slope * np.array(self.log_ratios)
-        shares = (limits - grid.left) / (grid.step * grid.columns)
-        weights = np.empty((len(shares), self.width, grid.columns))
-        weights[:, :3] = _probes(grid.columns)
-        weights[:, 3:] = (shares >= 1)[:, :, None]
-        inside = (shares > 0) & (shares < 1)
-        weights[:, 3:][inside] = _partial_weights(shares[inside], grid.columns)
-        weights *= grid.area[:, :, None]
-        return weights.swapaxes(1, 2)
+        shares = np.clip((limits - grid.left) / (grid.step * grid.columns), 0, 1)
+        spectrum = np.fft.rfft(cells)
+        orders = np.arange(1, (grid.columns + 1) // 2)
+        terms = spectrum[..., orders] / (1j * np.pi * orders)
+        waves = (terms @ _powers(np.exp(2j * np.pi * shares), len(orders))).real
+        below = spectrum[..., :1].real * shares[:, None] + waves - terms.real.sum(-1, keepdims=True)
+        probes = np.broadcast_to(cells @ _probes(grid.columns).T, (*below.shape[:2], 3))
+        return np.concatenate([probes, below], axis=-1) * grid.area[:, :, None]
 
     def integral(self, sums: Numbers) -> Integral:
-        totals = np.tensordot(_probes(len(sums)), sums, 1)
+        totals = _across_rows(sums)
         mass = totals[0, :, :1]
         value = totals[0, :, 3:] / mass
         row_error = _amplitude(totals[1:, :, 3:] - value * totals[1:, :, :1])
-        column_error = _amplitude(sums.T[1:3]).sum(1)[:, None] / 2
+        column_error = _amplitude(np.moveaxis(sums[..., 1:3], 2, 0)).sum(0)[:, None] / 4
         return Integral(value, row_error / mass, column_error / mass, mass)
 
 
-def _partial_weights(shares: Numbers, columns: int) -> Numbers:
-    """Weights that integrate a row's Fourier series over the first share of its window."""
-    turns = np.empty((len(shares), columns // 2 + 1), complex)
-    turns[:] = np.exp(-2j * np.pi * shares)[:, None]
-    waves = turns[:, 1:]
-    np.cumprod(waves, axis=1, out=waves)
-    waves -= 1
-    waves *= 1j * columns / (2 * np.pi * np.arange(1, columns // 2 + 1))
-    turns[:, 0] = shares * columns
-    return np.fft.irfft(turns, columns)
+def _powers(turns: NDArray[np.complex128], count: int) -> NDArray[np.complex128]:
+    """The first `count` powers of (rows, cuts), as (rows, count, cuts). Doubling is far faster than exp."""
+    powers = np.empty((count, *turns.shape), complex)
+    powers[0], known = turns, 1
+    while known < count:
+        more = min(known, count - known)
+        np.multiply(powers[:more], powers[known - 1], out=powers[known : known + more])
+        known += more
+    return powers.swapaxes(0, 1)
 
 
 class Moment(NamedTuple):
@@ -96,13 +103,17 @@ class Moment(NamedTuple):
     def width(self) -> int:
         return 3 * (1 + self.order * len(self.log_ratios))
 
-    def weights(self, grid: Grid) -> Numbers:
-        """As (rows, columns, width): each probe times 1, `tox` and, for a variance, its square."""
+    def allowed(self, value: Numbers, accuracy: Numbers) -> Numbers:
+        """The error that the integral may have. For a variance, `accuracy` applies to its square root."""
+        return accuracy if self.order == 1 else accuracy * np.sqrt(np.maximum(value, 16 * accuracy**2))
+
+    def row_sums(self, grid: Grid, cells: Numbers) -> Numbers:
+        """As (rows, data sets, width): each probe times 1, `tox` and, for a variance, its square."""
         tox = inverse_logit(grid.rows.logits(np.array(self.log_ratios), grid.intercepts))
         tox = np.maximum(tox, 1e-30)
         powers = np.concatenate([np.ones_like(tox[:, :1]), tox, tox * tox][: self.order + 1], axis=1)
         weights = (powers * grid.area[:, :, None])[:, None] * _probes(grid.columns)[:, None]
-        return weights.reshape(len(tox), self.width, grid.columns).swapaxes(1, 2)
+        return cells @ weights.reshape(len(tox), self.width, grid.columns).swapaxes(1, 2)
 
     def integral(self, sums: Numbers) -> Integral:
         doses = len(self.log_ratios)
@@ -116,7 +127,7 @@ class Moment(NamedTuple):
             squares = second - value * (first + centred)
             value = squares[0].sum(0) / mass
             centred = squares - value * ones
-        row_error = _amplitude(np.tensordot(_probes(len(sums))[1:], centred[0], 1))
+        row_error = _amplitude(_across_rows(centred[0])[1:])
         return Integral(value, row_error / mass, _amplitude(centred[1:]).sum(0) / mass, mass)
 
 
