@@ -1,7 +1,10 @@
 """Located problems: the one way that doserule refuses, and the findings that it reports."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _EXCERPT_WIDTH = 76
 
@@ -79,6 +82,20 @@ class DoseRuleError(Exception):
 
 def refusal(message: str, place: Place | None = None, advice: str = "") -> DoseRuleError:
     return DoseRuleError(Problem(message, place, advice))
+
+
+def each_or_refuse(action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The result for every item, or one refusal with the problems of them all."""
+    results: list[Result] = []
+    problems: list[Problem] = []
+    for item in items:
+        try:
+            results.append(action(item))
+        except DoseRuleError as error:
+            problems += error.problems
+    if problems:
+        raise DoseRuleError(*problems)
+    return results
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -55,6 +55,11 @@ def plain(values: Values) -> list[Any]:
     return [value or None for value in values.tolist()]
 
 
+def flagged(flags: Flags) -> list[int]:
+    """The indexes of the flagged doses of one table."""
+    return [index for index, flag in enumerate(flags.ravel().tolist()) if flag]
+
+
 def only(values: Numbers, where: Flags) -> Numbers:
     """`values` where `where` holds, and NaN elsewhere.
 

@@ -62,6 +62,11 @@ class Evaluator:
                 self.values[node] = values
         return values
 
+    def per_dose(self, node: Node) -> Values:
+        """The node's values in the first table, as (doses,)."""
+        values = self(node)[:, 0]
+        return values if len(values) > 1 else values.repeat(len(self.doses.labels))
+
     def _evaluate(self, node: Node) -> Values:
         match node:
             case tree.Name():

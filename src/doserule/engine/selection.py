@@ -71,24 +71,30 @@ def decide_batch(
     replaced: Mapping[Node, Values] = {},
 ) -> dict[str, Outcomes]:
     """Every decision's outcomes over a batch of any size."""
-    tables = max((values.shape[1] for values in (*columns.values(), *replaced.values())), default=1)
+    tables = _tables(columns, replaced)
     outcomes = {decision.name: empty_outcomes(len(doses.labels), tables) for decision in program.decisions}
-    for part in parts_of(tables, len(doses.labels)):
-        evaluate = Evaluator(
-            program.source,
-            doses,
-            {name: _part(values, part) for name, values in columns.items()},
-            replaced={node: _part(values, part) for node, values in replaced.items()},
-        )
+    for part, evaluate in evaluators(program, doses, columns, replaced):
         for name, decided in decide(program.decisions, evaluate, part.stop - part.start).items():
             for whole, piece in zip(outcomes[name], decided.outcomes, strict=True):
                 np.asarray(whole)[..., part] = piece
     return outcomes
 
 
-def parts_of(tables: int, doses: int) -> Iterator[slice]:
-    size = max(256, _CELLS_AT_ONCE // doses)
-    return (slice(start, min(start + size, tables)) for start in range(0, tables, size))
+def evaluators(
+    program: tree.Program, doses: Doses, columns: Mapping[str, Values], replaced: Mapping[Node, Values] = {}
+) -> Iterator[tuple[slice, Evaluator]]:
+    """A batch in parts, each with an evaluator over its own tables."""
+    tables, size = _tables(columns, replaced), max(256, _CELLS_AT_ONCE // len(doses.labels))
+    for start in range(0, tables, size):
+        part = slice(start, min(start + size, tables))
+        own_columns = {name: _part(values, part) for name, values in columns.items()}
+        own_replaced = {node: _part(values, part) for node, values in replaced.items()}
+        yield part, Evaluator(program.source, doses, own_columns, replaced=own_replaced)
+
+
+def _tables(columns: Mapping[str, Values], replaced: Mapping[Node, Values]) -> int:
+    sizes = {values.shape[1] for values in (*columns.values(), *replaced.values())}
+    return max(sizes - {1}, default=1)
 
 
 def empty_outcomes(doses: int, tables: int) -> Outcomes:
@@ -130,7 +136,9 @@ class _Selection:
         return Decided(self._outcomes, admissible, records)
 
     def _joined(self, verdicts: Truths, clauses: Iterable[tree.Clause]) -> Truths:
-        return reduce(np.minimum, (self._evaluate(clause.condition) for clause in clauses), verdicts)
+        # Those that are the same in every table are joined first, while they are small.
+        parts = sorted((self._evaluate(clause.condition) for clause in clauses), key=np.size)
+        return reduce(np.minimum, (*parts, verdicts))
 
     def _narrowed(self, candidates: Flags, record: BranchRecord) -> Flags:
         """Apply `select` and `ties`. A table that they leave undecided loses its candidates."""

@@ -1,6 +1,9 @@
 """A rule's text to its program, or to all of its errors at once."""
 
+from hashlib import sha256
+
 from doserule.core.errors import DoseRuleError, Place, Problem, refusal
+from doserule.core.files import PathLike, decode, read_bytes
 from doserule.core.limits import DECISIONS, PROBLEMS_SHOWN, RULE_BYTES
 from doserule.core.source import Source, Span
 from doserule.language import slips, tree
@@ -13,6 +16,12 @@ from doserule.language.typecheck import Typing
 
 BARE_DECISION = "final"
 _SMALLEST_RULE = "the smallest rule is `eligible where overdose <= 0.25; select highest dose; else none`"
+
+
+def read_rule(path: PathLike, name: str) -> tuple[str, str]:
+    """A rule file's text, and the SHA-256 of its bytes."""
+    content = read_bytes(path, 4 * RULE_BYTES)  # a character takes up to four bytes
+    return decode(content, name), sha256(content).hexdigest()
 
 
 def compile_rule(text: str, name: str) -> tree.Program:

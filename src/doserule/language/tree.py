@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
+NEXT_DOSE = "next_dose"
+"""The decision that places a trial's next cohort."""
+
 
 @typing.dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def _node(cls: type[Answer]) -> type[Answer]:

@@ -11,8 +11,7 @@ from doserule.language import tree
 from doserule.language.expressions import Expressions
 from doserule.language.headers import validated
 from doserule.language.syntax import Syntax, span_of, subtrees, words
-
-NEXT_DOSE = "next_dose"
+from doserule.language.tree import NEXT_DOSE
 
 
 class Cohorts(BaseModel):

@@ -1,0 +1,3 @@
+from doserule.cli import entry_point
+
+raise SystemExit(entry_point())

@@ -1,0 +1,101 @@
+"""Arguments that several commands share."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from doserule.core.errors import Place, refusal
+
+
+class Once(argparse.Action):
+    """An option that may not be repeated: the last one winning would drop a file in silence."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: str | Sequence[Any] | None,
+        option_string: str | None = None,
+    ) -> None:
+        if getattr(namespace, self.dest) != self.default:
+            parser.error(f"{option_string} is given twice")
+        setattr(namespace, self.dest, values)
+
+
+def add_rule(parser: argparse.ArgumentParser, name: str = "rule", **more: Any) -> None:
+    parser.add_argument(name, metavar="RULE", help="a .rule file, or the name of a catalogue rule", **more)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_html(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", action=Once, metavar="OUT.html", help="write a report as one HTML file")
+
+
+def add_evidence(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("evidence")
+    group.add_argument("--summary", action=Once, metavar="FILE", help="a table with a row per dose")
+    group.add_argument(
+        "--draws",
+        action="extend",
+        nargs="+",
+        metavar="FILE",
+        help="posterior draws; several files are chains",
+    )
+    group.add_argument(
+        "--data", action=Once, metavar="FILE", help="patients and DLTs, by cohort or by patient"
+    )
+    add_columns(group)
+
+
+def add_columns(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME=HEADER",
+        help="read NAME from another header (repeatable)",
+    )
+
+
+def columns_of(options: argparse.Namespace) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in options.column:
+        name, equals, header = pair.partition("=")
+        if not (equals and name.strip()):
+            raise refusal(f"`--column {pair}` is not NAME=HEADER", advice="as in `--column overdose=POVER`")
+        if columns.setdefault(name.strip().lower(), header) != header:
+            raise refusal(f"--column gives `{name}` two headers")
+    return columns
+
+
+def evidence_of(options: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `Rule.run`; empty if no evidence was given."""
+    given = {
+        role: value for role in ("summary", "draws", "data") if (value := getattr(options, role)) is not None
+    }
+    return {**given, "columns": columns_of(options), "progress": sys.stderr.isatty()} if given else {}
+
+
+def evidence_files(options: argparse.Namespace) -> list[str]:
+    return [path for path in (options.summary, options.data, *(options.draws or ())) if path]
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work, an output that would replace an input or another output, or has no folder."""
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in (path for path in outputs if path is not None):
+        real = os.path.realpath(path)
+        if real in taken:
+            raise refusal(
+                "this file is already an input or an output of this command",
+                Place(path),
+                "choose another name",
+            )
+        if os.path.isdir(real) or not os.path.isdir(os.path.dirname(real)):
+            raise refusal("cannot write here", Place(path), "name a file in a folder that exists")
+        taken.add(real)

@@ -1,0 +1,1 @@
+"""The trace: pydantic models, and the digest that seals them."""

@@ -1,0 +1,92 @@
+"""A decision as doses × conditions, for the terminal and the report alike."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from doserule.records.decision import Clause, Condition, Decision, Operand, Step
+from doserule.records.trace import Trace
+from doserule.render import figures
+
+Mark = Literal["yes", "no", "unknown", "best", ""]
+_MARKS: dict[bool | None, Mark] = {True: "yes", False: "no", None: "unknown"}
+
+
+class Cell(NamedTuple):
+    value: str = ""
+    mark: Mark = ""
+
+
+class GridColumn(NamedTuple):
+    role: str
+    """The keyword of its clause."""
+    heading: str
+    cells: list[Cell]
+
+
+def grid(trace: Trace, decision: Decision) -> list[GridColumn]:
+    columns = [*_counts(trace), *_conditions(trace, "admissible", decision.admissible_clauses)]
+    labels = trace.doses.labels
+    for number, branch in enumerate(decision.branches):
+        columns += _conditions(trace, "else eligible" if number else "eligible", branch.clauses)
+        for position, step in enumerate(branch.steps):
+            role = "ties" if position else "else select" if number and not branch.clauses else "select"
+            columns.append(GridColumn(role, step.text, _step_cells(step, labels)))
+        for role, heading, cells in _conditions(trace, "require", list(branch.requirements)):
+            kept = set(branch.steps[-1].kept)
+            shown = [cell if label in kept else Cell() for label, cell in zip(labels, cells, strict=True)]
+            columns.append(GridColumn(role, heading, shown))
+    return columns
+
+
+def is_literal(operand: Operand) -> bool:
+    """Whether the text says the value, so that it need not be shown again."""
+    return bool(re.fullmatch(r"""[-+−]?\s*[0-9.][0-9.eE+-]*\s*%?|["'“‘„].*""", operand.text))
+
+
+def _counts(trace: Trace) -> Iterator[GridColumn]:
+    if {"n", "dlt"} <= trace.table[0].values.keys():
+        counts = [[figures.figure(row.values[name]) for name in ("dlt", "n")] for row in trace.table]
+        yield GridColumn("", "DLTs/n", [Cell("-" if n == "0" else f"{dlt}/{n}") for dlt, n in counts])
+
+
+def _conditions(trace: Trace, role: str, clauses: list[Clause]) -> Iterator[GridColumn]:
+    waiting = [trace.conditions[clause.condition] for clause in reversed(clauses)]
+    while waiting:
+        condition = waiting.pop()
+        if condition.kind == "and":
+            waiting += [trace.conditions[part] for part in reversed(condition.parts)]
+        else:
+            marks = [_MARKS[verdict] for verdict in condition.verdicts]
+            yield GridColumn(role, condition.text, list(map(Cell, _compared(condition), marks)))
+
+
+def _compared(condition: Condition) -> list[str]:
+    left, right = condition.left, condition.right
+    if left is None or right is None:
+        return [""] * len(condition.verdicts)
+    if is_literal(left) or is_literal(right):
+        subject, bound = (left, right) if is_literal(right) else (right, left)
+        return figures.column(subject.values, [[value] for value in bound.values])
+    pairs = map(figures.pair, left.values, right.values)
+    return [f"{first} {condition.operator} {second}" for first, second in pairs]
+
+
+def _step_cells(step: Step, labels: tuple[str, ...]) -> list[Cell]:
+    candidates, kept = set(step.candidates), set(step.kept)
+    shown = []
+    for argument in step.arguments:
+        ranked = [
+            (label, value)
+            for label, value in zip(labels, argument.values, strict=True)
+            if label in candidates
+        ]
+        winners = {value for label, value in ranked if label in kept}
+        losers = {value for label, value in ranked if label not in kept}
+        shown.append(
+            figures.column(
+                [v for _, v in ranked], [losers if label in kept else winners for label, _ in ranked]
+            )
+        )
+    texts = {label: ", ".join(column[i] for column in shown) for i, label in enumerate(step.candidates)}
+    return [Cell(texts.get(label, ""), "best" if label in kept else "") for label in labels]

@@ -1,0 +1,114 @@
+"""`run_batch`: many tables in, outcomes out, with no trace."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doserule.core.errors import Problem, did_you_mean, refusal
+from doserule.core.numbers import show
+from doserule.core.values import Flags, Type, Values, truths
+from doserule.engine.selection import decide_batch
+from doserule.evidence import gather
+from doserule.evidence.gathered import Needs
+from doserule.language import tree
+from doserule.language.columns import columns_read
+from doserule.language.compiler import refuse_if_any
+from doserule.rule.binding import types_of
+
+
+class BatchOutcome(NamedTuple):
+    """One decision over a batch. Doses stand in the order in which they were given."""
+
+    selected: Flags
+    """(tables, doses)"""
+    undecided: Flags
+    """(tables,)"""
+    label: NDArray[np.int16]
+    """(tables,): where the outcome is `none`, an index into `labels`; otherwise -1."""
+    labels: tuple[str | None, ...]
+
+    @property
+    def none(self) -> Flags:
+        return self.label >= 0
+
+
+def run_batch(program: tree.Program, needs: Needs, tables: Mapping[str, Any]) -> dict[str, BatchOutcome]:
+    if not isinstance(tables, Mapping):
+        raise refusal("a batch is a mapping from each column's name to an array of (tables, doses)")
+    given = {str(name).strip().lower(): values for name, values in tables.items()}
+    if len(given) < len(tables) or (twice := given.keys() & needs.computed):
+        names = sorted(twice) if len(given) == len(tables) else "names that differ only in letter case"
+        raise refusal(f"the batch is a second source for {names}", advice="leave out one of the two")
+    if "dose" not in given and program.doses is None:
+        raise refusal(
+            "the batch has no `dose`", advice="give the doses as a list, or state `doses` in the rule"
+        )
+
+    # The doses are read as a summary's are, beside a column that shows how they were sorted.
+    labels = given.get("dose", program.doses.labels if program.doses else ())
+    only_doses = Needs(program.doses, {"row": Type.NUMBER}, frozenset(), {}, frozenset(), frozenset())
+    evidence = gather(only_doses, summary={"dose": labels, "row": list(range(np.size(labels)))})
+    doses, order = evidence.doses, evidence.columns["row"].values.astype(np.intp)
+    in_order = bool((np.diff(order) > 0).all())
+
+    uses = columns_read(program.clause_expressions(), given)
+    refuse_if_any([_missing(program, name, use, given) for name, use in uses.items() if name not in given])
+    columns = {name: _column(name, given[name], len(order), name in needs.probabilities) for name in uses}
+    if len({values.shape[1] for values in columns.values()} - {1}) > 1:
+        raise refusal(
+            f"the columns differ in their number of tables: { {n: v.shape[1] for n, v in columns.items()} }"
+        )
+    columns = columns if in_order else {name: values[order] for name, values in columns.items()}
+    if (
+        doses.order in ("label number", "row")
+        and "overdose" in columns
+        and (np.diff(columns["overdose"], axis=0) < 0).any()
+    ):
+        raise refusal(
+            "`overdose` falls along the order of these labels", advice="state their order with `doses`"
+        )
+    types_of(program, doses, columns)
+
+    outcomes, back = decide_batch(program, doses, columns), slice(None) if in_order else np.argsort(order)
+    return {
+        one.name: BatchOutcome(outcomes[one.name].selected[back].T, *outcomes[one.name][1:], one.labels)
+        for one in program.decisions
+    }
+
+
+def _missing(program: tree.Program, name: str, use: tree.Node, given: Mapping[str, Any]) -> Problem:
+    advice = did_you_mean(name, given) or "a batch supplies every column, those of posterior definitions too"
+    return program.source.problem(use.span, f"there is no column `{name}` in the batch", advice)
+
+
+def _column(name: str, given: Any, doses: int, is_probability: bool) -> Values:
+    """A column as the evaluator holds it: (doses, tables), as a view where that is possible."""
+    try:
+        values = np.asarray(given)
+        if values.dtype.kind in "iuO" or np.ma.is_masked(given):
+            values = np.ma.filled(np.ma.asarray(given).astype(np.float64), np.nan)
+    except (TypeError, ValueError, OverflowError):
+        raise refusal(f"`{name}` is not an array of numbers, of truth values or of texts") from None
+    if values.ndim not in (1, 2) or values.shape[-1] != doses:
+        raise refusal(
+            f"`{name}` has the shape {values.shape}, where (tables, {doses}) or ({doses},) is needed"
+        )
+    values = np.atleast_2d(values)
+    if values.dtype.kind in "bU":
+        return (truths(values) if values.dtype.kind == "b" else np.strings.strip(values)).T
+    if values.dtype != np.float64:
+        advice = (
+            "convert it to float64; beware that a float32 0.3 is 0.30000001, which is above a cutoff of 0.3"
+        )
+        raise refusal(f"`{name}` holds {values.dtype} values", advice=advice)
+    limits = (0.0, 1.0) if is_probability else (-np.finfo(float).max, np.finfo(float).max)
+    if (
+        np.fmin.reduce(values, None, initial=1.0) < limits[0]
+        or np.fmax.reduce(values, None, initial=0.0) > limits[1]
+    ):
+        table, dose = np.argwhere((values < limits[0]) | (values > limits[1]))[0]
+        kind = "a probability, from 0 to 1" if is_probability else "a finite number"
+        raise refusal(f"`{name}[{table}, {dose}]` is {show(values[table, dose])}, which is not {kind}")
+    return values.T

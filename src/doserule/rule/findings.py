@@ -1,0 +1,54 @@
+"""Findings that need both the rule and its table."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from doserule.core.errors import Finding
+from doserule.core.numbers import show
+from doserule.core.values import flagged
+from doserule.core.words import listed
+from doserule.engine.selection import Decided
+from doserule.language import tree
+from doserule.language.queries import thresholds
+from doserule.language.tree import quote
+from doserule.posterior.estimates import Table, model_of
+
+
+def findings_of(program: tree.Program, table: Table, decided: Mapping[str, Decided]) -> Iterator[Finding]:
+    yield from _rounded_at_cutoff(program, table)
+    yield from _untried(table, decided)
+    if program.model:
+        with model_of(program) as model:
+            own = list(model.settings.findings(table.doses))
+        yield from (finding._replace(place=program.source.place(model.span)) for finding in own)
+
+
+def _rounded_at_cutoff(program: tree.Program, table: Table) -> Iterator[Finding]:
+    for bound in thresholds(program.clause_expressions()):
+        subject = bound.subject
+        while isinstance(subject, tree.Defined) and subject.name not in table.columns:
+            subject = subject.body
+        if not isinstance(subject, tree.Name | tree.Defined) or subject.name not in table.columns:
+            continue
+        column = table.columns[subject.name]
+        if column.rounding is not None:
+            for dose in flagged(np.abs(column.values - bound.value) < column.rounding * (1 - 1e-9)):
+                yield Finding(
+                    "rounded-at-cutoff",
+                    f"`{subject.name}` at {table.doses.named(dose)} is given as {show(column.values[dose])}: if that "
+                    f"is rounded, `{quote(program.source, bound.comparison.span)}` could go either way",
+                    program.source.place(bound.comparison.span),
+                    "export more digits",
+                )
+
+
+def _untried(table: Table, decided: Mapping[str, Decided]) -> Iterator[Finding]:
+    if "n" not in table.columns:
+        return
+    for name, one in decided.items():
+        untried = flagged(one.outcomes.selected[:, 0] & (table.columns["n"].values == 0))
+        # To escalate is to choose a dose that nobody has had.
+        if untried and name != tree.NEXT_DOSE:
+            doses = listed([table.doses.named(dose) for dose in untried], "or")
+            yield Finding("untried-dose", f"no patient was given {doses}, which `{name}` recommends")

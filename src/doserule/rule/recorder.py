@@ -1,0 +1,207 @@
+"""What the evaluator did for one table, written down as records."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
+from typing import Literal
+
+from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Type, flagged, is_unknown, plain
+from doserule.core.words import listed
+from doserule.engine.evaluator import Evaluator
+from doserule.engine.selection import NO_LABEL, BranchRecord, Decided, Outcomes
+from doserule.language import tree
+from doserule.language.tree import Node, children, quote
+from doserule.posterior.stability import Assessment, verdict
+from doserule.records import decision as records
+from doserule.rule.unknowns import Unknowns
+
+Stage = Literal["admissible", "eligible", "select", "ties", "require"]
+
+
+def outcome_record(
+    decision: tree.Decision, labels: Sequence[str], outcomes: Outcomes, table: int = 0
+) -> records.Outcome:
+    label = outcomes.label[table]
+    return records.Outcome(
+        outcome="undecided" if outcomes.undecided[table] else "dose" if label == NO_LABEL else "none",
+        doses=list(compress(labels, outcomes.selected[:, table].tolist())),
+        label=None if label == NO_LABEL else decision.labels[label],
+    )
+
+
+class Recorder:
+    """Reads the values that `evaluate` kept. It works out none of its own."""
+
+    def __init__(self, evaluate: Evaluator, types: Mapping[Node, Type | None]) -> None:
+        self.conditions: list[records.Condition] = []
+        self._evaluate, self._types = evaluate, types
+        self._source, self._labels = evaluate.source, evaluate.doses.labels
+        self._positions: dict[Node, int] = {}
+        self._nested: dict[Node, list[int]] = {}
+
+    def values(self, node: Node) -> list[records.Value]:
+        values = plain(self._evaluate.per_dose(node))
+        if self._types[node] is Type.LABEL:
+            return [level and self._labels[int(level) - 1] for level in values]
+        return values
+
+    def decision(
+        self,
+        decision: tree.Decision,
+        decided: Decided,
+        assessment: Assessment,
+        tipping: list[records.TippingPoint],
+    ) -> records.Decision:
+        last, undecided = decided.branches[-1], bool(decided.outcomes.undecided[0])
+        check = self._stability(decision, assessment)
+        changed = sum(alternative.share for alternative in check.alternatives)
+        return records.Decision(
+            **dict(outcome_record(decision, self._labels, decided.outcomes)),
+            name=decision.name,
+            stability=verdict(changed, bool(check.distrusted), bool(check.errors_unknown)),
+            cause=self._cause(decision, last) if undecided else None,
+            admissible_clauses=list(map(self._clause, decision.admissible)),
+            admissible=self._doses(decided.admissible == TRUE),
+            branches=list(map(self._branch, decided.branches)),
+            branch_taken=len(decided.branches) - 1 if last.steps else None,
+            losses=self._losses(decision, last),
+            stability_check=check,
+            tipping_points=tipping,
+        )
+
+    def _doses(self, flags: Flags) -> list[str]:
+        return list(compress(self._labels, flags[:, 0].tolist()))
+
+    def _operand(self, node: Node) -> records.Operand:
+        return records.Operand(text=quote(self._source, node.span), values=self.values(node))
+
+    def _condition(self, node: Node) -> int:
+        if node not in self._positions:
+            parts, place = self._conditions_inside(node), self._source.place(node.span)
+            comparison = node if isinstance(node, tree.Compare) else None
+            self._positions[node] = len(self.conditions)
+            self.conditions.append(
+                records.Condition(
+                    text=quote(self._source, node.span),
+                    line=place.line or 1,
+                    column=place.column or 1,
+                    kind=_kind(node) if parts or comparison else "other",
+                    left=self._operand(comparison.left) if comparison else None,
+                    operator=comparison.operator if comparison else None,
+                    right=self._operand(comparison.right) if comparison else None,
+                    parts=parts,
+                    verdicts=plain(self._evaluate.per_dose(node)),
+                )
+            )
+        return self._positions[node]
+
+    def _conditions_inside(self, node: Node) -> list[int]:
+        if node not in self._nested:
+            found: list[int] = []
+            for part in children(node):
+                if part in self._evaluate.values and not isinstance(node, tree.Posterior):
+                    found += (
+                        [self._condition(part)]
+                        if self._types[part] is Type.TRUTH
+                        else self._conditions_inside(part)
+                    )
+            self._nested[node] = list(dict.fromkeys(found))
+        return self._nested[node]
+
+    def _clause(self, clause: tree.Clause) -> records.Clause:
+        text, line = quote(self._source, clause.span), self._source.line(clause.span)
+        return records.Clause(text=text, line=line, condition=self._condition(clause.condition))
+
+    def _branch(self, record: BranchRecord) -> records.Branch:
+        steps = []
+        for step, candidates, kept in record.steps:
+            for argument in step.arguments:
+                self._conditions_inside(argument)
+            steps.append(
+                records.Step(
+                    text=quote(self._source, step.span),
+                    line=self._source.line(step.span),
+                    arguments=list(map(self._operand, step.arguments)),
+                    candidates=self._doses(candidates),
+                    kept=self._doses(kept),
+                )
+            )
+        return records.Branch(
+            clauses=list(map(self._clause, record.branch.eligible)),
+            eligible=self._doses(record.eligible == TRUE),
+            steps=steps,
+            requirements=[
+                records.Requirement(**dict(self._clause(clause)), label=clause.label, verdict=plain(met)[0])
+                for clause, met in record.requirements
+            ],
+        )
+
+    def _losses(self, decision: tree.Decision, last: BranchRecord) -> list[records.Loss]:
+        losses: dict[int, records.Loss] = {}
+        for stage, position, clause, ruled_out in self._exclusions(decision, last):
+            text, line = quote(self._source, clause.span), self._source.line(clause.span)
+            for dose in flagged(ruled_out):
+                if dose not in losses:
+                    losses[dose] = records.Loss(
+                        dose=self._labels[dose], stage=stage, position=position, text=text, line=line
+                    )
+        return [losses[dose] for dose in sorted(losses)]
+
+    def _exclusions(
+        self, decision: tree.Decision, last: BranchRecord
+    ) -> Iterator[tuple[Stage, int, tree.Clause | tree.Step, Flags]]:
+        """Each clause in the order in which it acts, with the doses that it rules out."""
+        for position, clause in enumerate(decision.admissible):
+            yield "admissible", position, clause, self._evaluate.per_dose(clause.condition) == FALSE
+        # Where eligibility is unknown, a later fallback might still have taken any admissible dose.
+        if last.steps or last.branch is decision.branches[-1]:
+            for position, clause in enumerate(last.branch.eligible):
+                yield "eligible", position, clause, self._evaluate.per_dose(clause.condition) == FALSE
+        for position, (step, candidates, kept) in enumerate(last.steps):
+            yield "ties" if position else "select", position, step, (candidates > kept) & kept.any()
+        for position, (clause, met) in enumerate(last.requirements):
+            yield "require", position, clause, last.steps[-1].kept & (met == FALSE)
+
+    def _cause(self, decision: tree.Decision, last: BranchRecord) -> str:
+        named = self._evaluate.doses.named
+        if not last.steps:
+            clauses = (*decision.admissible, *last.branch.eligible)
+            nodes, doses = [clause.condition for clause in clauses], last.eligible == UNKNOWN
+            question = "whether {} is eligible"
+        elif last.requirements:
+            nodes, doses = [last.requirements[-1][0].condition], last.steps[-1].kept
+            question = "whether {} meets the `require`"
+        elif not last.steps[-1].kept.any():
+            nodes, doses = list(last.steps[-1].step.arguments), last.steps[-1].candidates
+            question = "how {} ranks"
+        else:
+            tied = listed([named(dose) for dose in flagged(last.steps[-1].kept)])
+            text = quote(self._source, last.steps[-1].step.span)
+            return f"{tied} are tied after `{text}`, and the rule has no further `ties`"
+        dose, node = next(
+            (dose, node)
+            for dose in flagged(doses)
+            for node in nodes
+            if is_unknown(self._evaluate.per_dose(node))[dose]
+        )
+        return f"{question.format(named(dose))} is not known: {Unknowns(self._evaluate).origin(node, dose)}"
+
+    def _stability(self, decision: tree.Decision, assessment: Assessment) -> records.StabilityCheck:
+        alternatives = [
+            records.Alternative(**dict(outcome_record(decision, self._labels, outcomes)), share=share)
+            for outcomes, share in assessment.alternatives
+        ]
+        doses = [self._labels[dose] for dose in assessment.responsible_doses]
+        return records.StabilityCheck(
+            **{**assessment._asdict(), "alternatives": alternatives, "responsible_doses": doses}
+        )
+
+
+def _kind(node: Node) -> Literal["comparison", "and", "or", "not", "definition", "other"]:
+    match node:
+        case tree.Compare():
+            return "comparison"
+        case tree.Logic():
+            return node.operator
+        case tree.Not():
+            return "not"
+    return "definition" if isinstance(node, tree.Defined) else "other"

@@ -1,0 +1,143 @@
+"""A compiled rule, and the ways to get one."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from doserule.core.doses import Doses
+from doserule.core.errors import Finding, Place, did_you_mean, refusal
+from doserule.core.files import PathLike
+from doserule.evidence import gather
+from doserule.evidence.gathered import Needs
+from doserule.language import tree
+from doserule.language.checks import check
+from doserule.language.columns import Reads, reads
+from doserule.language.compiler import compile_rule, read_rule
+from doserule.language.english import explain
+from doserule.language.meaning import meaning_digest
+from doserule.records.trace import InputFile, RuleFile, Trace
+from doserule.rule.binding import needs_of, tabulate
+from doserule.rule.catalogue import catalogue
+from doserule.rule.tracing import trace_of
+
+if TYPE_CHECKING:
+    from doserule.rule.batch import BatchOutcome
+
+
+class Rule:
+    """A rule file, compiled. Get one from `load` or `parse`."""
+
+    def __init__(self, program: tree.Program, file_sha256: str | None = None) -> None:
+        self.program, self.file_sha256 = program, file_sha256
+        self._findings: dict[Doses | None, list[Finding]] = {}
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.program.source.name)
+
+    @property
+    def text(self) -> str:
+        return self.program.source.text
+
+    @cached_property
+    def digest(self) -> str:
+        """A SHA-256 digest of the rule's meaning: layout, comments and letter case do not change it."""
+        return meaning_digest(self.program)
+
+    @cached_property
+    def needs(self) -> Needs:
+        return needs_of(self.program)
+
+    @cached_property
+    def record(self) -> RuleFile:
+        """The rule as traces and reports hold it."""
+        reading = explain(self.program)
+        return RuleFile(
+            name=self.name,
+            text=self.text,
+            meaning=self.digest,
+            protocol=self.program.protocol,
+            reading=reading,
+        )
+
+    def explain(self) -> str:
+        """The rule as English paragraphs for a protocol."""
+        return "\n\n".join(self.record.reading)
+
+    def reads(self) -> Reads:
+        """What the rule's decisions need from their evidence."""
+        return reads(self.program)
+
+    def check(self, doses: Doses | None = None) -> list[Finding]:
+        """Faults that show without evidence. `doses` stands in for a missing `doses` statement."""
+        if doses not in self._findings:
+            self._findings = {doses: check(self.program, doses)}
+        return list(self._findings[doses])
+
+    def run(
+        self,
+        *,
+        summary: Any = None,
+        draws: Any = None,
+        data: Any = None,
+        columns: Mapping[str, str] | None = None,
+        progress: bool = False,
+    ) -> Trace:
+        """Decide from evidence: paths, mappings of columns, frames, or for draws an array.
+
+        `columns` maps names in the rule to other headers. `progress` shows long reads on standard error.
+        """
+        if summary is None and draws is None and data is None:
+            raise refusal("there is no evidence to decide from", advice="give --summary, --draws or --data")
+        if draws is not None and not self.needs.variables:
+            advice = "say what to count, as in `define overdose = P(tox >= 0.33);`"
+            raise refusal("this rule defines nothing over draws", Place(self.program.source.name), advice)
+        evidence = gather(
+            self.needs, summary=summary, draws=draws, data=data, columns=columns, progress=progress
+        )
+        table = tabulate(self.program, evidence)
+        inputs = [
+            InputFile(role="rule", name=self.name, sha256=self.file_sha256, format="rule", warmup_dropped=0)
+        ]
+        inputs += [InputFile(**given._asdict()) for given in evidence.inputs]
+        findings = (*self.check(table.doses), *evidence.findings)
+        return trace_of(self.program, self.record, table, inputs, columns or {}, findings)
+
+    def run_batch(self, tables: Mapping[str, Any]) -> "dict[str, BatchOutcome]":
+        """Each decision's outcomes for `dose` and columns of (tables, doses). NaN is unknown."""
+        from doserule.rule.batch import run_batch
+
+        return run_batch(self.program, self.needs, tables)
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name} {self.digest[:12]}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the text, and compiles it with its own plug-ins."""
+        return parse, (self.text, self.name)
+
+
+def parse(text: str, name: str = "<rule>") -> Rule:
+    """Compile a rule's text. `name` is what errors and traces call it."""
+    if not isinstance(text, str):
+        raise refusal(
+            f"a rule's text is a str, not {type(text).__name__}", advice="to read a file, use `load`"
+        )
+    return Rule(compile_rule(text, name))
+
+
+def load(rule: PathLike) -> Rule:
+    """Compile a rule file, given its path or its name in the catalogue."""
+    if not isinstance(rule, str | os.PathLike):
+        raise refusal(f"a rule is named by a path, not by {type(rule).__name__}")
+    name = os.fspath(rule)
+    path: PathLike = name
+    if not os.path.isfile(name) and not os.path.dirname(name) and not name.endswith(".rule"):
+        shipped = catalogue()
+        if name not in shipped:
+            advice = did_you_mean(name, shipped) or "`doserule rules` lists the catalogue"
+            raise refusal("there is no such file, and no such rule in the catalogue", Place(name), advice)
+        path, name = shipped[name], shipped[name].name
+    text, file_sha256 = read_rule(path, name)
+    return Rule(compile_rule(text, name), file_sha256)

@@ -1,0 +1,112 @@
+"""Tipping points: how far each threshold can move before a decision changes.
+
+A verdict changes only where its threshold passes one of the compared values. So the rule is run with
+the threshold on each of those, and between each two, and the ranges are exact.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from doserule.core.values import Values
+from doserule.engine.evaluator import Evaluator
+from doserule.engine.selection import Decided, Outcomes, decide_batch
+from doserule.language import tree
+from doserule.language.columns import depended_on, expressions_of
+from doserule.language.queries import Bound, is_probability, thresholds
+from doserule.language.tree import quote
+from doserule.records.decision import Edge, TippingPoint
+from doserule.rule.recorder import outcome_record
+
+_CELLS_TOGETHER = 20_000
+"""Thresholds share one batch up to this size. Past it, each is faster alone, with the others fixed."""
+
+
+class _Sweep(NamedTuple):
+    bound: Bound
+    probes: list[float]
+    """Ascending. Compared values stand at the odd positions, with one value from each gap between them."""
+    own: int
+    """The position of the rule's own value."""
+
+
+def tipping_points(
+    program: tree.Program, columns: Mapping[str, Values], nominal: Evaluator, decided: Mapping[str, Decided]
+) -> dict[str, list[TippingPoint]]:
+    relevant = {
+        decision.name: {bound.node for bound in thresholds(expressions_of(depended_on(program, decision)))}
+        for decision in program.decisions
+    }
+    points: dict[str, list[TippingPoint]] = {name: [] for name in relevant}
+    for group in _groups(program, nominal):
+        ends = np.cumsum([0, *(len(sweep.probes) for sweep in group)]).tolist()
+        parts = [slice(*pair) for pair in pairwise(ends)]
+        replaced = {sweep.bound.node: np.full((1, ends[-1]), sweep.bound.value) for sweep in group}
+        for sweep, part in zip(group, parts, strict=True):
+            replaced[sweep.bound.node][0, part] = sweep.probes
+        outcomes = decide_batch(program, nominal.doses, columns, replaced)
+        for decision in program.decisions:
+            found = outcomes[decision.name]
+            changed = found.differs_from(decided[decision.name].outcomes).tolist()
+            points[decision.name] += [
+                _point(decision, nominal, sweep, found.of(part), changed[part])
+                for sweep, part in zip(group, parts, strict=True)
+                if sweep.bound.node in relevant[decision.name]
+            ]
+    return points
+
+
+def _groups(program: tree.Program, nominal: Evaluator) -> Iterator[list[_Sweep]]:
+    """A comparison that the run never reached cannot have tipped it, and is left out."""
+    bounds: dict[tree.Node, list[Bound]] = {}
+    for bound in thresholds(program.clause_expressions()):
+        if bound.comparison in nominal.values and bound.operator not in ("==", "!="):
+            bounds.setdefault(bound.node, []).append(bound)
+    group: list[_Sweep] = []
+    for sharing in bounds.values():
+        if sum(len(sweep.probes) for sweep in group) * len(nominal.doses.labels) > _CELLS_TOGETHER:
+            yield group
+            group = []
+        group.append(_sweep(sharing, nominal))
+    if group:
+        yield group
+
+
+def _sweep(bounds: list[Bound], nominal: Evaluator) -> _Sweep:
+    bound = bounds[0]
+    compared = {
+        value for one in bounds for value in nominal(one.subject).ravel().tolist() if abs(value) < 1e300
+    }
+    values = sorted({bound.value, *compared} if abs(bound.value) < 1e300 else compared) or [0.0]
+    below, above = values[0] - 1 - abs(values[0]), values[-1] + 1 + abs(values[-1])
+    if is_probability(bound.subject):
+        below, above = min(0.0, values[0]), max(1.0, values[-1])
+    gaps = [below, *((low + high) / 2 for low, high in pairwise(values))]
+    probes = [*(probe for pair in zip(gaps, values, strict=True) for probe in pair), above]
+    return _Sweep(bound, probes, 2 * min(range(len(values)), key=lambda i: abs(values[i] - bound.value)) + 1)
+
+
+def _point(
+    decision: tree.Decision, nominal: Evaluator, sweep: _Sweep, found: Outcomes, changed: list[bool]
+) -> TippingPoint:
+    def edge(step: int) -> Edge | None:
+        positions = range(sweep.own + step, len(changed) if step > 0 else -1, step)
+        first = next((position for position in positions if changed[position]), None)
+        if first is None:
+            return None
+        in_gap = first % 2 == 0
+        beyond = outcome_record(decision, nominal.doses.labels, found, first)
+        return Edge(value=sweep.probes[first - step if in_gap else first], included=in_gap, beyond=beyond)
+
+    span = sweep.bound.comparison.span
+    place = nominal.source.place(span)
+    return TippingPoint(
+        text=quote(nominal.source, span),
+        line=place.line or 1,
+        column=place.column or 1,
+        value=sweep.bound.value,
+        low=edge(-1),
+        high=edge(1),
+    )
