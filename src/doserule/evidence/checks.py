@@ -10,6 +10,7 @@ from doserule.core.errors import Finding, Place, refusal
 from doserule.core.intervals import Region, intersection
 from doserule.core.numbers import TOLERANCE, digits_apart, show
 from doserule.core.values import Numbers
+from doserule.evidence.dose_list import STATE_DOSES
 
 
 def check_overdose_order(doses: Doses, overdose: Numbers, place: Place | None = None) -> tuple[Finding, ...]:
@@ -23,8 +24,7 @@ def check_overdose_order(doses: Doses, overdose: Numbers, place: Place | None = 
             message = f"`overdose` falls from {show(highest, digits)} at {doses.named(lower)}"
             message += f" to {show(value, digits)} at {doses.named(index)}"
             if doses.order in ("label number", "row"):
-                advice = "list the doses in the rule, lowest first, with a `doses` statement"
-                raise refusal(f"{message}, so the doses may not be in this order", place, advice)
+                raise refusal(f"{message}, so the doses may not be in this order", place, STATE_DOSES)
             return (Finding("overdose-falls", message, place, "check that each value stands with its dose"),)
         if value >= highest:
             lower, highest = index, value

@@ -1,7 +1,6 @@
 """Text tables: commas, semicolons, tabs, bars or spaces between the cells."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -46,7 +45,10 @@ def read_delimited(text: str, origin: Input, file: str, expected: Expected) -> T
 
 
 def lines_of(text: str) -> list[str]:
-    return io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
+    """Unlike `splitlines`, this breaks only where an editor counts a line."""
+    text = text.removeprefix("\ufeff")
+    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
+    return lines if lines[-1] else lines[:-1]
 
 
 def rows_of(lines: Iterable[tuple[int, str]], delimiter: str, file: str, after: int = 0) -> Iterator[Row]:
@@ -56,7 +58,7 @@ def rows_of(lines: Iterable[tuple[int, str]], delimiter: str, file: str, after: 
     def texts() -> Iterator[str]:
         for number, line in lines:
             pending.append((number, line))
-            yield line.strip() if delimiter == " " else line
+            yield (line.strip() if delimiter == " " else line) + "\n"
 
     try:
         for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
@@ -91,7 +93,7 @@ def is_note(row: Row, layout: Layout, file: str) -> bool:
 def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
     """The delimiter under which the header has most names that are expected, and the rows fit it best."""
     first = lines[: limits.LINES_ABOVE_HEADER + _SAMPLE_ROWS]
-    if any("\0" in line.rstrip("\0\n") for line in first[:1]):
+    if any("\0" in line.rstrip("\0") for line in first[:1]):
         raise refusal("this is not a text file", Place(file), "save it as CSV, in UTF-8")
     tried: list[tuple[tuple[int, int], Layout]] = []
     failure = refusal("this file is empty", Place(file), "a table needs a header, with its rows under it")

@@ -20,7 +20,7 @@ _WITH_UNIT = re.compile(r"([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)", re
 _UNIT = re.compile(r"([kmunp]?g|[mu]?l|[mk]?i?u|units?|c?gy|[kmg]bq|[mu]ci|[mun]mol|cells|pfu|vp)(/\S+)?")
 _NUMBER_IN_LABEL = re.compile(r"([+-]?[0-9]{1,15}(?:\.[0-9]+)?)")
 _TOTALS = ("total", "totals", "sum", "all", "overall", "all doses", "dose")
-_STATE_DOSES = "list the doses in the rule, lowest first, with a `doses` statement"
+STATE_DOSES = "list the doses in the rule, lowest first, with a `doses` statement"
 
 
 class DoseList:
@@ -185,7 +185,7 @@ def _in_order(labels: tuple[str, ...], unit: str | None) -> Doses:
         sizes, order = [float(number) for number in numbers], "label number"
         if all(number.startswith("-") for number in numbers):
             raise CellError(
-                f"the hyphen in {labels[0]} and {labels[1]} may or may not be a minus", _STATE_DOSES, 0
+                f"the hyphen in {labels[0]} and {labels[1]} may or may not be a minus", STATE_DOSES, 0
             )
         for position, size in enumerate(sizes):
             if (earlier := sizes.index(size)) < position:
@@ -198,7 +198,5 @@ def _in_order(labels: tuple[str, ...], unit: str | None) -> Doses:
             some_amounts = amounts[position] is None and amounts.count(None) < len(amounts)
             if some_amounts or label.lower() in _TOTALS or label.lower() in ("inf", "infinity"):
                 message = f"{quoted(label)} is not a dose like the others"
-                raise CellError(
-                    message, f"correct it or remove it; if it is a dose, {_STATE_DOSES}", position
-                )
+                raise CellError(message, f"correct it or remove it; if it is a dose, {STATE_DOSES}", position)
     return Doses(tuple(label for _, label in sorted(zip(sizes, labels, strict=True))), unit, order)

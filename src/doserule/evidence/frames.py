@@ -48,7 +48,7 @@ def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> Tabl
 def _column(values: Any) -> Any:
     if isinstance(values, list | tuple | range):
         return list(values)
-    if isinstance(values, np.ma.MaskedArray):
-        return list(values) if values.ndim == 1 else None
-    array = np.asarray(values)
+    array = np.asanyarray(values)
+    if type(array) is not np.ndarray and hasattr(array, "mask"):
+        return array.tolist() if array.ndim == 1 else None
     return array if array.ndim == 1 else None

@@ -1,11 +1,11 @@
 """What a header names, and the user's `--column` mappings."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from doserule.core.errors import Place, did_you_mean, refusal
+from doserule.core.errors import did_you_mean, refusal
 from doserule.core.intervals import UNIT, Interval
 from doserule.evidence.cells import hundredth, quoted, tidy
 
@@ -91,12 +91,12 @@ class Mappings:
     def meet(self, name: str) -> None:
         self._met.add(name)
 
-    def refuse_unmet(self, place: Place | None = None) -> None:
+    def refuse_unmet(self, among: Container[str] | None = None) -> None:
         for name, key in self.header_for.items():
-            if name not in self._met:
+            if name not in self._met and (among is None or name in among):
                 wanted = f"the header {quoted(key)}" if key else "an unnamed first column to spare"
                 advice = did_you_mean(key, {header_of(text).key for text in self._seen})
                 message = f"--column {name}={key}: no input has {wanted}"
                 raise refusal(
-                    message, place, advice or "write --column NAME=HEADER, with the rule's name first"
+                    message, None, advice or "write --column NAME=HEADER, with the rule's name first"
                 )

@@ -4,7 +4,9 @@ TABLE_BYTES = 20_000_000
 """A summary, trial data or scenarios; and any workbook."""
 TABLE_ROWS = 100_000
 COLUMNS = 100_000
-SHEET_CELLS = 20_000_000
+SHEET_CELLS = 5_000_000
+WORKBOOK_BYTES = 200_000_000
+"""Unpacked."""
 LINES_ABOVE_HEADER = 200
 LINE_BYTES = 4_000_000
 DRAWS_BYTES = 20_000_000_000
@@ -14,3 +16,6 @@ WHOLE_FILE_BYTES = 2_000_000_000
 DRAW_VALUES = 500_000_000
 """Draws × doses × variables."""
 CHAINS = 10_000
+DOSE_SPELLINGS = 5_000
+"""Distinct cells in the dose column of long draws."""
+UTF16_BYTES = 500_000_000

@@ -7,7 +7,7 @@ import numpy as np
 from doserule.core.doses import Doses
 from doserule.core.values import Numbers
 from doserule.evidence.cells import quoted, text_of
-from doserule.evidence.dose_headers import dose_columns, dose_in
+from doserule.evidence.dose_headers import dose_columns, names_dose
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.gathered import Input
 from doserule.evidence.sources import open_table
@@ -26,7 +26,7 @@ def read_scenarios(source: Any, doses: Doses) -> Scenarios:
     known = DoseList(doses)
 
     def is_dose(text: str) -> bool:
-        return known.has(dose_in(text, known))
+        return names_dose(text, known)
 
     table = open_table(source, "scenarios", lambda text: text.lower() in _NAMES or is_dose(text))
     others = [i for i, text in enumerate(table.headers) if not is_dose(text) and not known.is_amount(text)]

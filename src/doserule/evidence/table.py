@@ -48,6 +48,7 @@ class Table:
         self.lines, self.header_line, self.excerpts = lines, header_line, excerpts
         self.rows = len(lines) if lines is not None else len(columns[0]) if columns else 0
         self.findings: list[Finding] = []
+        self.part = ""
         self._usual_mark = decimal_mark
 
     def blocks(self, numeric: Sequence[int], coded: Sequence[int]) -> Iterator["Table"]:
@@ -59,10 +60,10 @@ class Table:
     ) -> DoseRuleError:
         """A refusal at a row, or else at the header."""
         if row is not None and self.lines is None:
-            return refusal(f"row {row + 1}: {message}", Place(self.file), advice)
+            return refusal(f"{self.part}row {row + 1}: {message}", Place(self.file), advice)
         line = self.header_line if row is None else self.line(row, column)
         excerpt = self.excerpts[row] if row is not None and self.excerpts else ""
-        return refusal(message, Place(self.file, line, None, excerpt.rstrip("\r\n")), advice)
+        return refusal(message, Place(self.file, line, None, excerpt), advice)
 
     def line(self, row: int, column: int) -> int | None:
         return None if self.lines is None else self.lines[row]

@@ -1,0 +1,195 @@
+"""Collect one table's draws, check them, and put them in order by chain and step."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from doserule.core.errors import DoseRuleError
+from doserule.core.values import Numbers, Values
+from doserule.evidence import limits
+from doserule.evidence.cells import Cell, text_of
+from doserule.evidence.dose_list import DoseList
+from doserule.evidence.draws.shapes import Shape
+from doserule.evidence.headers import header_of
+from doserule.evidence.table import Codes, Table
+
+Buffers = dict[int, bytearray]
+"""Values by column. A bytearray grows in place, where joining arrays would need them twice over."""
+
+
+class Sample(NamedTuple):
+    series: dict[str, list[Numbers]]
+    """For each variable or parameter: the draws at each dose, or the ones that all doses share."""
+    chains: list[int]
+    divergent: int
+
+
+class Collector:
+    """Rows go to one group of buffers for each spelling of a dose; in a wide table, all to one group."""
+
+    def __init__(self, table: Table, shape: Shape, doses: DoseList) -> None:
+        self.table, self.shape, self.doses = table, shape, doses
+        self._names = {column: name for name, columns in shape.variables.items() for column in columns}
+        self._names |= dict.fromkeys(shape.variables.get("tox", ()), "tox")
+        self._names |= {column: name for name, column in shape.parameters.items()}
+        self._groups: list[Buffers] = []
+        self._spellings, self._chains = Codes(), Codes()
+        self._first_seen: list[DoseRuleError] = []
+        self._divergent = self._values = 0
+
+    def sample(self) -> Sample:
+        shape = self.shape
+        numeric = [*self._names, *([] if shape.step is None else [shape.step])]
+        coded = [column for column in (shape.dose, shape.chain, shape.divergent) if column is not None]
+        for block in self.table.blocks(numeric, coded):
+            if block.rows:
+                self._add(block)
+        if not self._groups:
+            raise self.table.refusal("there are no draws under the header", "give one row for each draw")
+        if shape.dose is None:
+            columns, chains, _ = self._in_order(self._groups.pop(), "")
+            series = {name: [columns[i] for i in found] for name, found in shape.variables.items()}
+            series |= {name: [columns[column]] for name, column in shape.parameters.items()}
+            return Sample(series, chains, self._divergent)
+        return self._long_sample(shape.dose)
+
+    def _add(self, block: Table) -> None:
+        shape = self.shape
+        self._values += block.rows * len(self._names)
+        if self._values > limits.DRAW_VALUES:
+            raise block.refusal(
+                f"there are more values than the limit of {limits.DRAW_VALUES:,}", "thin the draws"
+            )
+        if shape.divergent is not None:
+            flags = block.coded(shape.divergent)
+            diverged = np.array(
+                [text_of(cell).lower() in ("1", "1.0", "1,0", "true") for cell in flags.cells]
+            )
+            self._divergent += int(diverged[flags.codes].sum())
+        groups = list(self._rows_by_group(block))
+        for column, values in self._checked(block):
+            for buffers, rows in groups:
+                buffers.setdefault(column, bytearray()).extend(np.ascontiguousarray(values[rows]).data)
+
+    def _rows_by_group(self, block: Table) -> Iterator[tuple[Buffers, slice | Values]]:
+        if self.shape.dose is None:
+            self._groups = self._groups or [{}]
+            yield self._groups[0], slice(None)
+            return
+        codes = self._coded(block, self.shape.dose, self._spellings, limits.DOSE_SPELLINGS, "doses")
+        order, counts = codes.argsort(kind="stable"), np.bincount(codes)
+        for group, rows in enumerate(np.split(order, counts.cumsum()[:-1])):
+            if group == len(self._groups):
+                self._groups.append({})
+                self._first_seen.append(block.refusal("", "", int(rows[0])))
+            if len(rows):
+                yield self._groups[group], rows
+
+    def _coded(self, block: Table, column: int, known: Codes, limit: int, what: str) -> Values:
+        cells, codes = block.coded(column)
+        numbers = [known[cell] for cell in cells[: limit + 1]]
+        if len(known) > limit or len(cells) > len(numbers):
+            message = f"{block.title(column)} has more {what} than the limit of {limit:,}"
+            raise block.refusal(message, "check that the columns stand under their headers")
+        recoded: Values = np.array(numbers, dtype=np.int16)[codes]
+        return recoded
+
+    def _checked(self, block: Table) -> Iterator[tuple[int, Values]]:
+        step, chain = self.shape.step, self.shape.chain
+        for column, name in self._names.items():
+            values = np.ascontiguousarray(block.numbers(column))
+            block.refuse_where(
+                np.isnan(values), column, "is a missing draw", "every row must be a complete draw"
+            )
+            if name == "tox":
+                advice = "draws of `tox` lie from 0 to 1: give the probability, not its logit or a percentage"
+                block.refuse_where((values < 0) | (values > 1), column, "is not a probability", advice)
+            if name == "slope":
+                advice = "if this is the slope's logarithm, name it with --column log_beta=HEADER"
+                block.refuse_where(values <= 0, column, "is not a slope above 0", advice)
+            yield column, values
+        if step is not None:
+            steps = block.numbers(step)
+            block.refuse_where(np.isnan(steps), step, "is empty", "number every draw, or remove the column")
+            yield step, steps
+        if chain is not None:
+            yield chain, self._coded(block, chain, self._chains, limits.CHAINS, "chains")
+
+    def _in_order(self, buffers: Buffers, where: str) -> tuple[dict[int, Numbers], list[int], Values | None]:
+        """The columns by chain and step, the chains' lengths, and the steps."""
+        shape = self.shape
+        columns = {column: np.frombuffer(buffers.pop(column)) for column in self._names}
+        rows = len(next(iter(columns.values())))
+        steps = None if shape.step is None else np.frombuffer(buffers.pop(shape.step))
+        if shape.chain is not None:
+            chains = self._chain_ranks()[np.frombuffer(buffers.pop(shape.chain), np.int16)]
+        else:
+            chains = (
+                _restarts(steps) if steps is not None and shape.dose is None else np.zeros(rows, np.int16)
+            )
+        if not _ascending(chains, steps):
+            order = np.lexsort((chains,) if steps is None else (steps, chains))
+            chains, steps = chains[order], None if steps is None else steps[order]
+            for values in columns.values():
+                values[:] = values[order]
+            if steps is not None and shape.step is not None and not _ascending(chains, steps):
+                again = steps[1:][(steps[1:] == steps[:-1]) & (chains[1:] == chains[:-1])][0]
+                message = f"{self.table.title(shape.step)} {text_of(float(again))} is repeated{where}"
+                raise self.table.refusal(
+                    message, "give each draw once, and name the chains with --column chain=HEADER"
+                )
+        return columns, np.bincount(chains).tolist(), steps
+
+    def _chain_ranks(self) -> Values:
+        """`1` and `1.0` are one chain, and the order of the rows does not decide that of the chains."""
+        keys = [(len(text), text) for text in (text_of(cell).removesuffix(".0") for cell in self._chains)]
+        ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
+        return np.array([ranks[key] for key in keys], dtype=np.int16)
+
+    def _long_sample(self, column: int) -> Sample:
+        def refuse(message: str, advice: str, group: int | None) -> DoseRuleError:
+            if group is None:
+                return self.table.refusal(message, advice)
+            seen = self._first_seen[group].problems[0]
+            return DoseRuleError(seen._replace(message=seen.message + message, advice=advice))
+
+        spellings: list[Cell] = list(self._spellings)
+        unit = header_of(self.table.headers[column]).unit
+        positions = self.doses.locate(spellings, self.table, refuse, unit, once=False, complete=True)
+        assert self.doses.doses
+        merged: dict[int, Buffers] = {}
+        for position, group in zip(positions, self._groups, strict=True):
+            for index, values in group.items() if position in merged else ():
+                merged[position][index] += values
+            merged.setdefault(position, group)
+        self._groups.clear()
+        series: dict[str, list[Numbers]] = {name: [] for name in self.shape.variables}
+        first = None
+        for position in range(len(merged)):
+            dose = self.doses.doses.named(position)
+            columns, chains, steps = self._in_order(merged.pop(position), f" at {dose}")
+            first = first or (chains, steps, dose)
+            if chains != first[0] or (steps is not None and (steps != first[1]).any()):
+                message = f"the {sum(chains):,} draws at {dose} are not the same draws"
+                message += f" as the {sum(first[0]):,} at {first[2]}"
+                raise self.table.refusal(message, "give every dose a row for each chain and draw")
+            for name, (index,) in self.shape.variables.items():
+                series[name].append(columns[index])
+        return Sample(series, [length for length in chains if length], self._divergent // len(series[name]))
+
+
+def _ascending(chains: Values, steps: Values | None) -> bool:
+    if steps is None:
+        return bool((chains[1:] >= chains[:-1]).all())
+    return bool(((chains[1:] > chains[:-1]) | ((chains[1:] == chains[:-1]) & (steps[1:] > steps[:-1]))).all())
+
+
+def _restarts(steps: Values) -> Values:
+    """With no chain column, steps that run through the same numbers several times are chains, stacked."""
+    starts = np.flatnonzero(steps == steps[0])
+    length = len(steps) // len(starts)
+    stacked = len(starts) * length == len(steps) and (steps.reshape(-1, length) == steps[:length]).all()
+    if stacked and length > 1 and len(starts) <= limits.CHAINS:
+        return np.arange(len(starts), dtype=np.int16).repeat(length)
+    return np.zeros(len(steps), np.int16)

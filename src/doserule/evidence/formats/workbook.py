@@ -1,0 +1,59 @@
+"""Spreadsheets, through python-calamine."""
+
+import re
+from io import BytesIO
+from zipfile import ZipFile, is_zipfile
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from doserule.core.errors import Place, refusal
+from doserule.evidence import limits
+from doserule.evidence.cells import quoted
+from doserule.evidence.dose_list import brief
+from doserule.evidence.gathered import Input
+from doserule.evidence.grid import Expected, Row, columns_under, find_header, headers_over
+from doserule.evidence.table import Table
+
+
+def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
+    """The one visible sheet whose headers are expected. Between two, nothing is guessed."""
+    _refuse_vast_sheets(content, file)
+    book = CalamineWorkbook.from_filelike(BytesIO(content))
+    sheets = {}
+    for about in book.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+            sheet = book.get_sheet_by_name(about.name)
+            numbered = enumerate(sheet.to_python(), 1 + (sheet.start or (0, 0))[0])
+            if rows := [row for line, cells in numbered if (row := Row(line, cells)).reach]:
+                sheets[about.name] = (rows, find_header(rows, expected))
+    if not sheets:
+        raise refusal("this workbook is empty", Place(file), "a table needs a header, with its rows under it")
+    most = max(header.familiar for _, header in sheets.values())
+    names = [name for name, (_, header) in sheets.items() if header.familiar == most]
+    if len(names) > 1:
+        message = f"the table could be on any of the sheets {brief([quoted(name) for name in names])}"
+        raise refusal(message, Place(file), "save the right sheet as a file of its own, or hide the others")
+    rows, (position, _) = sheets[names[0]]
+    header, body = rows[position], rows[position + 1 :]
+    headers = headers_over(header, body, file)
+    columns = columns_under(headers, body, file)
+    return [Table(origin, file, headers, columns, lines=[row.line for row in body], header_line=header.line)]
+
+
+def _refuse_vast_sheets(content: bytes, file: str) -> None:
+    """calamine allots a cell for every place up to the last one, and ends the process if it cannot."""
+    if not is_zipfile(BytesIO(content)):
+        return
+    with ZipFile(BytesIO(content)) as archive:
+        too_large = sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES
+        for name in () if too_large else archive.namelist():
+            sheet = archive.read(name) if re.search(r"worksheets/[^/]+\.xml$", name) else b""
+            rows = columns = 0
+            for cell in re.finditer(rb'c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>', sheet):
+                column = sum((letter - 64) * 26**place for place, letter in enumerate(cell[1][::-1]))
+                rows, columns = max(rows, int(cell[2])), max(columns, column)
+            too_large |= rows * columns > limits.SHEET_CELLS
+    if too_large:
+        message = f"this workbook is past the limit of {limits.SHEET_CELLS:,} cells a sheet"
+        message += f", or {limits.WORKBOOK_BYTES:,} bytes unpacked"
+        raise refusal(message, Place(file), "copy the table to a new workbook, or save it as CSV")
