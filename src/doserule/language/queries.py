@@ -45,6 +45,11 @@ def is_named(node: Node, *names: str) -> bool:
     return isinstance(node, tree.Name | tree.Defined) and node.name in names
 
 
+def ranked_by(step: tree.Step) -> Node | None:
+    """The expression after `highest` or `lowest`; None for any other selector."""
+    return step.arguments[0] if step.selector and step.selector.name in ("highest", "lowest") else None
+
+
 def conjuncts(condition: Node, chains: bool = True) -> list[Node]:
     """The parts that a written `and` joins. Without `chains`, `a < b < c` stays whole."""
     if _is_and(condition) and (chains or not getattr(condition, "chained", False)):

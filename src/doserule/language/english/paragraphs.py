@@ -1,4 +1,4 @@
-"""A rule as the paragraphs of a protocol, written from its tree so that the two cannot drift apart."""
+"""The paragraphs: doses, model, definitions, each decision, and the trial."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,15 +7,18 @@ from doserule.core.errors import printable
 from doserule.core.registry import blamed_on
 from doserule.core.words import counted, listed
 from doserule.language import tree
+from doserule.language.compiler import BARE_DECISION
+from doserule.language.english.conditions import Phrases
+from doserule.language.english.vocabulary import is_condition, noun, quoted
 from doserule.language.expressions import BUILT_IN_COLUMNS
-from doserule.language.phrases import Phrases, is_condition, noun, quoted
-from doserule.language.queries import conjuncts, is_named, varies_by_dose
+from doserule.language.queries import conjuncts, is_named, ranked_by, varies_by_dose
 from doserule.language.tree import Node, walk
 
 _TERMS = {
     "level": "Dose levels count from 1 at the lowest dose.",
     "current": "The current dose is the dose given to the last cohort.",
 }
+_BINDING = "A dose that is not admissible is never selected."
 _UNDECIDED = (
     "An unresolved tie leaves a decision undecided, and so does an unknown value on which a dose's "
     "eligibility, the ranking or a requirement depends. An undecided decision recommends nothing."
@@ -26,13 +29,14 @@ def explain(program: tree.Program) -> list[str]:
     """The rule in English, a paragraph to an item."""
     phrases, decisions = Phrases(program.doses.unit if program.doses else None), program.decisions
     several = len(decisions) > 1
-    shared = [c for c in decisions[0].admissible if several and c in decisions[-1].admissible]
+    pairs = zip(decisions[0].admissible, decisions[-1].admissible, strict=False)
+    shared = [first for first, last in pairs if several and first is last]
     paragraphs = [
         _setting(program),
         _model(program),
         _terms(program, phrases),
         _overview(decisions, shared, phrases) if several else [],
-        *(_decision(decision, len(shared), phrases) for decision in decisions),
+        *(_decision(decision, several, len(shared), phrases) for decision in decisions),
         _trial(program, phrases),
         [_UNDECIDED],
     ]
@@ -89,33 +93,33 @@ def _overview(
     yield f"The rule makes {len(decisions)} decisions, in this order: {names}."
     if shared:
         yield f"In every decision, a dose is admissible only if {_clauses(shared, phrases)}."
-        yield "A dose that is not admissible is never selected."
+        yield _BINDING
 
 
-def _decision(decision: tree.Decision, shared: int, phrases: Phrases) -> Iterator[str]:
-    if decision.name != "final" or shared or decision.span.end - decision.span.start == len("final"):
+def _decision(decision: tree.Decision, several: bool, shared: int, phrases: Phrases) -> Iterator[str]:
+    if several or decision.name != BARE_DECISION:
         yield f"The decision {quoted(decision.name)} is made as follows."
     if own := decision.admissible[shared:]:
         if shared:
             yield f"Here a dose is admissible only if, in addition, {_clauses(own, phrases)}."
         else:
             yield f"A dose is admissible only if {_clauses(own, phrases)}."
-            yield "A dose that is not admissible is never selected."
-    pool = "admissible" if decision.admissible else "candidate"
-    for index, branch in enumerate(decision.branches):
-        if index:
-            dropped = "the conditions for eligibility above are set aside, but not those for admissibility"
-            yield f"If no dose is {'eligible' if index == 1 else 'eligible then either'}, {dropped}."
+            yield _BINDING
+    first, *fallbacks = decision.branches
+    pool = "eligible" if first.eligible or fallbacks else "admissible" if decision.admissible else "candidate"
+    for branch in decision.branches:
+        then = "" if branch is first else "then "
+        if then:
+            lack = "no dose is eligible" if branch is fallbacks[0] else "there is still no eligible dose"
+            yield f"If {lack}, those conditions for eligibility are dropped, but admissibility still applies."
         if branch.eligible:
             subject = "An admissible dose" if decision.admissible else "A dose"
-            yield f"{subject} is {'then ' * bool(index)}eligible if {_clauses(branch.eligible, phrases)}."
-        elif index or len(decision.branches) > 1:
-            yield f"Every admissible dose is {'then ' * bool(index)}eligible."
-        pool = "eligible" if branch.eligible or len(decision.branches) > 1 else pool
+            yield f"{subject} is {then}eligible if {_clauses(branch.eligible, phrases)}."
+        elif fallbacks:
+            yield f"Every admissible dose is {then}eligible."
         yield from _selection(branch.steps, pool, phrases)
         yield from _requirements(branch, phrases)
-    still = "still " * (len(decision.branches) > 1)
-    yield f"If there is {still}no {pool} dose, {_no_dose(decision.label)}."
+    yield f"If there is {'still ' * bool(fallbacks)}no {pool} dose, {_no_dose(decision.label)}."
 
 
 def _selection(steps: Sequence[tree.Step], pool: str, phrases: Phrases) -> Iterator[str]:
@@ -123,53 +127,53 @@ def _selection(steps: Sequence[tree.Step], pool: str, phrases: Phrases) -> Itera
         yield f"All the {pool} doses are selected, as a set."
         return
     yield f"Among the {pool} doses, the rule selects {_choice(steps[0], phrases)}."
-    for index, step in enumerate(steps[1:]):
-        tie = "If several doses are still tied" if index else "If several doses are tied"
-        yield f"{tie}, it selects {f'from them {_choice(step, phrases)}' if step.selector else 'them all, as a set'}."
+    tie = "If several doses are tied"
+    for step in steps[1:]:
+        kept = f"from them {_choice(step, phrases)}" if step.selector else "them all, as a set"
+        yield f"{tie}, it selects {kept}."
+        tie = "If several doses are still tied"
     if steps[-1].selector and not any(map(_ranks_by_dose, steps)):
-        yield f"If several doses are {'still ' * (len(steps) > 1)}tied, the decision is undecided."
+        yield f"{tie}, the decision is undecided."
 
 
 def _ranks_by_dose(step: tree.Step) -> bool:
-    is_ranking = step.selector is not None and step.selector.name in ("highest", "lowest")
-    return is_ranking and is_named(step.arguments[0], "dose", "level")
+    score = ranked_by(step)
+    return score is not None and is_named(score, "dose", "level")
 
 
 def _choice(step: tree.Step, phrases: Phrases) -> str:
     assert step.selector
-    end = step.selector.name
-    if end not in ("highest", "lowest"):
-        return phrases.of_others.worded(step.selector, step.arguments)
+    end, score = step.selector.name, ranked_by(step)
     if _ranks_by_dose(step):
         return f"the {end} dose"
-    match step.arguments[0]:
-        case tree.Call(arguments=(tree.Arithmetic(operator="-") as gap,)) as call if (
-            call.function.name == "abs" and not varies_by_dose(gap.right)
+    match score:
+        case tree.Call(arguments=(tree.Arithmetic(operator="-") as gap,)) if (
+            score.function.name == "abs" and not varies_by_dose(gap.right)
         ):
             subject, goal = phrases.of_others.value(gap.left), phrases.value(gap.right)
-            return f"the dose whose {subject.bare} is {'closest to' if end == 'lowest' else 'farthest from'} {goal.tight}"
-        case (
-            tree.If(
-                then=tree.Name(name="level"), otherwise=tree.Negative(operand=tree.Name(name="level"))
-            ) as choice
-        ) if end == "highest":
-            return f"the highest dose {phrases.which(choice.condition).text} or, if there is none, the lowest dose"
-        case score if (phrase := phrases.value(score)).loose or phrase.trailing:
-            return f"the dose with the {end} score, where a dose's score is {phrase.text}"
+            side = "closest to" if end == "lowest" else "farthest from"
+            return f"the dose whose {subject.bare} is {side} {goal.tight}"
+        case tree.If(then=tree.Name(name="level"), otherwise=tree.Negative(operand=tree.Name(name="level"))):
+            which = phrases.which(score.condition).text
+            if end == "highest":
+                return f"the highest dose {which} or, if there is none, the lowest dose"
+    if score and (phrase := phrases.value(score)).tight != phrase.text:
+        return f"the dose with the {end} score, where a dose's score is {phrase.text}"
     return phrases.of_others.worded(step.selector, step.arguments)
 
 
 def _requirements(branch: tree.Branch, phrases: Phrases) -> Iterator[str]:
-    if not branch.requirements:
-        return
+    count = len(branch.requirements)
     subject = "The selected dose" if branch.steps[-1].selector else "Each selected dose"
-    several = len(branch.requirements) > 1
-    if several:
-        yield f"{subject} is then checked against {len(branch.requirements)} requirements, in order."
-    for index, clause in enumerate(branch.requirements, 1):
-        lead = f"Requirement {index} is" if several else f"{subject} must then meet the requirement"
-        yield f"{lead} that {_clauses([clause], phrases)}; if this fails, {_no_dose(clause.label)}."
-    yield f"{'The first failure' if several else 'A failure'} ends the decision: it does not move on to another dose."
+    if count > 1:
+        yield f"{subject} is then checked against {count} requirements, in order."
+    for number, clause in enumerate(branch.requirements, 1):
+        lead = f"Requirement {number} is" if count > 1 else f"{subject} must then meet the requirement"
+        yield f"{lead} that {_clauses([clause], phrases)}."
+        yield f"If this fails, {_no_dose(clause.label)}."
+    if count:
+        which = "The first" if count > 1 else "A"
+        yield f"{which} failure ends the decision: it does not move on to another dose."
 
 
 def _no_dose(label: str | None) -> str:
@@ -183,7 +187,7 @@ def _clauses(clauses: Sequence[tree.Clause], phrases: Phrases) -> str:
 def _conditions(conditions: Sequence[Node], phrases: Phrases) -> str:
     """The `and` of some conditions: in running text if they are simple, and otherwise as a numbered list."""
     parts = [part for condition in conditions for part in conjuncts(condition, chains=False)]
-    whole, lead, joiner = None, "all of the following hold", "and"
+    whole, lead, joiner = None, f"{'all' if parts[2:] else 'both'} of the following hold", "and"
     if len(parts) == 1:
         whole = parts[0]
         if not (isinstance(whole, tree.Logic) and whole.operator == "or"):
@@ -206,10 +210,10 @@ def _trial(program: tree.Program, phrases: Phrases) -> Iterator[str]:
     else:
         size = phrases.of_others.value(trial.size).text
         yield f"A cohort's number of patients is {size} at its dose, on the data from before that cohort."
-    yield f"After each cohort, the decision {quoted('next_dose')} gives the dose for the next one."
+    yield f"After each cohort, the decision {quoted(tree.NEXT_DOSE)} gives the dose for the next one."
     yield (
-        f"The trial ends when that decision selects no dose, or once it has {counted(trial.max_patients, 'patient')}; "
-        "the last cohort is cut short if it would exceed that number."
+        "The trial ends when that decision selects no dose, or once it has "
+        f"{counted(trial.max_patients, 'patient')}; the last cohort is cut short to fit that number."
     )
     yield f"The trial's result is the decision {quoted(trial.result)}, made on the data at that point."
-    yield "If either is undecided, so is the trial."
+    yield "If the next dose or the result is undecided, the trial counts as undecided."

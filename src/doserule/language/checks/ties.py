@@ -6,8 +6,8 @@ from functools import cache
 from doserule.core.doses import Doses
 from doserule.core.errors import Finding
 from doserule.language import tree
-from doserule.language.bounds import Bounds
-from doserule.language.queries import implied, varies_by_dose
+from doserule.language.checks.bounds import Bounds
+from doserule.language.queries import implied, ranked_by, varies_by_dose
 from doserule.language.tree import Node, children, quote
 
 
@@ -26,16 +26,15 @@ def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
                 return tells_apart(children(node)[0])
             case tree.Arithmetic():
                 moving, fixed = children(node)[:: 1 if varies_by_dose(node.left) else -1]
-                never_zero = bounds(fixed).low.min() > 0 or bounds(fixed).high.max() < 0
-                return (
-                    not varies_by_dose(fixed)
-                    and tells_apart(moving)
-                    and (node.operator in "+-" or never_zero or (fixed is node.right and node.operator == "/"))
-                )
+                low, high = bounds(fixed)
+                never_zero = low.min() > 0 or high.max() < 0 or (node.operator, fixed) == ("/", node.right)
+                keeps_apart = not varies_by_dose(fixed) and (node.operator in "+-" or never_zero)
+                return bool(keeps_apart) and tells_apart(moving)
             case tree.If() if tells_apart(node.then) and tells_apart(node.otherwise):
                 a, b = bounds(node.then), bounds(node.otherwise)
-                apart = max(a.low.min(), b.low.min()) >= min(a.high.max(), b.high.max())
-                return bool(apart) or not varies_by_dose(node.condition)
+                start, end = max(a.low.min(), b.low.min()), min(a.high.max(), b.high.max())
+                # `dose` and `-dose` meet only at zero, which is one dose.
+                return bool(start > end or start == end == 0) or not varies_by_dose(node.condition)
         return False
 
     @cache
@@ -43,6 +42,8 @@ def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
         """Whether it holds at one dose at most."""
         for part in implied([condition]):
             match part:
+                case tree.Literal(value=False):
+                    return True
                 case tree.Name() if part.name in single:
                     return True
                 case tree.Compare(operator="==") if not all(map(varies_by_dose, children(part))):
@@ -54,8 +55,8 @@ def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
         return False
 
     def settles(step: tree.Step) -> bool:
-        is_ranking = step.selector is not None and step.selector.name in ("highest", "lowest")
-        return is_ranking and tells_apart(step.arguments[0])
+        score = ranked_by(step)
+        return score is not None and tells_apart(score)
 
     for decision in program.decisions:
         gives_sets = False
@@ -66,10 +67,11 @@ def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
             if last.selector is None:
                 gives_sets = True
                 continue
+            ranking = quote(program.source, last.span)
             remedy = "all" if doses and doses.order == "unordered" else "lowest dose"
             yield Finding(
                 "no-tie-rule",
-                f"doses can tie on `{quote(program.source, last.span)}`, which would leave `{decision.name}` undecided",
+                f"doses can tie on `{ranking}`, which would leave `{decision.name}` undecided",
                 program.source.place(last.span),
                 f"end the `ties` with `, {remedy}`" if branch.steps[1:] else f"add `ties {remedy};` after it",
             )

@@ -1,7 +1,9 @@
 """Overdose control: whether a decision is sure to turn down a dose that is known to be toxic."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator
 from functools import cache, partial
+
+import numpy as np
 
 from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, complement, intersection
@@ -9,7 +11,9 @@ from doserule.core.limits import PATIENTS
 from doserule.core.numbers import NEGATED
 from doserule.core.source import Source
 from doserule.language import tree
-from doserule.language.bounds import Bounds, Range, between, just
+from doserule.language.checks.bounds import Bounds, Range, between, just
+from doserule.language.checks.sums import Terms, added, terms_of
+from doserule.language.expressions import SETS
 from doserule.language.queries import (
     bound_of,
     constant,
@@ -25,8 +29,6 @@ from doserule.language.tree import Node, children, once_per_node, quote, walk
 
 _SLIGHT = 1e-9
 """No posterior is quite certain, so `overdose < 1` turns down no dose."""
-_Terms = Mapping[Node | None, float]
-"""A sum of multiples of nodes. None stands for the number 1."""
 
 
 def uncontrolled_decisions(program: tree.Program) -> Iterator[Finding]:
@@ -73,13 +75,13 @@ class _Control:
 
     def __init__(self, conditions: list[Node], controlled: Container[str]) -> None:
         self._controlled = controlled
-        self._own = {"selected", *(n.name for n in implied(conditions) if isinstance(n, tree.Name))}
+        self._own = {*SETS, *(n.name for n in implied(conditions) if isinstance(n, tree.Name))}
         self._toxic = {
             by_count: Bounds(None, partial(self._toxic_dose, by_count)) for by_count in (False, True)
         }
-        self.protects, self._warns, self._is_ceiling = map(
-            cache, (self._protects, self._warning, self._ceiling)
-        )
+        self.protects = cache(self._protects)
+        self._warns = cache(self._warning)
+        self._is_ceiling = cache(self._ceiling)
 
     def _protects(self, node: Node, truth: bool) -> bool:
         """Whether a toxic dose cannot give the condition this value."""
@@ -122,10 +124,11 @@ class _Control:
         match node:
             case tree.At() if self._is_own(node.condition):
                 return bounds(node.subject)
-            case tree.Call() if node.function.name == "isotonic" or (
-                node.function.picks and self._is_own(node.where)
-            ):
+            case tree.Call() if node.function.name == "isotonic":
                 return bounds(node.arguments[0])
+            case tree.Call() if node.function.name == "max" and (not node.where or self._is_own(node.where)):
+                own, anywhere = bounds(node.arguments[0]), bounds.derived(node)
+                return Range(own.low, np.maximum(own.high, anywhere.high))
             case tree.Name(name="n" | "dlt") if by_count:
                 return just(PATIENTS)
             case _ if by_count:
@@ -168,16 +171,17 @@ class _Control:
     def _caps(self, node: tree.Compare, truth: bool) -> bool:
         """Whether the comparison keeps a dose at or below a controlled one, or below the first toxic one."""
         operator = node.operator if truth else NEGATED[node.operator]
-        terms = _added(_terms(node.left), _terms(node.right), -1)
-        for own, weight in terms.items():
-            is_scale = own is not None and is_named(own, "dose", "level", "overdose")
-            if is_scale and weight and (operator == "==" or ("<" if weight > 0 else ">") in operator):
+        terms = added(terms_of(node.left), terms_of(node.right), -1)
+        for own, weight in terms.items() if len(terms) <= 3 else ():
+            if not (own and weight and is_named(own, "dose", "level", "overdose")):
+                continue
+            if operator == "==" or ("<" if weight > 0 else ">") in operator:
                 rest = {term: -factor / weight for term, factor in terms.items() if term is not own}
-                if own is not None and self._is_under(own, rest, strictly="=" not in operator):
+                if self._is_under(own, rest, strictly="=" not in operator):
                     return True
         return False
 
-    def _is_under(self, own: Node, limit: _Terms, strictly: bool) -> bool:
+    def _is_under(self, own: Node, limit: Terms, strictly: bool) -> bool:
         offset = limit.get(None, 0.0)
         anchors = [(term, factor) for term, factor in limit.items() if term]
         if strictly and is_named(own, "level") and 0 < offset <= 1:
@@ -190,13 +194,13 @@ class _Control:
         match node:
             case tree.If():
                 return all(
-                    self.protects(node.condition, taken) or self._is_under(own, _terms(arm), strictly)
+                    self.protects(node.condition, taken) or self._is_under(own, terms_of(arm), strictly)
                     for taken, arm in ((True, node.then), (False, node.otherwise))
                 )
             case tree.At() if shape(node.subject) == shape(own):
                 return self.protects(node.condition, True)
             case tree.Call() if node.function.name in ("least", "greatest"):
-                under = (self._is_under(own, _terms(argument), strictly) for argument in node.arguments)
+                under = (self._is_under(own, terms_of(argument), strictly) for argument in node.arguments)
                 return any(under) if node.function.name == "least" else all(under)
             case tree.Call() if node.where and node.function.picks and shape(node.arguments[0]) == shape(own):
                 below_first = strictly and node.function.name == "min" and self._eliminates(node.where, True)
@@ -238,25 +242,3 @@ def _measures(node: Node) -> frozenset[bool]:
     if is_named(node, "underdose") or _is_supplied_overdose(node):
         return frozenset({False})
     return frozenset().union(*map(_measures, children(node)))
-
-
-@once_per_node
-def _terms(node: Node) -> _Terms:
-    if (value := constant(node)) is not None:
-        return {None: value}
-    match node:
-        case tree.Defined() if node.name != "overdose":
-            return _terms(node.body)
-        case tree.Negative():
-            return _added({}, _terms(node.operand), -1)
-        case tree.Arithmetic(operator="+" | "-"):
-            return _added(_terms(node.left), _terms(node.right), 1 if node.operator == "+" else -1)
-        case tree.Arithmetic() if factor := constant(node.right):
-            return _added({}, _terms(node.left), factor if node.operator == "*" else 1 / factor)
-        case tree.Arithmetic(operator="*") if factor := constant(node.left):
-            return _added({}, _terms(node.right), factor)
-    return {node: 1.0}
-
-
-def _added(first: _Terms, second: _Terms, factor: float) -> _Terms:
-    return {**first, **{term: first.get(term, 0.0) + factor * weight for term, weight in second.items()}}

@@ -1,4 +1,4 @@
-"""Faults that show in a rule's text, before there is any evidence. A sound rule has none."""
+"""All the findings of a rule, and those that one look at its definitions gives."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -9,12 +9,12 @@ from doserule.core.intervals import Region, intersection
 from doserule.core.numbers import show
 from doserule.core.table import PROBABILITIES
 from doserule.language import tree
-from doserule.language.contradictions import never_true
-from doserule.language.control import uncontrolled_decisions
-from doserule.language.escalation import unreachable_doses
+from doserule.language.checks.contradictions import never_true
+from doserule.language.checks.control import uncontrolled_decisions
+from doserule.language.checks.escalation import unreachable_doses
+from doserule.language.checks.ties import open_ties
 from doserule.language.expressions import BUILT_IN_COLUMNS
 from doserule.language.queries import events, varies_by_dose
-from doserule.language.ties import open_ties
 from doserule.language.tree import Node, children, once_per_node, outside_posterior, quote, walk
 
 _INTERVALS_COMPARED = 100
@@ -86,7 +86,7 @@ def _aggregates_over_all_doses(program: tree.Program) -> Iterator[Finding]:
                 "aggregate-over-all-doses",
                 f"`{text}` runs over all doses, so an inadmissible dose may set it",
                 program.source.place(node.span),
-                f"say which doses count, as in `{text[:-1].rstrip()} where {scope})`; `where true` means all of them",
+                f"say which doses count: `{text[:-1].rstrip()} where {scope})`, or `where true` for all",
             )
 
 

@@ -10,8 +10,8 @@ from doserule.core.errors import Finding
 from doserule.core.numbers import show
 from doserule.core.values import Numbers
 from doserule.language import tree
-from doserule.language.bounds import Bounds, Range, just
-from doserule.language.queries import implied, is_named, unaliased
+from doserule.language.checks.bounds import Bounds, Range, just
+from doserule.language.queries import implied, is_named, unaliased, varies_by_dose
 from doserule.language.tree import Node, quote, walk
 
 
@@ -28,15 +28,9 @@ def unreachable_doses(program: tree.Program, doses: Doses | None) -> Iterator[Fi
         if not barred.any():
             continue
         index = int(barred.argmax())
-        cap = next(
-            node
-            for node in walk(decision.expressions())
-            if isinstance(node, tree.Compare)
-            and (
-                (real.may_be(node) != shorter.may_be(node))
-                | (real.may_be(node, False) != shorter.may_be(node, False))
-            ).repeat(len(amounts) if len(real.may_be(node)) == 1 else 1)[index]
-        )
+        tests = (node for node in walk(decision.expressions()) if isinstance(node, tree.Compare))
+        changed = [node for node in tests if _verdict(real, node, index) != _verdict(shorter, node, index)]
+        cap = max(changed, key=varies_by_dose)
         lower, higher = doses.named(index - 1), doses.named(index)
         message = f"`{quote(program.source, cap.span)}` does not allow the step from {lower} to {higher}"
         if others := int(barred.sum()) - 1:
@@ -44,6 +38,10 @@ def unreachable_doses(program: tree.Program, doses: Doses | None) -> Iterator[Fi
         ratio = f"{show(amounts[index])} / {show(amounts[index - 1])}"
         advice = f"that step is a factor of `{ratio}`: raise the cap, or add a dose between the two"
         yield Finding("unreachable-dose", message, program.source.place(cap.span), advice)
+
+
+def _verdict(bounds: Bounds, condition: Node, index: int) -> list[float]:
+    return [float(end[min(index, len(end) - 1)]) for end in bounds(condition)]
 
 
 def _stepping_up(doses: Doses, start: Numbers) -> Bounds:

@@ -10,7 +10,7 @@ from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, Region, complement, intersection, union
 from doserule.core.numbers import MIRRORED, show
 from doserule.language import tree
-from doserule.language.bounds import Bounds
+from doserule.language.checks.bounds import Bounds
 from doserule.language.queries import Bound, bound_of, constant, shape, unaliased
 from doserule.language.tree import Node, children, once_per_node, quote, walk
 

@@ -1,0 +1,99 @@
+"""What things are called, and when a phrase needs brackets."""
+
+import re
+from typing import NamedTuple
+
+from doserule.core.numbers import show
+from doserule.core.table import PROBABILITIES
+from doserule.core.values import Type
+from doserule.language import tree
+from doserule.language.queries import is_named, unaliased
+from doserule.language.tree import Node, once_per_node
+
+COUNTED = {"n": "patient", "dlt": "DLT", "cohorts": "cohort"}
+_NOUNS = {
+    **{name: f"number of {thing}s" for name, thing in COUNTED.items()},
+    "last_n": "number of patients in the last cohort",
+    "last_dlt": "number of DLTs in the last cohort",
+    "tox": "DLT probability",
+}
+_PLAIN_NOUN = re.compile(
+    "[a-z]{2,}(acy|ity|ion|ance|ence|ment|ure)|benefit|cap|cutoff|dose|estimate|level|limit|loss|margin"
+    "|rate|response|risk|schedule|step|target|threshold|weight"
+)
+"""Names that read as nouns. Any other is quoted."""
+
+
+class Phrase(NamedTuple):
+    text: str
+    loose: bool = False
+    """It has parts of its own, so it needs brackets inside a phrase of the same kind."""
+    trailing: bool = False
+    """It ends in a condition, which would swallow any words that came after."""
+
+    @property
+    def tight(self) -> str:
+        return f"({self.text})" if self.loose or self.trailing else self.text
+
+    @property
+    def closed(self) -> str:
+        return f"({self.text})" if self.trailing else self.text
+
+    @property
+    def bare(self) -> str:
+        """To follow "the highest"."""
+        return self.text[4:] if self.tight.startswith("the ") else f"value of {self.tight}"
+
+    def after(self, words: str) -> "Phrase":
+        return self._replace(text=f"{words} {self.text}")
+
+
+def quoted(text: str) -> str:
+    return f"“{text}”"
+
+
+def exactly(value: float) -> str:
+    """With every digit that the number has."""
+    return next(text for digits in range(12, 18) if float(text := show(value, digits)) == value)
+
+
+def noun(node: tree.Name | tree.Defined) -> str:
+    """What a column or a definition is called, without an article."""
+    body = unaliased(node)
+    is_chance = isinstance(body, tree.Posterior) and body.statistic == "p"
+    if node.name in PROBABILITIES and (is_chance or isinstance(body, tree.Name)):
+        return f"{node.name} probability"
+    if is_chance:
+        return f"{quoted(node.name)} probability"
+    plain = node.name if _PLAIN_NOUN.fullmatch(node.name) else f"{quoted(node.name)} value"
+    return _NOUNS.get(node.name, plain)
+
+
+@once_per_node
+def is_condition(node: Node) -> bool:
+    match node:
+        case tree.Literal():
+            return isinstance(node.value, bool)
+        case tree.Name():
+            return node.kind in ("set", "decision") or node.name == "current"
+        case tree.Defined() | tree.At():
+            return is_condition(tree.children(node)[0])
+        case tree.If():
+            return is_condition(node.then) or is_condition(node.otherwise)
+        case tree.Call():
+            return node.function.result is Type.TRUTH
+    return isinstance(node, tree.Compare | tree.Logic | tree.Not)
+
+
+def is_tried(node: Node) -> bool:
+    match node:
+        case tree.Compare(left=tree.Name(name="n"), operator=">", right=tree.Literal(value=0)):
+            return True
+    return False
+
+
+def measure_of_one_dose(node: Node) -> str | None:
+    """`dose` or `level`, if the node is that of one particular dose."""
+    if isinstance(node, tree.At) or (isinstance(node, tree.Call) and node.function.name in ("min", "max")):
+        return next((name for name in ("dose", "level") if is_named(tree.children(node)[0], name)), None)
+    return None
