@@ -111,7 +111,11 @@ def test_a_slip_in_a_condition_is_underlined_with_advice(condition, marked, advi
         ('doses D1, D2; eligible where dose != "D22"' + END, '"D22"', "not one of the doses"),
         ("model blmr(reference = 1)" + END, "blmr", "`blrm`"),
         ("model blrm()" + END, "blrm", "`reference` is missing"),
-        ("model blrm(reference = 1, prior = normal(mean = [0, 0], sd = [1, -1]))" + END, "-1", "`sd`"),
+        (
+            "model blrm(reference = 1, prior = normal(mean = [0, 0], sd = [1, -1]))" + END,
+            "sd = [1, -1]",
+            "`sd`",
+        ),
         ("doses 1, 2; trial cohorts(start = 3, size = 3, max_patients = 9)" + END, "start = 3", "not one of"),
         ("doses 1, 2; trial cohorts(start = 1, size = 2.5, max_patients = 9)" + END, "size = 2.5", "whole"),
     ],
@@ -272,7 +276,8 @@ WORDS = [
         "cohorts",
     ],
 ]
-SOUND = "doses 1 , 2 mg ; define x = P ( tox > 0.3 ) ; decision a { admissible where x <= 0.25 ; select highest n at current ; require n > 1 else none ; else select all ; else none }"
+SOUND = """doses 1 , 2 mg ; define x = P ( tox > 0.3 ) ; decision a { admissible where x <= 0.25 ;
+    select highest n at current ; require n > 1 else none ; else select all ; else none }"""
 
 
 @st.composite

@@ -38,7 +38,8 @@ def test_doses_in_any_order_come_back_in_that_order():
 
 def test_a_column_may_be_the_same_in_every_table_and_a_definition_may_be_supplied():
     rule = doserule.parse(
-        "doses 1, 2; define overdose = P(tox > 0.3); eligible where overdose < 0.5 and open; select all; else none"
+        "doses 1, 2; define overdose = P(tox > 0.3);"
+        "eligible where overdose < 0.5 and open; select all; else none"
     )
     result = rule.run_batch({"overdose": [[0, 0], [0, 1]], "open": [False, True]})["final"]
     assert result.selected.tolist() == [[False, True], [False, False]]
@@ -63,7 +64,7 @@ def test_a_masked_value_is_unknown():
         ({"overdose": [[0.1], [0.2, 0.3]]}, "not an array"),
         ({"overdose": np.zeros((2, 2)), "target": np.zeros((3, 2))}, "number of tables"),
         ({"overdose": np.zeros((1, 2), np.float32)}, "float32"),
-        ({"overdose": [["a", "b"]]}, "is a text"),
+        ({"overdose": [["a", "b"]]}, "texts cannot be compared"),
         ({"dose": [10, 10]}, "10"),
         ({"dose": ["high", "low"], "overdose": [[0.2, 0.1]]}, "`doses`"),
         ({"Target": [[0.1, 0.2]]}, "letter case"),

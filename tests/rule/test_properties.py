@@ -32,7 +32,8 @@ def test_row_order_never_matters(rule, table, random):
     assert outcomes(doserule.parse(rule[0]).run(summary=shuffled)) == rule[1](table)
 
     labelled = {**shuffled, "dose": ["edcba"[i] for i in order]}
-    stated = f"doses {', '.join('edcba'[: len(order)])}; admissible where risk <= 0.25; select highest dose; else none"
+    stated = f"doses {', '.join('edcba'[: len(order)])};"
+    stated += "admissible where risk <= 0.25; select highest dose; else none"
     in_order = {**as_floats(table), "dose": list("edcba"[: len(order)])}
     assert outcomes(doserule.parse(stated).run(summary=labelled)) == outcomes(
         doserule.parse(stated).run(summary=in_order)

@@ -133,7 +133,8 @@ def test_isotonic_agrees_with_scipy(points):
             "guard it with `any(mtd) and",
         ),
         (
-            "decision mtd { select highest 1; else none } decision b { eligible where mtd; select all; else none }",
+            "decision mtd { select highest 1; else none }"
+            "decision b { eligible where mtd; select all; else none }",
             "the decision `mtd` is undecided",
         ),
     ],

@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("DOSERULE_DEBUG"):
             raise
         complain(
-            f"doserule failed, and decided nothing: {error!r}\n  please report this; DOSERULE_DEBUG=1 shows where"
+            f"doserule failed, and decided nothing: {error!r}\n  report this; DOSERULE_DEBUG=1 shows where"
         )
     return REFUSED
 

@@ -33,7 +33,18 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_html(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--html", action=Once, metavar="OUT.html", help="write a report as one HTML file")
+    parser.add_argument(
+        "--html", action=Once, type=_report_path, metavar="OUT.html", help="write a report as one HTML file"
+    )
+
+
+def _report_path(path: str) -> str:
+    """A report may replace an earlier one, but never a trace or any other kind of file."""
+    if os.path.exists(path) and not path.lower().endswith((".html", ".htm")):
+        raise refusal(
+            "this file exists, and is not a report", Place(path), "choose a name that ends in .html"
+        )
+    return path
 
 
 def add_evidence(parser: argparse.ArgumentParser) -> None:

@@ -102,5 +102,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Advice that names the known word nearest to `word`; empty if none is near."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(word.lower(), sorted(known), n=1, cutoff=0.7)
+    words = sorted(known)
+    shuffled = [other for other in words if sorted(other.lower()) == sorted(word.lower())]
+    nearest = shuffled or get_close_matches(word.lower(), words, n=1, cutoff=0.7)
     return f"did you mean `{nearest[0]}`?" if nearest else ""

@@ -76,7 +76,7 @@ def begins_statement(tokens: Sequence[Token], index: int) -> bool:
 
 
 def next_statement(tokens: Sequence[Token], start: int) -> int:
-    """Where to read on after an error: at a keyword that opens a line, unless it may be part of this statement."""
+    """Where to read on after an error: at a keyword that opens a line, and can only open a statement."""
     opening = (i for i in range(start, len(tokens)) if tokens[i].line != tokens[i - 1].line)
     return next((i for i in opening if tokens[i].type in _FORMS and tokens[i].type != "ELSE"), len(tokens))
 

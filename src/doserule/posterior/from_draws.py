@@ -111,6 +111,6 @@ def _mismatch(
     return Finding(
         "draws-differ-from-model",
         f"`{name}` at {doses.named(index)} is {show(drawn[name].values[index], 3)} in the draws, but "
-        f"{show(exact[name].values[index], 3)} under the rule's model and these data: more than Monte Carlo error",
+        f"{show(exact[name].values[index], 3)} under the model: more than Monte Carlo error",
         advice="check that the fit used this prior, this reference dose and these data",
     )

@@ -158,7 +158,7 @@ class _Trials:
     def responsible(
         self, outcomes: Outcomes, changed: Flags, nominal: Evaluator
     ) -> tuple[str | None, tuple[int, ...]]:
-        """The comparison whose verdict best tells the changed tables from the rest; failing that, the ranking."""
+        """The comparison whose verdict best tells the changed tables from the rest, or else the ranking."""
         program, source = self._program, self._program.source
         sample = np.concatenate([np.flatnonzero(group)[:_TABLES_EXAMINED] for group in (changed, ~changed)])
         evaluate = Evaluator(source, self._table.doses, self._columns(1.0, sample), record=True)

@@ -129,7 +129,7 @@ def _missing(program: tree.Program, use: Node, evidence: Evidence, sources: Mapp
     if name in COUNT_COLUMNS:
         advice = "give the patients and DLTs with --data"
     elif name == "tox":
-        advice = "`tox` has a value in each draw: use it in a definition such as `define overdose = P(tox >= 0.33)`"
+        advice = "`tox` has a value in each draw: use it as in `define overdose = P(tox >= 0.33)`"
     elif not advice and "summary" in sources:
         advice = (
             f"its columns are {listed(evidence.headers[:20])}\nto use one of them, add --column {name}=HEADER"

@@ -36,8 +36,8 @@ def _rounded_at_cutoff(program: tree.Program, table: Table) -> Iterator[Finding]
             for dose in flagged(np.abs(column.values - bound.value) < column.rounding * (1 - 1e-9)):
                 yield Finding(
                     "rounded-at-cutoff",
-                    f"`{subject.name}` at {table.doses.named(dose)} is given as {show(column.values[dose])}: if that "
-                    f"is rounded, `{quote(program.source, bound.comparison.span)}` could go either way",
+                    f"`{subject.name}` at {table.doses.named(dose)} is given as {show(column.values[dose])}: "
+                    f"if that is rounded, `{quote(program.source, bound.comparison.span)}` may go either way",
                     program.source.place(bound.comparison.span),
                     "export more digits",
                 )

@@ -27,7 +27,8 @@ class Unknowns:
                 found = int((self._values(node.condition) == TRUE).sum())
                 condition = quote(self._evaluate.source, node.condition.span)
                 how_many = f"{found} doses" if found else "no dose"
-                return f"`{text}` needs one dose, and `{condition}` holds at {how_many}{self._guard(node.condition)}"
+                guard = self._guard(node.condition)
+                return f"`{text}` needs one dose, and `{condition}` holds at {how_many}{guard}"
             case tree.Call() if node.where and not (self._values(node.where) == TRUE).any():
                 return f"`{text}` covers no dose{self._guard(node.where)}"
         return f"`{text}` is unknown at {named}"
