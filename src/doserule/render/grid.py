@@ -25,7 +25,8 @@ class GridColumn(NamedTuple):
 
 
 def grid(trace: Trace, decision: Decision) -> list[GridColumn]:
-    columns = [*_counts(trace), *_conditions(trace, "admissible", decision.admissible_clauses)]
+    columns = [GridColumn("", "DLTs/n", list(map(Cell, texts)))] if (texts := counts(trace)) else []
+    columns += _conditions(trace, "admissible", decision.admissible_clauses)
     labels = trace.doses.labels
     for number, branch in enumerate(decision.branches):
         columns += _conditions(trace, "else eligible" if number else "eligible", branch.clauses)
@@ -44,10 +45,30 @@ def is_literal(operand: Operand) -> bool:
     return bool(re.fullmatch(r"""[-+−]?\s*[0-9.][0-9.eE+-]*\s*%?|["'“‘„].*""", operand.text))
 
 
-def _counts(trace: Trace) -> Iterator[GridColumn]:
-    if {"n", "dlt"} <= trace.table[0].values.keys():
-        counts = [[figures.figure(row.values[name]) for name in ("dlt", "n")] for row in trace.table]
-        yield GridColumn("", "DLTs/n", [Cell("-" if n == "0" else f"{dlt}/{n}") for dlt, n in counts])
+def counts(trace: Trace) -> list[str]:
+    """DLTs over patients at each dose; empty if the table has no such counts."""
+    if not {"n", "dlt"} <= trace.table[0].values.keys():
+        return []
+    pairs = [[figures.figure(row.values[name]) for name in ("dlt", "n")] for row in trace.table]
+    return ["-" if n == "0" else f"{dlt}/{n}" for dlt, n in pairs]
+
+
+def comparisons_of(trace: Trace, name: str) -> list[tuple[Condition, Operand]]:
+    """Each comparison of a column, by its name or an alias, with what it was compared to."""
+    names = {name, *(column.name for column in trace.columns if (column.definition or "").lower() == name)}
+    return [
+        (condition, other)
+        for condition in trace.conditions
+        for own, other in ((condition.left, condition.right), (condition.right, condition.left))
+        if own and other and own.text.strip("() ").lower() in names
+    ]
+
+
+def value_texts(trace: Trace, name: str) -> list[str]:
+    """A column of the table, with the digits that its comparisons need."""
+    others = [other.values for _, other in comparisons_of(trace, name)]
+    against = [[values[dose] for values in others] for dose in range(len(trace.table))]
+    return figures.column([row.values.get(name) for row in trace.table], against)
 
 
 def _conditions(trace: Trace, role: str, clauses: list[Clause]) -> Iterator[GridColumn]:

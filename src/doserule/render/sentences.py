@@ -35,6 +35,16 @@ def outcome_name(doses: Doses, outcome: Outcome) -> str:
     return dose_list(doses, outcome.doses) if outcome.doses else "undecided"
 
 
+def has_named_decisions(trace: Trace) -> bool:
+    return [decision.name for decision in trace.decisions] != ["final"]
+
+
+def verdict(trace: Trace, decision: Decision) -> list[str]:
+    """The headline, then its stability, unless there is no outcome that could be stable."""
+    is_moot = decision.outcome == "undecided" and decision.stability != "unstable"
+    return [headline(trace, decision), *([] if is_moot else [stability(trace, decision)])]
+
+
 def headline(trace: Trace, decision: Decision) -> str:
     if decision.outcome == "undecided":
         return f"Undecided: {decision.cause}."

@@ -11,7 +11,7 @@ _MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "": ""}
 
 
 def screen(trace: Trace) -> str:
-    named = [decision.name for decision in trace.decisions] != ["final"]
+    named = sentences.has_named_decisions(trace)
     blocks = [paragraph(trace.rule.protocol)] if trace.rule.protocol else []
     blocks += [_outcome(trace, decision, named) for decision in trace.decisions]
     for decision in trace.decisions:
@@ -32,10 +32,8 @@ def screen(trace: Trace) -> str:
 
 def _outcome(trace: Trace, decision: Decision, named: bool) -> str:
     lead, indent = (f"{decision.name}: ", "  ") if named else ("", "")
-    lines = [paragraph(lead + sentences.headline(trace, decision), hanging=indent)]
-    if decision.outcome != "undecided" or decision.stability == "unstable":
-        lines.append(paragraph(sentences.stability(trace, decision), indent))
-    return "\n".join(lines)
+    headline, *below = sentences.verdict(trace, decision)
+    return "\n".join([paragraph(lead + headline, hanging=indent), *(paragraph(s, indent) for s in below)])
 
 
 def _grid(trace: Trace, decision: Decision) -> str:
