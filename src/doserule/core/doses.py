@@ -1,6 +1,7 @@
 """The candidate doses, in order."""
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -31,6 +32,12 @@ def unit_key(unit: str) -> str:
     return re.sub(r"^(µ|μ|mc)g", "ug", key)
 
 
+@lru_cache(maxsize=32)
+def _amounts(labels: tuple[str, ...]) -> Numbers | None:
+    amounts = [amount_of(label) for label in labels]
+    return None if None in amounts else np.array(amounts, dtype=float)
+
+
 class Doses(NamedTuple):
     labels: tuple[str, ...]
     """Without the unit. An amount is spelt as `dose_key` spells it."""
@@ -40,8 +47,8 @@ class Doses(NamedTuple):
     @property
     def amounts(self) -> Numbers | None:
         """One amount per dose, or None if the doses are labels."""
-        amounts = [amount_of(label) for label in self.labels]
-        return None if None in amounts or self.order == "unordered" else np.array(amounts, dtype=float)
+        amounts = _amounts(self.labels)
+        return None if amounts is None or self.order == "unordered" else amounts.copy()
 
     def positions(self) -> dict[str, int]:
         """Each dose's index, under its `dose_key`."""

@@ -31,13 +31,18 @@ def slack(bound: Numbers) -> Numbers:
     return TOLERANCE * np.maximum(1.0, np.abs(bound))
 
 
+def least_equal(bound: Numbers) -> Numbers:
+    """The lowest number that still equals `bound`."""
+    return bound - slack(bound)
+
+
 def compare(value: Numbers, operator: Operator, bound: Numbers) -> Truths:
     """`value OPERATOR bound`; unknown where either is NaN."""
     if operator in ("<=", ">"):
         edge = bound + slack(bound)
         holds, fails = value <= edge, value > edge
     elif operator in (">=", "<"):
-        edge = bound - slack(bound)
+        edge = least_equal(bound)
         holds, fails = value >= edge, value < edge
     else:
         equal = np.minimum(compare(value, "<=", bound), compare(value, ">=", bound))

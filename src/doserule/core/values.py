@@ -63,9 +63,6 @@ def flagged(flags: Flags) -> list[int]:
 def only(values: Numbers, where: Flags) -> Numbers:
     """`values` where `where` holds, and NaN elsewhere.
 
-    0 / 0 is NaN, and two passes of arithmetic are faster than `np.where` on an irregular pattern.
+    A float with every bit set is NaN. Setting bits is far faster than `np.where` on an irregular pattern.
     """
-    keep = where.astype(np.float64)
-    with np.errstate(invalid="ignore"):
-        keep /= keep
-    return values * keep
+    return (values.view(np.int64) | (where.view(np.int8) - np.int8(1))).view(np.float64)

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from doserule.core.numbers import compare
+from doserule.core.numbers import least_equal
 from doserule.core.registry import Selector, register
-from doserule.core.values import TRUE, Flags, Numbers, Type, only
+from doserule.core.values import Flags, Numbers, Type, only
 
 
 def _highest(candidates: Flags, values: Numbers) -> Flags:
     competing = only(values, candidates)
-    highest: Flags = compare(competing, ">=", np.fmax.reduce(competing)) == TRUE
-    return highest
+    return competing >= least_equal(np.fmax.reduce(competing))
 
 
 def _lowest(candidates: Flags, values: Numbers) -> Flags:

@@ -103,12 +103,11 @@ def _column(name: str, given: Any, doses: int, is_probability: bool) -> Values:
             "convert it to float64; beware that a float32 0.3 is 0.30000001, which is above a cutoff of 0.3"
         )
         raise refusal(f"`{name}` holds {values.dtype} values", advice=advice)
-    limits = (0.0, 1.0) if is_probability else (-np.finfo(float).max, np.finfo(float).max)
-    if (
-        np.fmin.reduce(values, None, initial=1.0) < limits[0]
-        or np.fmax.reduce(values, None, initial=0.0) > limits[1]
-    ):
-        table, dose = np.argwhere((values < limits[0]) | (values > limits[1]))[0]
-        kind = "a probability, from 0 to 1" if is_probability else "a finite number"
-        raise refusal(f"`{name}[{table}, {dose}]` is {show(values[table, dose])}, which is not {kind}")
+    # Read as unsigned integers, the floats from 0 to 1 come first. So one pass clears most columns.
+    if values.view(np.uint64).max(initial=0) > np.float64(1).view(np.uint64):
+        wrong = (values < 0) | (values > 1) if is_probability else np.isinf(values)
+        if wrong.any():
+            table, dose = np.argwhere(wrong)[0]
+            kind = "a probability, from 0 to 1" if is_probability else "a finite number"
+            raise refusal(f"`{name}[{table}, {dose}]` is {show(values[table, dose])}, which is not {kind}")
     return values.T

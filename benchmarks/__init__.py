@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and calibration. None of them is a test."""

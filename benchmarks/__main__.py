@@ -1,0 +1,25 @@
+"""`python -m benchmarks [goals | features | goals.batch | features.draws | …]` prints Markdown tables."""
+
+import os
+import platform
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks import features, goals
+
+libraries = ", ".join(
+    f"{name} {version(name)}" for name in ("numpy", "lark", "pydantic", "zen-engine", "cel-python")
+)
+print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
+for name, module in (("goals", goals), ("features", features)):
+    parts = [
+        part for part in module.PARTS if not sys.argv[1:] or {name, f"{name}.{part.__name__}"} & {*sys.argv}
+    ]
+    if parts:
+        print(f"\n| {' | '.join(module.HEADER)} |\n|{' --- |' * len(module.HEADER)}")
+    for part in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            for cells in part(Path(folder)):
+                print(f"| {' | '.join(cells)} |", flush=True)
