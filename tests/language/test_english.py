@@ -85,6 +85,8 @@ def test_three_plus_three_lists_its_cases_and_states_its_trial():
         ("level <= level at current + 1", "it is at most 1 level above the current dose"),
         ("level >= level at mtd - 2", "it is at most 2 levels below the dose selected as “mtd”"),
         ("dlt < 2 and sum(n) > 12", "it has fewer than 2 DLTs and the total number of patients is above 12"),
+        ("dose at current < 20", "the current dose is below 20 mg"),
+        ("dlt / n < 1 / 3", "its number of DLTs divided by its number of patients is below 1/3"),
         ("any(mtd)", "the decision “mtd” has selected a dose"),
         ("all(not flag where dose > 10)", "no dose that is above 10 mg meets the condition “flag”"),
         ('schedule != "weekly"', "its schedule is not “weekly”"),
@@ -124,11 +126,12 @@ def test_a_label_cannot_drive_a_terminal():
     assert "\x1b" not in english('select all; else none "\x1b[2J"')
 
 
-def test_nested_ranges_are_not_spelt_out_over_and_over():
-    nested = "n"
-    for _ in range(12):
-        nested = f"count(0 < {nested} < 3 < dose)"
-    assert len(english(f"select highest {nested}; else none")) < 2000
+@pytest.mark.parametrize("form", ["count(0 < # < 3 < dose)", "min(level where n > 0 and level < #)"])
+def test_deep_nesting_is_not_spelt_out_over_and_over(form):
+    nested = "2"
+    for _ in range(30):
+        nested = form.replace("#", nested)
+    assert len(english(f"select highest {nested}; else none")) < 5000
 
 
 NUMBER_FORMS = ["# + 1", "2 * #", "dose - #", "# / n", "-#", "abs(#)", "abs(# - 1)", "least(#, n)", "max(#)"]

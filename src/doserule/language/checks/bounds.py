@@ -46,6 +46,7 @@ class Bounds:
         self, doses: Doses | None = None, suppose: Callable[[Node], Range | None] | None = None
     ) -> None:
         self._doses, self._suppose = doses, suppose
+        self._amounts = doses.amounts if doses else None
         self._other_doses = Bounds(doses) if suppose else self
         self._known: dict[Node, Range] = {}
 
@@ -102,9 +103,7 @@ class Bounds:
         if node.name == "level":
             return just(np.arange(1.0, len(self._doses.labels) + 1)) if self._doses else between(1, _HUGE)
         if node.name == "dose":
-            return (
-                just(amounts) if self._doses and (amounts := self._doses.amounts) is not None else _POSITIVE
-            )
+            return _POSITIVE if self._amounts is None else just(self._amounts)
         if is_probability(node) or node.kind in ("set", "decision") or node.name == "current":
             return _UNIT
         return _POSITIVE if node.name in _COUNTS else _ANYTHING

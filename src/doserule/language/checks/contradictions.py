@@ -1,6 +1,7 @@
 """Conditions that no dose can meet."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from functools import reduce
 
 import numpy as np
@@ -9,6 +10,7 @@ from doserule.core.doses import Doses, dose_key
 from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, Region, complement, intersection, union
 from doserule.core.numbers import MIRRORED, show
+from doserule.core.values import Numbers
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds
 from doserule.language.queries import Bound, bound_of, constant, shape, unaliased
@@ -16,6 +18,7 @@ from doserule.language.tree import Node, children, once_per_node, quote, walk
 
 _Allowed = Mapping[object, Region] | None
 """The values that are left to each subject; None if some subject has none."""
+_Left = MutableMapping[object, Region]
 _MOST_INTERVALS = 20
 _ADVICE = "check its numbers, the direction of each comparison, and whether an `and` should be an `or`"
 
@@ -41,21 +44,26 @@ def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
             message = f"`{quote(source, node.span)}` can never be true"
             yield Finding("never-true", message, source.place(node.span), _ADVICE)
 
+    def first_unmet(clauses: Iterable[tree.Clause], left: _Left, doses_left: Numbers) -> Node | None:
+        """The clause that leaves nothing. Each one narrows `left` and `doses_left`."""
+        for _, node, _ in clauses:
+            doses_left *= on_the_grid.may_be(node)
+            if not (_narrow(left, _allowed(node)[0]) and doses_left.any()):
+                return node
+        return None
+
     for decision in program.decisions:
-        for branch in decision.branches:
-            allowed: _Allowed = {}
-            possible = np.ones(1)
-            for clause in (*decision.admissible, *branch.eligible, *branch.requirements):
-                node = clause.condition
-                allowed = _all_of([allowed, _allowed(node)[0]])
-                possible = possible * on_the_grid.may_be(node)
-                if allowed is not None and possible.any():
-                    continue
-                if not (node in reported or has_reported_part(node)):
-                    beside = " as well as the clauses before it" if on_the_grid.may_be(node).any() else ""
-                    message = f"no dose can meet `{quote(source, node.span)}`{beside}"
-                    yield Finding("never-true", message, source.place(node.span), _ADVICE)
-                break
+        left: _Left = {}
+        doses_left = np.ones(len(doses.labels) if doses else 1)
+        unmet = [first_unmet(decision.admissible, left, doses_left)]
+        for branch in () if unmet[0] else decision.branches:
+            clauses = (*branch.eligible, *branch.requirements)
+            unmet.append(first_unmet(clauses, ChainMap({}, left), doses_left.copy()))
+        for node in filter(None, unmet):
+            if not (node in reported or has_reported_part(node)):
+                beside = " as well as the clauses before it" if on_the_grid.may_be(node).any() else ""
+                message = f"no dose can meet `{quote(source, node.span)}`{beside}"
+                yield Finding("never-true", message, source.place(node.span), _ADVICE)
 
 
 @once_per_node
@@ -92,14 +100,16 @@ def _compared(node: tree.Compare) -> tuple[object, Region]:
     return frozenset({left, right}), Bound(node, node.left, operator, node.right, 0.0).region
 
 
+def _narrow(left: _Left, allowed: _Allowed) -> bool:
+    """Keep in `left` only what is allowed. False if that leaves some subject no value."""
+    for subject, region in (allowed or {}).items():
+        left[subject] = _coarse(intersection(left.get(subject, region), region))
+    return allowed is not None and all(left[subject] for subject in allowed)
+
+
 def _all_of(parts: Iterable[_Allowed]) -> _Allowed:
-    joined: dict[object, Region] = {}
-    for part in parts:
-        if part is None:
-            return None
-        for subject, region in part.items():
-            joined[subject] = _coarse(intersection(joined.get(subject, region), region))
-    return joined if all(joined.values()) else None
+    left: _Left = {}
+    return left if all(_narrow(left, part) for part in parts) else None
 
 
 def _one_of(parts: Iterable[_Allowed]) -> _Allowed:

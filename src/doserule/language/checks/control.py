@@ -33,18 +33,22 @@ _SLIGHT = 1e-9
 
 def uncontrolled_decisions(program: tree.Program) -> Iterator[Finding]:
     controlled: set[str] = set()
+
+    def controls(*clauses: tree.Clause) -> bool:
+        conditions = [clause.condition for clause in clauses]
+        control = _Control(conditions, controlled)
+        return any(control.protects(condition, True) for condition in conditions)
+
     for decision in program.decisions:
-        for branch in decision.branches:
-            conditions = [c.condition for c in (*decision.admissible, *branch.eligible, *branch.requirements)]
-            control = _Control(conditions, controlled)
-            if not any(control.protects(condition, True) for condition in conditions):
-                yield _finding(program.source, decision, branch, conditions)
-                break
+        branches = () if controls(*decision.admissible) else decision.branches
+        if branch := next((b for b in branches if not controls(*b.eligible, *b.requirements)), None):
+            yield _finding(program.source, decision, branch)
         else:
             controlled.add(decision.name)
 
 
-def _finding(source: Source, decision: tree.Decision, branch: tree.Branch, conditions: list[Node]) -> Finding:
+def _finding(source: Source, decision: tree.Decision, branch: tree.Branch) -> Finding:
+    conditions = [c.condition for c in (*decision.admissible, *branch.eligible, *branch.requirements)]
     is_fallback = branch is not decision.branches[0]
     message = f"{'a fallback of ' * is_fallback}the decision `{decision.name}` has no overdose control"
     span = branch.steps[0].span

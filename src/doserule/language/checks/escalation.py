@@ -70,6 +70,8 @@ def _is_where_the_trial_stands(node: Node) -> bool:
 
 
 def _may_select(decision: tree.Decision, bounds: Bounds) -> Numbers:
-    branches = ((*decision.admissible, *b.eligible, *b.requirements) for b in decision.branches)
-    meets = (reduce(np.minimum, (bounds.may_be(c.condition) for c in b), np.ones(1)) for b in branches)
-    return reduce(np.maximum, meets)
+    def may_meet(*clauses: tree.Clause) -> Numbers:
+        return reduce(np.minimum, (bounds.may_be(clause.condition) for clause in clauses), np.ones(1))
+
+    by_some_branch = reduce(np.maximum, (may_meet(*b.eligible, *b.requirements) for b in decision.branches))
+    return may_meet(*decision.admissible) * by_some_branch

@@ -60,9 +60,10 @@ def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
 
     for decision in program.decisions:
         gives_sets = False
-        for branch in decision.branches:
-            clauses, last = (*decision.admissible, *branch.eligible), branch.steps[-1]
-            if any(map(settles, branch.steps)) or any(leaves_one(clause.condition) for clause in clauses):
+        admits_one = any(leaves_one(clause.condition) for clause in decision.admissible)
+        for branch in () if admits_one else decision.branches:
+            last = branch.steps[-1]
+            if any(map(settles, branch.steps)) or any(leaves_one(c.condition) for c in branch.eligible):
                 continue
             if last.selector is None:
                 gives_sets = True

@@ -103,8 +103,7 @@ class Phrases(ValuePhrases):
                 size = "no" if (operator, count) == ("==", 0) else f"{_COUNTS[operator]} {exactly(count)}"
                 return Phrase(f"has {size} {COUNTED[name]}{'s' * (count != 1)}")
             case _ if name == "dose":
-                unit = f" {self._unit}" if self._unit and isinstance(bound, tree.Literal) else ""
-                return Phrase(f"is {self._against(operator, bound)}{unit}")
+                return Phrase(f"is {self._against(operator, bound)}{self._unit_for(bound)}")
             case tree.Arithmetic(operator="+" | "-", right=tree.Literal(value=float(steps))) if steps > 0:
                 if measure_of_one_dose(bound.left) == name:
                     up = bound.operator == "+"
@@ -136,7 +135,11 @@ class Phrases(ValuePhrases):
             pair = f"({self.condition(subject).text}) and ({self.condition(bound).text})"
             alike = "both true or both false" if operator == "==" else "neither both true nor both false"
             return Phrase(f"{pair} are {alike}", loose=True)
-        return Phrase(f"{self.value(subject).closed} is {self._against(operator, bound)}")
+        unit = self._unit_for(bound) if measure_of_one_dose(subject) == "dose" else ""
+        return Phrase(f"{self.value(subject).closed} is {self._against(operator, bound)}{unit}")
+
+    def _unit_for(self, amount: Node) -> str:
+        return f" {self._unit}" if self._unit and isinstance(amount, tree.Literal) else ""
 
     def _against(self, operator: Operator, bound: Node) -> str:
         limit = self.value(bound).closed

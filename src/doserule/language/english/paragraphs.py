@@ -18,6 +18,8 @@ _TERMS = {
     "level": "Dose levels count from 1 at the lowest dose.",
     "current": "The current dose is the dose given to the last cohort.",
 }
+_RUNNING_TEXT = 150
+"""Characters. Conditions that are longer than this, together, are easier to follow as a list."""
 _BINDING = "A dose that is not admissible is never selected."
 _UNDECIDED = (
     "An unresolved tie leaves a decision undecided, and so does an unknown value on which a dose's "
@@ -194,7 +196,8 @@ def _conditions(conditions: Sequence[Node], phrases: Phrases) -> str:
             return phrases.condition(whole).text
         parts, lead, joiner = list(whole.parts), "at least one of the following holds", "or"
     stated = [phrases.condition(part) for part in parts]
-    if len(parts) < 4 and not any(phrase.loose or phrase.trailing for phrase in stated):
+    is_short = len(parts) < 4 and sum(len(phrase.text) for phrase in stated) <= _RUNNING_TEXT
+    if is_short and not any(phrase.loose or phrase.trailing for phrase in stated):
         return (phrases.condition(whole) if whole else phrases.all_of(parts)).text
     items = [f"({number}) {phrase.text}" for number, phrase in enumerate(stated, 1)]
     return f"{lead}: {'; '.join(items[:-1])}; {joiner} {items[-1]}"

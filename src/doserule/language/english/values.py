@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from doserule.core import registry
@@ -34,7 +34,8 @@ class ValuePhrases(ABC):
 
     def __init__(self, unit: str | None, in_hand: bool = True) -> None:
         self._unit, self._in_hand = unit, in_hand
-        self._values: dict[Node, Phrase] = {}
+        # A condition may be tried in one form and then put in another, at every level of nesting.
+        self.value, self._position = cache(self._value), cache(self._dose_of)
 
     @abstractmethod
     def condition(self, node: Node, holds: bool = True) -> Phrase:
@@ -47,11 +48,6 @@ class ValuePhrases(ABC):
     @cached_property
     def of_others(self) -> Self:
         return type(self)(self._unit, in_hand=False) if self._in_hand else self
-
-    def value(self, node: Node) -> Phrase:
-        if node not in self._values:
-            self._values[node] = self._value(node)
-        return self._values[node]
 
     def worded(self, plugin: registry.Function | registry.Selector, arguments: Sequence[Node]) -> str:
         """A function's or selector's own wording, with its arguments in their places."""
@@ -87,6 +83,8 @@ class ValuePhrases(ABC):
             case tree.Negative():
                 operand = self.value(node.operand).tight
                 return Phrase(f"−{operand}") if operand[0].isdigit() else Phrase(f"minus {operand}", True)
+            case tree.Arithmetic(left=tree.Literal(), operator="/", right=tree.Literal()):
+                return Phrase(f"{self.value(node.left).text}/{self.value(node.right).text}", loose=True)
             case tree.Arithmetic():
                 return Phrase(self._arithmetic(node), loose=True)
             case tree.If():
@@ -144,7 +142,7 @@ class ValuePhrases(ABC):
             return Phrase(f"{text} over the doses {scope.text}", True, scope.trailing)
         return Phrase(f"{text} over all doses", loose=not function.aggregate)
 
-    def _position(self, node: Node) -> Phrase:
+    def _dose_of(self, node: Node) -> Phrase:
         """The dose whose amount or level this is."""
         if isinstance(node, tree.At):
             return self._the_dose(node.condition)
