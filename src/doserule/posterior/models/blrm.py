@@ -16,7 +16,7 @@ from doserule.core.values import Numbers
 
 _FAR = 10
 """A reference dose more than this many times outside the doses suggests another unit."""
-_COMPONENTS = 20
+_COMPONENTS = 10
 _SMALLEST_SD, _LARGEST = 1e-6, 1000
 _EXAMPLE = "normal(mean = [-1.1, 0], sd = [2, 1])"
 
@@ -68,8 +68,8 @@ class Normal(BaseModel):
     @field_validator("correlation")
     @classmethod
     def _is_correlation(cls, correlation: float) -> float:
-        if abs(correlation) >= 1:
-            raise _fault("a correlation must lie strictly between -1 and 1; divide a covariance by both SDs")
+        if abs(correlation) > 0.9999:
+            raise _fault("a correlation must lie between -0.9999 and 0.9999; divide a covariance by both SDs")
         return correlation
 
     @field_validator("weight")

@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.core.values import Numbers
+from doserule.posterior.models.blrm import Normal
 from doserule.posterior.models.density import Rows
 
 SIDES = np.array([-1.0, 1.0])
-_KNEE, _WIDTH, _STRETCH = 1.0, 1.0, 5.0
+_KNEE, _WIDTH, _STRETCH = 0.3, 1.0, 6.0
+"""The hyperbola bends where β times the span of log doses is exp(_KNEE), over about _WIDTH in u.
+Rows far below the bend are _STRETCH times as far apart as those above it. Only speed depends on these."""
 _MEAN, _BEND = (_STRETCH + 1) / 2, (_STRETCH - 1) / 2
 
 
@@ -63,6 +66,16 @@ class Spacing(NamedTuple):
     def position(self, log_beta: float) -> float:
         beyond = log_beta - self.knee
         return (_MEAN * beyond + _BEND * math.sqrt(beyond**2 + _STRETCH * _WIDTH**2)) / _STRETCH
+
+    def fewest_rows(self, normal: Normal, low: float, high: float) -> int:
+        """With fewer, a cut could graze a correlated prior between two rows, unseen by any error check.
+
+        Where a cut runs parallel to the prior's ridge, it curves away by correlation × sd[0] / sd[1]
+        per squared unit of log β. These rows keep the gap between them to a tenth of the ridge's SD.
+        """
+        curvature = abs(normal.correlation) * normal.sd[0] / normal.sd[1]
+        span = _STRETCH * (self.position(high) - self.position(low))
+        return math.ceil(span * math.sqrt(curvature / (0.8 * normal.spread)))
 
     def rows(self, low: float, high: float, count: int) -> tuple[Numbers, Numbers]:
         """Each row's log β, and the width that it stands for."""

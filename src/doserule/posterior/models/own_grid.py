@@ -12,9 +12,9 @@ from doserule.posterior.models.density import Rows, Trial, best_log_likelihood, 
 from doserule.posterior.models.grids import SIDES, Grid, Spacing
 from doserule.posterior.models.quadrature import Integral, Integrand
 
-_DEPTH = 36.0
-"""The grid reaches to where the log density lies this far below its peak."""
-_START = (80, 56)
+_ROWS, _COLUMNS = 80, 56
+_DEPTHS = (25.0, 48.0)
+"""The grid reaches to where the log density lies this far below its peak: at first, and if need be."""
 _MOST_CELLS = 16_000_000
 _BLOCK_NUMBERS = 200_000
 _SCAN = np.linspace(0, 1, 33)
@@ -31,14 +31,21 @@ class _Extent(NamedTuple):
 
 class OwnGrid:
     def __init__(self, prior: tuple[Normal, ...], log_ratios: Numbers, n: Numbers, dlt: Numbers) -> None:
-        self._trial, self._spacing = Trial(log_ratios, n, dlt), Spacing.of(log_ratios)
-        extents = [_extent(normal, self._trial) for normal in prior]
-        peak = max(extent.peak for extent in extents)
-        # A wide component may outweigh one with a higher peak, hence the margin.
-        self._extents = [extent for extent in extents if extent.peak > peak - 3 * _DEPTH]
-        self._counts = self._trial.counts(peak)
-        self._rows, self._columns = _START
+        self._prior, self._trial, self._spacing = prior, Trial(log_ratios, n, dlt), Spacing.of(log_ratios)
+        self._rows, self._columns = _ROWS, _COLUMNS
         self._filled: tuple[Grid, Numbers] | None = None
+        self._locate(_DEPTHS[0])
+
+    def _locate(self, depth: float) -> None:
+        extents = [_extent(normal, self._trial, depth) for normal in self._prior]
+        peak = max(extent.peak for extent in extents)
+        # Below the depth, the density may stretch as wide as the prior, however narrow its peak.
+        outside = [2 * math.pi * e.normal.spread * e.normal.sd[1] * math.exp(e.peak - peak) for e in extents]
+        self._outside = 4 * math.exp(-depth) * sum(outside)
+        self._extents = [e for e, mass in zip(extents, outside, strict=True) if mass > self._outside * 1e-6]
+        self._depth, self._counts = depth, self._trial.counts(peak)
+        for normal, log_beta, *_ in self._extents:
+            self._rows = max(self._rows, self._spacing.fewest_rows(normal, log_beta[0], log_beta[-1]))
 
     @property
     def cells(self) -> int:
@@ -52,20 +59,22 @@ class OwnGrid:
         """As (values,). The error exceeds `accuracy` only if the grid can grow no further."""
         while True:
             found = integrand.integral(self._row_sums(integrand))
-            error = found.row_error + found.column_error + 8 * math.exp(-_DEPTH)
+            error = found.row_error + found.column_error + self._outside / found.mass
             allowed = integrand.allowed(found.value, accuracy)
-            if (error <= allowed).all() or not self._refine(found, allowed, integrand.width):
+            if (error <= allowed).all() or not self._refine(found, allowed / 3, integrand.width):
                 return Estimate(found.value[0], error[0])
 
     def _refine(self, found: Integral, allowed: Numbers, width: int) -> bool:
-        rows, columns = self._rows, self._columns
-        columns *= 2 if (found.column_error > allowed / 3).any() else 1
+        columns = _grown(self._columns, found.column_error / allowed)
         # Too few columns put noise into each row's integral, which more rows would not cure.
-        rows *= 2 if (found.row_error > np.maximum(allowed / 3, found.column_error)).any() else 1
+        rows = _grown(self._rows, found.row_error / np.maximum(allowed, found.column_error))
+        deepen = self._depth < _DEPTHS[-1] and (self._outside / found.mass > allowed).any()
         too_large = len(self._extents) * rows * max(columns, width) > _MOST_CELLS
-        if too_large or (rows, columns) == (self._rows, self._columns):
+        if too_large or not (deepen or rows > self._rows or columns > self._columns):
             return False
         self._rows, self._columns, self._filled = rows, columns, None
+        if deepen:
+            self._locate(_DEPTHS[-1])
         return True
 
     def _row_sums(self, integrand: Integrand) -> Numbers:
@@ -82,27 +91,33 @@ class OwnGrid:
             log_beta, widths = self._spacing.rows(scanned[0], scanned[-1], self._rows)
             rows = Rows.of(normal, log_beta)
             modes, curvature = _modes(rows, self._trial, np.interp(log_beta, scanned, scanned_modes)[:, None])
-            parts.append((rows, _windows(rows, self._trial, modes, curvature, peak), widths))
+            parts.append((rows, _windows(rows, self._trial, modes, curvature, peak, self._depth), widths))
         grid = Grid.of(parts, self._columns)
         blocks = grid.blocks(_BLOCK_NUMBERS // self._counts.size)
         terms = (block.rows.log_terms(self._trial.log_ratios, block.intercepts) for block in blocks)
         return grid, np.concatenate([density(self._counts, table) for table in terms])
 
 
-def _extent(normal: Normal, trial: Trial) -> _Extent:
+def _grown(points: int, excess: Numbers) -> int:
+    """How many points to try next, when the error is `excess` times what is allowed."""
+    worst = excess.max()
+    return 2 * points if worst > 300 else 3 * points // 2 if worst > 1 else points
+
+
+def _extent(normal: Normal, trial: Trial, depth: float) -> _Extent:
     """Scan log β, first wherever the prior leaves room for the posterior, then ever more closely."""
     ceiling = (
         best_log_likelihood(trial.n, trial.dlt) + Rows.of(normal, np.array(normal.mean[1:])).log_height.item()
     )
     mean, sd = normal.mean[1], normal.sd[1]
-    reach = sd * math.sqrt(2 * (_DEPTH + 14))
+    reach = sd * math.sqrt(2 * (depth + 14))
     scan = _scan(normal, trial, mean - reach, mean + reach)
     # No row is higher than its prior times the best likelihood, so none beyond this reach can count.
-    if (needed := sd * math.sqrt(2 * (_DEPTH + max(0, ceiling - scan[2].max())))) > reach:
+    if (needed := sd * math.sqrt(2 * (depth + max(0, ceiling - scan[2].max())))) > reach:
         scan = _scan(normal, trial, mean - needed, mean + needed)
     for _ in range(200):
         log_beta, modes, heights = scan
-        kept = _worth_keeping(heights)
+        kept = _worth_keeping(heights, depth)
         if kept.stop - kept.start > len(_SCAN) // 3:
             break
         scan = _scan(normal, trial, log_beta[kept][0], log_beta[kept][-1])
@@ -116,13 +131,13 @@ def _scan(normal: Normal, trial: Trial, low: float, high: float) -> tuple[Number
     return log_beta, modes[:, 0], trial.log_density(rows, modes)[:, 0]
 
 
-def _worth_keeping(heights: Numbers) -> slice:
-    """The scanned rows that may be within _DEPTH of the peak, and one more on each side."""
+def _worth_keeping(heights: Numbers, depth: float) -> slice:
+    """The scanned rows that may be within `depth` of the peak, and one more on each side."""
     rise, fall = heights[1:-1] - heights[:-2], heights[1:-1] - heights[2:]
     possible = heights.copy()
     # A second, narrow mode may hide beside a local maximum, but no higher than its flanks point.
     possible[1:-1] += np.where((rise > 0) & (fall > 0), np.maximum(rise, fall), 0)
-    high = np.flatnonzero(possible >= heights.max() - _DEPTH)
+    high = np.flatnonzero(possible >= heights.max() - depth)
     return slice(max(high[0] - 1, 0), min(high[-1] + 2, len(heights)))
 
 
@@ -144,13 +159,15 @@ def _modes(rows: Rows, trial: Trial, start: Numbers) -> tuple[Numbers, Numbers]:
     return modes, curvature
 
 
-def _windows(rows: Rows, trial: Trial, modes: Numbers, curvature: Numbers, peak: float) -> Numbers:
-    """Where each row falls to _DEPTH below the peak, as (rows, 2).
+def _windows(
+    rows: Rows, trial: Trial, modes: Numbers, curvature: Numbers, peak: float, depth: float
+) -> Numbers:
+    """Where each row falls to `depth` below the peak, as (rows, 2).
 
     A row is log-concave, so every Newton step lands outside that point: stopping early cuts nothing off.
     """
     heights = trial.log_density(rows, modes)
-    drop = np.clip(heights - peak + _DEPTH, 4, _DEPTH)
+    drop = np.clip(heights - peak + depth, 4, depth)
     widest = rows.spread * (np.sqrt(2 * drop) + 0.2)
     reach = np.sqrt(2 * drop / curvature)
     for _ in range(2):

@@ -77,9 +77,22 @@ class Below(NamedTuple):
         totals = _across_rows(sums)
         mass = totals[0, :, :1]
         value = totals[0, :, 3:] / mass
-        row_error = _amplitude(totals[1:, :, 3:] - value * totals[1:, :, :1])
+        row_error = _amplitude(totals[1:, :, 3:] - value * totals[1:, :, :1]) + _in_jumps(sums)
         column_error = _amplitude(np.moveaxis(sums[..., 1:3], 2, 0)).sum(0)[:, None] / 4
         return Integral(value, row_error / mass, column_error / mass, mass)
+
+
+def _in_jumps(sums: Numbers) -> Numbers:
+    """The mass that may be misplaced where a cut crosses most of the density between two rows.
+
+    On a steep flank, the spectrum sees only the lighter row, and the truth may be near the heavier.
+    """
+    masses = sums[..., :1]
+    low, high = sums < masses / 4, sums > masses * 0.75
+    jumps = np.flatnonzero((low[1:] & high[:-1]) | (high[1:] & low[:-1]))
+    changes = np.abs(np.diff(masses, axis=0)).ravel()[jumps // sums.shape[2]]
+    misplaced = np.bincount(jumps % sums[0].size, changes, sums[0].size)
+    return misplaced.reshape(sums.shape[1:])[:, 3:].astype(float)
 
 
 def _powers(turns: NDArray[np.complex128], count: int) -> NDArray[np.complex128]:

@@ -17,7 +17,7 @@ from doserule.posterior.models.grids import SIDES, Grid, Spacing
 from doserule.posterior.models.quadrature import Integrand
 
 _TILE_ROWS, _TILE_COLUMNS = 8, 8
-_GRID_NUMBERS = 8_000_000
+_GRID_NUMBERS = 12_000_000
 _BATCH_NUMBERS = 3_000_000
 
 
@@ -35,7 +35,7 @@ class Level(NamedTuple):
 
 
 LEVELS = (
-    Level(36, 8.5, 21, 0.075, 0.18),
+    Level(36, 8.5, 22, 0.075, 0.19),
     Level(80, 9.0, 26, 0.05, 0.125),
     Level(200, 10.0, 34, 0.03, 0.09),
 )
@@ -116,6 +116,7 @@ def _around(normal: Normal, spacing: Spacing, level: Level) -> Grid:
     low, high = normal.mean[1] + SIDES * level.radius * normal.sd[1]
     # The steps suit what data can pin down. A tight prior needs finer ones.
     row_count = max(spacing.position(high) - spacing.position(low), level.radius * 0.5) / level.row_step
+    row_count = max(row_count, spacing.fewest_rows(normal, low, high))
     columns = 2 * level.radius * math.hypot(normal.spread, 0.4) / level.column_step
     log_beta, widths = spacing.rows(low, high, _TILE_ROWS * math.ceil(row_count / _TILE_ROWS))
     rows = Rows.of(normal, log_beta)
