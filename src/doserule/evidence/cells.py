@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,12 @@ from doserule.core.values import Numbers, Values
 Cell = str | float | bool | None
 """None is unknown. Dates and other objects are held as their text."""
 
+Mark = Literal[".", ",", "point assumed", "unknown"]
+"""A table's decimal mark. Where no cell shows one, only commas between the cells suggest a point."""
+
 _UNKNOWN = frozenset({"", "na", "nan", "-nan", "#n/a", "n/a", "<na>", "."})
 _TRUTHS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}:[0-9]{2}:[0-9]{2}")
 _PLAIN = re.compile(r"[+-]?(?=\.?[0-9])[0-9]*(?:\.([0-9]*))?(?:e([+-]?[0-9]{1,4}))?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
@@ -46,8 +50,8 @@ def cell_of(value: Any) -> Cell:
         return None
     if isinstance(value, np.floating):
         return cell_of(float(str(value)))
-    if isinstance(value, int | np.integer) and -(2**53) <= int(value) <= 2**53:
-        return float(value)
+    if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
+        return float(value) if abs(int(value)) < 1e308 else math.inf
     return cell_of(value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value))
 
 
@@ -82,14 +86,15 @@ def is_numeric(cell: Cell) -> bool:
     return isinstance(cell, float)
 
 
-def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The marks that these cells use in a way that can only be decimal: `0,25` shows one, `1,250` none."""
+def mark_among(texts: Iterable[str], otherwise: Mark) -> Mark:
+    """The mark that these cells use in a way that can only be decimal: `0,25` shows one, `1,250` none."""
     fractions = (_FRACTION.fullmatch(text) for text in texts if not _EITHER_WAY.match(text))
-    return {fraction[1] for fraction in fractions if fraction}
+    marks = {fraction[1] for fraction in fractions if fraction}
+    return "unknown" if len(marks) > 1 else "." if "." in marks else "," if marks else otherwise
 
 
-def number_of(cell: str | float | bool, decimal_mark: str | None) -> Number:
-    """`decimal_mark` is the table's, if it has shown one. It settles `1,250` and `1.250`, and no more."""
+def number_of(cell: str | float | bool, decimal_mark: Mark) -> Number:
+    """`decimal_mark` settles `1,250` and `1.250`, and no more."""
     if isinstance(cell, bool):
         raise CellError("is not a number", "write a number")
     text = (
@@ -98,7 +103,7 @@ def number_of(cell: str | float | bool, decimal_mark: str | None) -> Number:
     if not (plain := _PLAIN.fullmatch(text)) or math.isinf(value := float(text)):
         if plain or text.lower().lstrip("+-") in ("inf", "infinity"):
             raise CellError("is infinite", "write a finite number, or NA if it is unknown")
-        if re.match("[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]+:[0-9]{2}", text):
+        if DATE.match(text):
             raise CellError("is a date or time", "a spreadsheet may have changed it: enter it as a number")
         raise CellError("is not a number", "write the number alone, or NA if it is unknown")
     decimals = len(plain[1] or "") - int(plain[2] or 0)
@@ -113,15 +118,15 @@ def hundredth(value: float) -> float:
     return float(f"{digits}e{int(exponent or 0) - 2}")
 
 
-def _ungrouped(text: str, decimal_mark: str | None) -> str:
+def _ungrouped(text: str, decimal_mark: Mark) -> str:
     if not (grouped := _GROUPED.fullmatch(text)):
         return text.replace(",", ".")
     whole, fraction = text.replace(grouped[1], ""), text.replace(",", ".")
     if _EITHER_WAY.fullmatch(text):
-        if decimal_mark == grouped[1]:
+        if grouped[1] == ("." if decimal_mark == "point assumed" else decimal_mark):
             return fraction
         # R's write.csv2 leaves the point in a dose that is a factor, but would not write `1.250`.
-        if decimal_mark is None or (grouped[1] == "." and not text.endswith("0")):
+        if decimal_mark not in (".", ",") or (grouped[1] == "." and not text.endswith("0")):
             raise CellError(
                 f"could be {whole} or {show(float(fraction))}",
                 "write thousands with no separator, and a fraction with a fourth decimal place",

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from doserule.core.errors import DoseRuleError, Place, refusal
 from doserule.evidence import limits
+from doserule.evidence.cells import Mark
 from doserule.evidence.gathered import Input
 from doserule.evidence.grid import Expected, Row, columns_under, find_header, headers_over
 from doserule.evidence.table import Table
 
 _SAMPLE_ROWS = 20
+_NOTES = ("#", "```")
 
 
 class Layout(NamedTuple):
@@ -22,7 +24,7 @@ class Layout(NamedTuple):
     sample: list[Row]
     """The first rows under the header."""
 
-    def table(self, origin: Input, file: str, rows: Sequence[Row], mark: str | None = None) -> Table:
+    def table(self, origin: Input, file: str, rows: Sequence[Row], mark: Mark | None = None) -> Table:
         return Table(
             origin,
             file,
@@ -32,7 +34,7 @@ class Layout(NamedTuple):
             header_line=self.header.line,
             # A row of trial data may identify a patient.
             excerpts=() if origin.role == "data" else [row.text for row in rows],
-            decimal_mark=mark or ("." if self.delimiter in ", " else None),
+            decimal_mark=mark or ("point assumed" if self.delimiter in ", " else "unknown"),
         )
 
 
@@ -80,7 +82,7 @@ def rows_of(lines: Iterable[tuple[int, str]], delimiter: str, file: str, after: 
 
 def is_note(row: Row, layout: Layout, file: str) -> bool:
     """A line that starts with #, unless it has the cells of a row: `#12` may be a patient."""
-    if not row.text.startswith(("#", "```")):
+    if not row.text.startswith(_NOTES):
         return False
     if row.reach < Row(0, layout.headers).reach and (len(row.cells) < len(layout.headers) or row.reach == 1):
         return not re.match(r"#\w", row.text) or len(row.cells) == 1
@@ -93,7 +95,7 @@ def is_note(row: Row, layout: Layout, file: str) -> bool:
 def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
     """The delimiter under which the header has most names that are expected, and the rows fit it best."""
     first = lines[: limits.LINES_ABOVE_HEADER + _SAMPLE_ROWS]
-    if any("\0" in line.rstrip("\0") for line in first[:1]):
+    if any(line.count("\0") > 2 for line in first[:1]):
         raise refusal("this is not a text file", Place(file), "save it as CSV, in UTF-8")
     tried: list[tuple[tuple[int, int], Layout]] = []
     failure = refusal("this file is empty", Place(file), "a table needs a header, with its rows under it")
@@ -109,7 +111,7 @@ def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
             failure = error  # If it is real, it is met again when the rows are read.
         if rows:
             position, familiar = find_header(rows, expected)
-            sample = [row for row in rows[position + 1 :] if not row.text.startswith("#")]
+            sample = [row for row in rows[position + 1 :] if not row.text.startswith(_NOTES)]
             headers = headers_over(rows[position], sample, file)
             fitting = 1 + sum(len(row.cells) == len(headers) for row in sample) if len(headers) > 1 else 0
             tried.append(((familiar, fitting), Layout(delimiter, rows[position], headers, sample)))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from doserule.core import limits
 from doserule.core.doses import Doses, Order, amount_of, dose_key, unit_key
 from doserule.core.errors import DoseRuleError
+from doserule.core.limits import DOSES
 from doserule.core.numbers import show
 from doserule.core.words import listed
-from doserule.evidence.cells import Cell, CellError, is_numeric, number_of, quoted, text_of
+from doserule.evidence.cells import DATE, Cell, CellError, is_numeric, number_of, quoted, text_of
 from doserule.evidence.headers import header_of
+from doserule.evidence.limits import DOSE_CHARACTERS
 from doserule.evidence.table import Table
 
 Refuse = Callable[[str, str, int | None], DoseRuleError]
@@ -19,7 +20,7 @@ Refuse = Callable[[str, str, int | None], DoseRuleError]
 _WITH_UNIT = re.compile(r"([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)", re.IGNORECASE)
 _UNIT = re.compile(r"([kmunp]?g|[mu]?l|[mk]?i?u|units?|c?gy|[kmg]bq|[mu]ci|[mun]mol|cells|pfu|vp)(/\S+)?")
 _NUMBER_IN_LABEL = re.compile(r"([+-]?[0-9]{1,15}(?:\.[0-9]+)?)")
-_TOTALS = ("total", "totals", "sum", "all", "overall", "all doses", "dose")
+_NEVER_DOSES = ("total", "totals", "sum", "all", "overall", "all doses", "dose", "inf")
 STATE_DOSES = "list the doses in the rule, lowest first, with a `doses` statement"
 
 
@@ -46,15 +47,23 @@ class DoseList:
         once: bool,
         complete: bool,
     ) -> list[int]:
-        labels = self._labels(cells, table, refuse, unit)
+        spelt = [self._spelt(cell, table, refuse, index) for index, cell in enumerate(cells)]
+        units = [
+            (None, unit),
+            *((i, each) for i, (_, each) in enumerate(spelt) if each),
+            *_unit_column(table),
+        ]
+        labels, unit = [label for label, _ in spelt], self._one_unit(units, refuse)
         keys = [_key(label) for label in labels]
-        if once and len(set(keys)) < len(keys):
-            seen: set[str] = set()
-            again = next(i for i, key in enumerate(keys) if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+        first = dict(zip(keys[::-1], range(len(keys))[::-1], strict=True))
+        if once and len(first) < len(keys):
+            again = next(index for index, key in enumerate(keys) if first[key] != index)
             raise refuse(f"the dose {labels[again]} is repeated", "give each dose once", again)
         if self.doses is None:
-            self.doses = _ordered(labels, keys, self._unit, refuse)
+            self.doses = _ordered(labels, sorted(first.values()), unit, refuse)
             self.source, self._positions = table.input.name, _positions(self.doses)
+        elif unit and not self.doses.unit and self.doses.amounts is not None:
+            self.doses = self.doses._replace(unit=unit)
         positions = [self._positions.get(key, -1) for key in keys]
         if -1 in positions:
             stray = positions.index(-1)
@@ -87,37 +96,35 @@ class DoseList:
                 return parts[1].strip(), parts[2]
         return text, None
 
-    def _labels(self, cells: Sequence[Cell], table: Table, refuse: Refuse, unit: str | None) -> list[str]:
-        """Each dose without its unit, once all units are seen to agree."""
-        self._unit, owner = (self.doses.unit if self.doses else None), self.source
-        labels, units = [], [(None, unit)]  # type: tuple[list[str], list[tuple[int | None, str | None]]]
-        for index, cell in enumerate(cells):
-            if isinstance(cell, str):
-                label, unit = self._spelt(cell, table, refuse, index)
-                units.append((index, unit))
-            elif cell is None:
-                raise refuse(
-                    "the dose is missing", "every row needs its dose; remove notes and units rows", index
-                )
-            else:
-                label = _shown(cell)
-            labels.append(label)
-        for position, unit in [*units, *_unit_column(table)]:
-            if unit and not self._unit:
-                self._unit, owner = unit, "an earlier one"
-            elif unit and self._unit and unit != self._unit and unit_key(unit) != unit_key(self._unit):
-                message = f"this dose is in {unit}, but {owner} has {self._unit}"
+    def _one_unit(self, units: Sequence[tuple[int | None, str | None]], refuse: Refuse) -> str | None:
+        first, owner = (self.doses.unit if self.doses else None), self.source
+        for position, unit in units:
+            if unit and not first:
+                first, owner = unit, "this table"
+            elif unit and first and unit != first and unit_key(unit) != unit_key(first):
+                message = f"a dose here is in {unit}, but {owner} has {first}"
                 raise refuse(message, "give every dose in one unit; units are never converted", position)
-        if self.doses and self._unit and not self.doses.unit and self.doses.amounts is not None:
-            self.doses = self.doses._replace(unit=self._unit)
-        return labels
+        return first
 
-    def _spelt(self, text: str, table: Table, refuse: Refuse, index: int) -> tuple[str, str | None]:
-        if len(text) > 200:
-            raise refuse("this dose is longer than the limit of 200 characters", "shorten it", index)
+    def _spelt(self, text: Cell, table: Table, refuse: Refuse, index: int) -> tuple[str, str | None]:
+        """A dose's label, and its unit."""
+        if text is None:
+            raise refuse(
+                "the dose is missing", "every row needs its dose; remove notes and units rows", index
+            )
+        if not isinstance(text, str):
+            return _shown(text), None
+        if len(text) > DOSE_CHARACTERS:
+            raise refuse(
+                f"this dose is longer than the limit of {DOSE_CHARACTERS} characters", "shorten it", index
+            )
         if amount_of(text) is None and _key(text) in self._positions:
             return text, None
         amount, unit = self._split(text)
+        if DATE.match(text):
+            raise refuse(
+                f"the dose {quoted(text)} is a date or time", "a spreadsheet may have changed it", index
+            )
         if not is_numeric(amount) or amount.endswith("%"):
             return " ".join(text.split()), None
         try:
@@ -144,7 +151,7 @@ def _unit_column(table: Table) -> list[tuple[int | None, str | None]]:
     found: list[tuple[int | None, str | None]] = []
     for column, text in enumerate(table.headers):
         if text.lower() in ("unit", "units", "dose_unit", "dose unit", "doseu"):
-            for row, unit in enumerate(map(text_of, table.cells(column, limits.DOSES))):
+            for row, unit in enumerate(map(text_of, table.cells(column, DOSES))):
                 if _UNIT.fullmatch(unit_key(unit)):
                     found.append((None if table.input.role == "draws" else row, unit))
     return found
@@ -161,13 +168,10 @@ def numbers_in(labels: Sequence[str]) -> list[str] | None:
     return list(varying[0]) if len(varying) == 1 else None
 
 
-def _ordered(labels: Sequence[str], keys: Sequence[str], unit: str | None, refuse: Refuse) -> Doses:
-    first = {key: index for index, key in reversed(list(enumerate(keys)))}
-    if len(first) > limits.DOSES:
-        raise refuse(
-            f"there are more doses than the limit of {limits.DOSES:,}", "check the dose column", None
-        )
-    rows = sorted(first.values())
+def _ordered(labels: Sequence[str], rows: Sequence[int], unit: str | None, refuse: Refuse) -> Doses:
+    """`rows` has the first row of each dose."""
+    if len(rows) > DOSES:
+        raise refuse(f"there are more doses than the limit of {DOSES:,}", "check the dose column", None)
     try:
         return _in_order(tuple(labels[row] for row in rows), unit)
     except CellError as error:
@@ -196,7 +200,7 @@ def _in_order(labels: tuple[str, ...], unit: str | None) -> Doses:
         sizes, order = list(range(len(labels))), "row"
         for position, label in enumerate(labels):
             some_amounts = amounts[position] is None and amounts.count(None) < len(amounts)
-            if some_amounts or label.lower() in _TOTALS or label.lower() in ("inf", "infinity"):
+            if some_amounts or label.lower() in _NEVER_DOSES:
                 message = f"{quoted(label)} is not a dose like the others"
                 raise CellError(message, f"correct it or remove it; if it is a dose, {STATE_DOSES}", position)
     return Doses(tuple(label for _, label in sorted(zip(sizes, labels, strict=True))), unit, order)

@@ -42,7 +42,7 @@ def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> Tabl
             message = f"{quoted(headers[-1])} has {counted(len(column), 'value')}"
             message += f", but {quoted(headers[0])} has {len(columns[0]):,}"
             raise refusal(message, Place(file), "give every column one value a row")
-    return Table(origin, file, headers, columns, decimal_mark=".")
+    return Table(origin, file, headers, columns, decimal_mark="point assumed")
 
 
 def _column(values: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 from doserule.core.errors import Finding, refusal
 from doserule.core.table import Column
-from doserule.evidence.dose_list import DoseList
+from doserule.evidence.dose_list import STATE_DOSES, DoseList
 from doserule.evidence.gathered import Evidence, Input, Needs
 from doserule.evidence.headers import Mappings
 from doserule.evidence.summary import Summary
@@ -40,7 +40,7 @@ def gather(
     if doses.doses is None:
         if sample:
             message = "parameter draws do not say which doses to decide among"
-            raise refusal(message, None, "list them in the rule with a `doses` statement")
+            raise refusal(message, None, STATE_DOSES)
         raise refusal("there is no evidence to decide on", None, "give --summary, --draws or --data")
     if supplied:
         if not sample:

@@ -4,6 +4,8 @@ TABLE_BYTES = 20_000_000
 """A summary, trial data or scenarios; and any workbook."""
 TABLE_ROWS = 100_000
 COLUMNS = 100_000
+TEXT_CHARACTERS = 1_000
+DOSE_CHARACTERS = 200
 SHEET_CELLS = 5_000_000
 WORKBOOK_BYTES = 200_000_000
 """Unpacked."""

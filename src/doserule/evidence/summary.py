@@ -1,11 +1,12 @@
 """A summary: one row for each dose."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from doserule.core.doses import Doses
-from doserule.core.errors import Finding, Place
+from doserule.core.errors import DoseRuleError, Finding, Place
 from doserule.core.intervals import Region
 from doserule.core.numbers import TOLERANCE, show
 from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, Column
@@ -74,9 +75,9 @@ class Summary:
     def _refuse_second_sources(self) -> None:
         for name in sorted(self.needs.computed & self.found.keys() - {"dose"}):
             index = self.found[name][0]
-            if name == "level" and all(map(is_numeric, self.table.cells(index))):  # noqa: SIM102
-                if (self.table.numbers(index) == self._positions + 1).all():
-                    continue
+            numeric = name == "level" and all(map(is_numeric, self.table.cells(index)))
+            if numeric and (self.table.numbers(index) == self._positions + 1).all():
+                continue
             message = (
                 f"two sources for `{name}`: the rule works it out, and {self.table.title(index)} supplies it"
             )
@@ -84,9 +85,9 @@ class Summary:
 
     def _add_interval_headers(self) -> None:
         for index, text in enumerate(self.table.headers):
-            interval = header_of(text).interval
-            for name, region in self.needs.events.items() if interval else ():
-                assert interval
+            if (interval := header_of(text).interval) is None:
+                continue
+            for name, region in self.needs.events.items():
                 gaps = [
                     abs(max(i.low, 0) - interval.low) + abs(min(i.high, 1) - interval.high) for i in region
                 ]
@@ -147,11 +148,12 @@ class Summary:
     def _overdose(self, columns: dict[str, Column]) -> Values | None:
         if "overdose" in columns:
             return columns["overdose"].values
-        for index in self.found.get("overdose", ()):
-            if all(cell is None or is_numeric(cell) for cell in self.table.cells(index)):
-                return self.table.numbers(index)
-        if self._draws is not None and "overdose_count" in self.found:
-            return self._share(self.found["overdose_count"][0])
+        # The rule does not read it, so a column that cannot be read is no fault.
+        with suppress(DoseRuleError):
+            if "overdose" in self.found:
+                return self.table.numbers(self.found["overdose"][0])
+            if "overdose_count" in self.found:
+                return self._share(self.found["overdose_count"][0])
         return None
 
     def _check_trial_columns(self, columns: dict[str, Column]) -> None:

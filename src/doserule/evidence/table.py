@@ -9,8 +9,8 @@ import numpy as np
 
 from doserule.core.errors import DoseRuleError, Finding, Place, refusal
 from doserule.core.values import Flags, Numbers, Type, Values
-from doserule.evidence import cells
-from doserule.evidence.cells import Cell, CellError, Number, cell_of, quoted
+from doserule.evidence import cells, limits
+from doserule.evidence.cells import Cell, CellError, Mark, Number, cell_of, quoted
 from doserule.evidence.gathered import Input
 from doserule.evidence.headers import header_of
 
@@ -42,7 +42,7 @@ class Table:
         lines: Sequence[int] | None = None,
         header_line: int | None = None,
         excerpts: Sequence[str] = (),
-        decimal_mark: str | None = None,
+        decimal_mark: Mark = "unknown",
     ) -> None:
         self.input, self.file, self.headers, self.columns = origin, file, headers, columns
         self.lines, self.header_line, self.excerpts = lines, header_line, excerpts
@@ -88,18 +88,14 @@ class Table:
         return columns[0] if columns else None
 
     @cached_property
-    def decimal_mark(self) -> str | None:
-        if self.input.sha256 is None and self.lines is None:
-            return self._usual_mark
-        texts = (
-            c.strip()
-            for column in self.columns
-            if type(column) in (list, tuple)
-            for c in column
-            if type(c) is str
+    def decimal_mark(self) -> Mark:
+        of_objects = (
+            c
+            for c in self.columns
+            if isinstance(c, list) or (isinstance(c, np.ndarray) and c.dtype.kind in "OU")
         )
-        marks = cells.decimal_marks(texts)
-        return marks.pop() if len(marks) == 1 else None if marks else self._usual_mark
+        texts = (cell.strip() for column in of_objects for cell in column if isinstance(cell, str))
+        return cells.mark_among(texts, self._usual_mark)
 
     def cells(self, column: int, rows: int | None = None) -> list[Cell]:
         values = self.columns[column][:rows]
@@ -123,7 +119,7 @@ class Table:
 
     def number(self, cell: str | float | bool, row: int, column: int) -> Number:
         try:
-            return cells.number_of(cell, self.decimal_mark)
+            return cells.number_of(cell, self.decimal_mark if isinstance(cell, str) else ".")
         except CellError as error:
             raise self.cell_refusal(row, column, *error.args) from None
 
@@ -146,7 +142,7 @@ class Table:
 
     def numbers(self, column: int) -> Numbers:
         values = self.columns[column]
-        if type(values) is list and {*map(type, values)} <= {float}:
+        if type(values) is list and {*map(type, values)} <= {float, int}:
             values = np.array(values)
         is_array = isinstance(values, np.ndarray) and values.dtype.kind in "fiu"
         if not is_array or header_of(self.headers[column]).percent:
@@ -185,6 +181,7 @@ class Table:
                 wrong = np.array([c is not None and t is None for c, t in zip(found, truths, strict=True)])
                 self.refuse_where(wrong, column, "is not yes or no", "write yes, no, true or false")
         texts = [cells.text_of(cell) for cell in found]
-        too_long = np.array([len(text) > 1000 for text in texts])
-        self.refuse_where(too_long, column, "is longer than the limit of 1,000 characters", "shorten it")
+        too_long = np.array([len(text) > limits.TEXT_CHARACTERS for text in texts])
+        fault = f"is longer than the limit of {limits.TEXT_CHARACTERS:,} characters"
+        self.refuse_where(too_long, column, fault, "shorten it")
         return np.array(texts, dtype=np.str_)

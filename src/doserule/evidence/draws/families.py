@@ -10,7 +10,11 @@ from doserule.evidence.dose_list import STATE_DOSES, DoseList
 from doserule.evidence.headers import header_of
 from doserule.evidence.table import Table
 
-_INDEXED = re.compile(r"([^\W\d].*?) ?\[ ?([^\[\],;]+?) ?\]|([^\W\d][\w.]*?)\.([0-9]+)\.?")
+_INDEXED = re.compile(
+    r"([^\W\d][\w. ]*?) ?\[ ?([^\[\],;]+?) ?\]"  # p[3]
+    r"|([^\W\d][\w.]*?)\.([0-9]+)\.?"  # p.3 and p.3.
+    r"|\((?:'posterior', )?'(\w+)\[[0-9]+\]', '?([^',]+)'?\)"  # ArviZ's ('p[2]', 40)
+)
 _NUMBERED = re.compile(r"([^\W\d].*?)[_ ]([0-9]+(?:\.[0-9]+)?)|([^\W\d]+)([0-9]+)")
 
 

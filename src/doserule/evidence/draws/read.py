@@ -110,6 +110,8 @@ def _files(
                 raise refusal(
                     "this is a CODA index, with no draws", Place(path), "give the chains' files after it"
                 )
+        elif re.fullmatch(r"codachain[0-9]+\.txt", base_name(path).lower()):
+            raise refusal("this is a CODA chain, with no index", Place(path), "give CODAindex.txt as well")
         else:
             yield [StreamedTable(text, blocks, expected)]
 

@@ -111,8 +111,9 @@ class Collector:
             yield column, values
         if step is not None:
             steps = block.numbers(step)
-            block.refuse_where(np.isnan(steps), step, "is empty", "number every draw, or remove the column")
-            yield step, steps
+            wrong = (steps != np.floor(steps)) | (np.abs(steps) >= 2**31)
+            block.refuse_where(wrong, step, "does not number a draw", "write a whole number in every row")
+            yield step, steps.astype(np.int32)
         if chain is not None:
             yield chain, self._coded(block, chain, self._chains, limits.CHAINS, "chains")
 
@@ -121,7 +122,7 @@ class Collector:
         shape = self.shape
         columns = {column: np.frombuffer(buffers.pop(column)) for column in self._names}
         rows = len(next(iter(columns.values())))
-        steps = None if shape.step is None else np.frombuffer(buffers.pop(shape.step))
+        steps = None if shape.step is None else np.frombuffer(buffers.pop(shape.step), np.int32)
         if shape.chain is not None:
             chains = self._chain_ranks()[np.frombuffer(buffers.pop(shape.chain), np.int16)]
         else:
@@ -135,7 +136,7 @@ class Collector:
                 values[:] = values[order]
             if steps is not None and shape.step is not None and not _ascending(chains, steps):
                 again = steps[1:][(steps[1:] == steps[:-1]) & (chains[1:] == chains[:-1])][0]
-                message = f"{self.table.title(shape.step)} {text_of(float(again))} is repeated{where}"
+                message = f"{self.table.title(shape.step)} {again} is repeated{where}"
                 raise self.table.refusal(
                     message, "give each draw once, and name the chains with --column chain=HEADER"
                 )

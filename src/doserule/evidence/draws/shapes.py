@@ -55,7 +55,9 @@ class ShapeFinder:
         if ".log_weight" in self.found:
             raise self.table.refusal("these draws are weighted", "resample them: posterior::resample_draws()")
         variables = {name: [i] for name in sorted(self.wanted) if (i := self._column(name)) is not None}
-        dose = self._column("dose") if variables else None
+        dose = self._column("dose")
+        if dose is not None and not self.table.headers[dose] and not variables:
+            dose = None  # `--column dose=` was meant for a summary, and these are a wide table's row names.
         parameters: dict[str, int] = {}
         if dose is None:
             others = self._add_families(variables)
@@ -117,7 +119,7 @@ class ShapeFinder:
             message = "this line may be a draw and not a header, since all its numbers could be probabilities"
             raise table.refusal(message, f"head each column with its dose, and {STATE_DOSES}")
         if named or amounts:
-            return dose_columns(table, self.free, doses)
+            return self._dose_columns()
         if doses.doses is None and not has_parameters:
             # The headers may be the doses' labels, unless they are plainly a sampler's or R's V1, V2, …
             families = families_among(table, self.free)
@@ -125,8 +127,17 @@ class ShapeFinder:
                 f.certain or name == "v" for name, f in families.items()
             )
             if as_labels and any(holds_numbers(table, column) for column in self.free):
-                return dose_columns(table, self.free, doses)
+                return self._dose_columns()
         return []
+
+    def _dose_columns(self) -> list[int]:
+        table = self.table
+        for column, header in enumerate(table.headers) if self.doses.doses is None else ():
+            if column and not header and holds_numbers(table, column):
+                raise table.refusal(
+                    f"{table.title(column)} holds numbers", "head it with its dose, or remove it"
+                )
+        return dose_columns(table, self.free, self.doses)
 
     def _only_family(self, families: dict[str, Family], has_parameters: bool) -> list[int]:
         if any(family.certain for family in families.values()):
@@ -159,7 +170,9 @@ class ShapeFinder:
             "head a column with each dose, or give `dose` and `tox` columns, or `log_alpha` and `log_beta`"
         )
         advice += "\nto use other headers, add --column NAME=HEADER"
-        if self.found.keys() & {"alpha", "beta"}:
+        if "dose" in self.found:
+            advice = "with a `dose` column the draws are long: name their values with --column tox=HEADER"
+        elif self.found.keys() & {"alpha", "beta"}:
             advice = "`alpha` and `beta` mean different things in different tools, so say which they are:"
             advice += "\n--column intercept=alpha, with --column slope=beta or --column log_beta=beta"
         names = brief([f"`{name}`" for name in sorted(self.wanted)])

@@ -14,16 +14,15 @@ import numpy as np
 from doserule.core.errors import Place, refusal
 from doserule.core.files import decode, reason
 from doserule.evidence import limits
-from doserule.evidence.cells import cell_of
+from doserule.evidence.cells import Mark, cell_of
 from doserule.evidence.delimited import Layout, find_layout, lines_of, rows_of
 from doserule.evidence.draws.stan import StanRun
 from doserule.evidence.gathered import Input
 from doserule.evidence.grid import Expected
-from doserule.evidence.headers import header_of
 from doserule.evidence.sources import base_name
 from doserule.evidence.table import Coded, Codes, Table
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 20
 _PROGRESS_BYTES = 20_000_000
 _SAMPLE_ROWS = 20
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?(?:[,;\t]|$))|```")
@@ -147,12 +146,12 @@ class StreamedTable(Table):
 
 
 def _plain_columns(
-    lines: list[str], layout: Layout, mark: str | None, numeric: Sequence[int], coded: Sequence[int]
+    lines: list[str], layout: Layout, mark: Mark, numeric: Sequence[int], coded: Sequence[int]
 ) -> list[Any]:
     count, commas = len(lines), mark == "," and layout.delimiter != ","
-    if mark != ".":
+    if mark in (",", "unknown"):
         text = "\n".join(lines)
-        if "." in text or any(header_of(layout.headers[index]).percent for index in numeric):
+        if "." in text:
             raise ValueError("a point may separate thousands")
         lines = text.replace(",", ".").split("\n") if commas else lines
     codes = {index: Codes() for index in coded}

@@ -1,0 +1,13 @@
+import pytest
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes a text, or bytes, and gives the file's path."""
+
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save

@@ -1,0 +1,193 @@
+import hashlib
+
+import numpy as np
+import pytest
+from evidence.asking import codes, read, refused
+
+import doserule
+from doserule.evidence import limits
+from doserule.evidence.draws import stream
+
+TOX = [[0.1, 0.11, 0.12, 0.13], [0.2, 0.21, 0.22, 0.23]]
+WIDE = "".join(f"{low},{high}\n" for low, high in zip(*TOX, strict=True))
+
+
+def tox(evidence):
+    return evidence.draws.variables["tox"].tolist()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "10,20",
+        "10 mg,20.0 mg",
+        "X10,X20",
+        "p[1],p[2]",
+        "p[0],p[1]",
+        "p.1.,p.2.",
+        "p1,p2",
+        "tox_10,tox_20",
+        "V1,V2",
+        "0,1",
+    ],
+)
+def test_columns_are_headed_by_the_dose_or_indexed(saved, header):
+    assert tox(read("10 20", draws=saved(f"{header}\n{WIDE}"))) == TOX
+    reverse = ",".join(header.split(",")[::-1])
+    if header != "0,1":
+        assert tox(read("10 20", draws=saved(f"{reverse}\n{WIDE}"))) == TOX[::-1]
+
+
+@pytest.mark.parametrize(
+    "extra", ["", "X", "Unnamed: 0", "...1", "index", "Iteration", ".draw", "lp__", "deviance"]
+)
+def test_a_bookkeeping_column_is_never_a_dose(saved, extra):
+    rows = "".join(f"{number},{row}\n" for number, row in enumerate(WIDE.split()))
+    evidence = read(draws=saved(f"{extra},D1,D2\n{rows}"))
+    assert (evidence.doses.labels, tox(evidence)) == (("D1", "D2"), TOX)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chain,10,20\na,0.1,0.2\nb,0.12,0.22\na,0.11,0.21\nb,0.13,0.23\n",
+        "chain;iteration;10;20\n10;2;0,13;0,23\n9;2;0,11;0,21\n10;1;0,12;0,22\n9;1;0,1;0,2\n",
+        "iteration,10,20\n1,0.1,0.2\n2,0.11,0.21\n1,0.12,0.22\n2,0.13,0.23\n",
+        "chain,dose,tox\n1,10,10%\n1,10 mg,11%\n2,10 mg,12%\n2,10 mg,13%\n"
+        "1,20,0.2\n1,20,0.21\n2,20,0.22\n2,20,0.23\n",
+    ],
+)
+def test_chains_are_separated_and_their_draws_put_in_order(saved, text):
+    evidence = read(draws=saved(text))
+    assert (tox(evidence), evidence.draws.chains) == (TOX, (2, 2))
+
+
+@pytest.mark.parametrize(
+    ("doses", "text", "words"),
+    [
+        (None, WIDE, "may be a draw and not a header"),
+        ("10 20", WIDE, "may be a draw and not a header"),
+        (None, "p[1],p[2]\n" + WIDE, "`doses` statement"),
+        (None, "V1,V2\n" + WIDE, "`doses` statement"),
+        (None, "0,1\n" + WIDE, "`doses` statement"),
+        (None, "10,,40\n0.1,0.2,0.3\n", "unnamed column 2"),
+        (None, "log_alpha,log_beta\n" + WIDE, "`doses` statement"),
+        (None, "alpha,beta\n" + WIDE, "mean different things"),
+        ("10 20", "1,2\n" + WIDE, "`1` is not among"),
+        ("10 20", "10,10.0\n" + WIDE, "repeated"),
+        ("10 20", "10,20,40\n0.1,0.2,0.3\n", "`40` is not among"),
+        ("D1 D2", "D1,D2,D3\n0.1,0.2,0.3\n", "`D3` is not among"),
+        ("10 20", "p[2],p[3]\n" + WIDE, "neither count"),
+        ("10 20", "p[1],p[1]\n" + WIDE, "neither count"),
+        ("10 20 40", "log_alpha,log_beta,p[1],p[2]\n0,0,0.1,0.2\n", "2 columns"),
+        ("10 20", "p[1],p[2],q[1],q[2]\n0.1,0.2,0.3,0.4\n", "--column tox="),
+        ("10 20", "eff[1],eff[2]\n" + WIDE, "no draws of `tox`"),
+        ("10 20", "draw,tox\n1,0.1\n", "no `dose` column"),
+        ("10 20", "dose,log_alpha,log_beta,p\n10,0,0,0.1\n20,0,0,0.2\n", "--column tox="),
+        ("10 20", "10,20,.log_weight\n0.1,0.2,-1\n", "weighted"),
+        ("10 20", "10,20\n", "no draws"),
+        ("10 20", "10,20\n0.1,0.2\n\n#N/A,0.2\n", ":4: the cell under `10` is a missing draw"),
+        ("10 20", "10,20\n0.1,0.2\n# note\n0.1,1.2\n", ":4: `1.2` under `20` is not a probability"),
+        ("10 20", "10,20,note\n" + "0.1,0.2,a\n" * 300 + "0.1,0.", ":302: this row has 2 cells"),
+        ("10 20", "intercept,slope\n0,1\n0,-0.2\n", ":3: `-0.2` under `slope` is not a slope"),
+        ("10 20", "chain,draw,10,20\n1,1,0.1,0.2\n1,1,0.1,0.2\n", "`draw` 1 is repeated"),
+        ("10 20", "dose,tox\n10,0.1\n20,0.2\n10,0.1\n", "not the same draws"),
+        ("10 20", "draw,dose,tox\n1,10,0.1\n2,20,0.2\n", "not the same draws"),
+        ("10 20", "dose,tox\n10,0.1\n20,0.2\n25,0.1\n", ":4: the dose `25`"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_doubtful_draws_are_refused_at_their_place(saved, doses, text, words):
+    assert words in refused(doses, draws=saved(text))
+
+
+def test_per_dose_draws_go_before_parameters(saved):
+    draws = read("10 20", draws=saved("log_alpha,log_beta,p.1,p.2\n0,0,0.1,0.2\n")).draws
+    assert (draws.variables["tox"].tolist(), draws.parameters) == ([[0.1], [0.2]], {})
+
+
+def test_a_slope_becomes_its_logarithm(saved):
+    text = "b[1],b[2],y[1],y[2],y[3]\n-1,1,0,0,0\n"
+    draws = read("10 20", draws=saved(text), columns={"intercept": "b[1]", "slope": "b[2]"}).draws
+    assert {name: values.tolist() for name, values in draws.parameters.items()} == {
+        "log_alpha": [-1],
+        "log_beta": [0],
+    }
+
+
+def test_arrays_and_mappings_keep_their_chains():
+    array = np.array(TOX).T
+    cube = array.reshape(2, 2, 2)
+    for source, chains in [
+        (array, (4,)),
+        (array.tolist(), (4,)),
+        (cube.astype(np.float32), (2, 2)),
+        ({"tox": cube, "log_alpha": np.zeros((2, 2))}, (2, 2)),
+        ({20: TOX[1], 10: TOX[0]}, (4,)),
+    ]:
+        evidence = read("10 20", draws=source)
+        assert (tox(evidence), evidence.draws.chains) == (TOX, chains)
+    parameters = {"log_alpha": np.zeros((3, 2)), "log_beta": np.eye(3, 2)}
+    assert read("10 20", draws=parameters).draws.chains == (2, 2, 2)
+
+
+def test_an_array_is_refused_unless_its_doses_are_known_and_last():
+    array = np.array(TOX)
+    assert "the doses come last" in refused("10 20", draws=array)
+    assert "`doses` statement" in refused(draws=array.T, data={"dose": [10, 20], "dlt": [0, 0]})
+    assert "only the rule can give" in refused(draws=array.T, summary={"dose": ["a", "b"]})
+    assert tox(read(draws=array.T, summary={"dose": [20, 10]})) == TOX
+    assert "chain 2, row 1: " in refused("10 20", draws=np.ma.masked_equal(array.T.reshape(2, 2, 2), 0.22))
+
+
+def test_joint_events_pair_the_variables_of_one_draw():
+    rule = doserule.parse("define good = P(eff > 0.3 and tox < 0.3); select highest good; else none")
+    draws = {
+        "draw": [2, 1, 1, 2],
+        "dose": [10, 10, 20, 20],
+        "tox": [0.1, 0.4, 0.2, 0.4],
+        "q": [0.1, 0.5, 0.5, 0],
+    }
+    assert list(rule.run(draws=draws, columns={"eff": "q"}).decisions[0].doses) == ["20"]
+
+
+def test_a_chain_given_twice_never_passes_as_two(saved):
+    text = "10,20\n" + WIDE * 2
+    assert "given twice" in refused(draws=[saved(text), saved(text, "copy.csv")])
+    assert "same draws as in table.csv" in refused(draws=[saved(text), saved(text + "# later\n", "copy.csv")])
+    assert codes(read("10 20", draws=np.tile(np.array(TOX).T, (2, 2, 1)))) == ["identical-chains"]
+
+
+def test_files_of_one_fit_may_order_their_columns_differently(saved):
+    evidence = read(draws=[saved("10,20\n0.1,0.2\n"), saved("20,10\n0.4,0.3\n", "second.csv")])
+    assert (tox(evidence), evidence.draws.chains) == ([[0.1, 0.3], [0.2, 0.4]], (1, 1))
+
+
+@pytest.mark.parametrize(
+    ("ending", "encoding"), [("\n", "utf-8"), ("\r\n", "cp1252"), ("\r", "utf-8"), ("\r\n", "utf-16")]
+)
+def test_block_boundaries_change_no_value_and_no_line_number(saved, monkeypatch, ending, encoding):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 97)
+    draws = np.random.default_rng(1).random(400).tolist()
+    lines = ["dose;tox", *(f"2,5 µg;{draw}".replace(".", ",") for draw in draws)]
+    path = saved(ending.join(lines).encode(encoding))
+    evidence = read(draws=path)
+    assert (evidence.doses.labels, tox(evidence)) == (("2.5",), [draws])
+    assert evidence.inputs[0].sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert ":402: " in refused(draws=saved(ending.join([*lines, "2,5 µg;7"]).encode(encoding)))
+
+
+def test_a_long_read_shows_progress_only_on_request(saved, monkeypatch, capsys):
+    monkeypatch.setattr(stream, "_PROGRESS_BYTES", 0)
+    read(draws=saved("10,20\n" + WIDE))
+    assert not capsys.readouterr().err
+    read(draws=saved("10,20\n" + WIDE), progress=True)
+    assert "reading draws" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("limit", "size"), [("DRAW_VALUES", 8), ("DRAWS_BYTES", len("10,20\n" + WIDE))])
+def test_a_limit_admits_its_size_and_no_more(saved, monkeypatch, limit, size):
+    monkeypatch.setattr(limits, limit, size)
+    assert tox(read(draws=saved("10,20\n" + WIDE))) == TOX
+    monkeypatch.setattr(limits, limit, size - 1)
+    assert "limit of" in refused(draws=saved("10,20\n" + WIDE))
