@@ -1,0 +1,55 @@
+"""`doserule verify`: its exit codes, and what it shows."""
+
+import json
+
+from audit.forging import written
+from audit.kept import INPUTS, KEPT
+from helpers import command
+
+COUNTS = KEPT / "counts.json"
+
+
+def test_a_sound_trace_exits_0_and_says_what_was_and_was_not_checked():
+    done = command("verify", COUNTS, "--rule", INPUTS / "counts.rule", "--summary", INPUTS / "counts.csv")
+    assert (done.status, done.err) == (0, "")
+    assert done.out.startswith("Verified")
+    checked, not_checked = " ".join(done.out.split()).split("Not checked")
+    assert "Provisional: 40 mg" in checked
+    assert "means the same as counts.rule" in checked
+    assert "A digest is not a signature" in not_checked
+    assert max(map(len, done.out.splitlines())) <= 80
+
+
+def test_a_fault_exits_1_and_what_cannot_be_checked_exits_2():
+    done = command("verify", COUNTS, "--rule", "highest-qualifying", "--json")
+    result = json.loads(done.out)
+    assert (done.status, result["ok"], result["difference"]["where"]) == (1, False, "rule.text")
+    assert command("verify", COUNTS, "--summary", INPUTS / "labelled.csv").status == 1
+    assert command("verify", INPUTS / "counts.csv").status == 2
+    assert command("verify", COUNTS, "--summary", INPUTS / "absent.csv").status == 2
+    assert command("verify", COUNTS, "--column", "a=b").status == 2
+    assert command("verify", COUNTS, "--html", COUNTS).status == 2
+
+
+def test_the_report_has_the_replays_wording_and_the_verdict(tmp_path):
+    document = json.loads(COUNTS.read_bytes())
+    document["rule"]["reading"] = ["Any dose will do."]
+    document["findings"][0]["message"] = "Any dose will do."
+    assert command("verify", written(tmp_path, document), "--html", tmp_path / "r.html").status == 0
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "Verified" in page
+    assert "40 mg is recommended" in page
+    assert "Any dose will do" not in page
+
+
+def test_a_failed_trace_recommends_nothing_and_its_text_stays_text(tmp_path):
+    document = json.loads(COUNTS.read_bytes())
+    document["decisions"][0]["name"] = "<script>\x1b[2J\x9b"
+    done = command("verify", written(tmp_path, document), "--html", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert done.status == 1
+    assert "&lt;script&gt;" in page
+    for text in (done.out, page):
+        assert "FAILED" in text
+        assert "recommended" not in text
+        assert not {"\x1b", "\x9b"} & set(text)

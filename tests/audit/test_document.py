@@ -1,0 +1,154 @@
+"""Opening a trace: honest copies, damaged ones, and files that are no trace."""
+
+import json
+
+import jsonschema
+import pytest
+import rfc8785
+from audit.forging import document_of, fault, passes, written
+from audit.kept import EVIDENCE, INPUTS, KEPT, SCHEMA, fresh, schema
+from helpers import run
+
+import doserule
+from doserule.audit import load_trace, verify
+from doserule.audit.document import TRACE_BYTES
+
+TEXT = (KEPT / "counts.json").read_text(encoding="utf-8")
+
+
+def saved(folder, content):
+    path = folder / "copy.json"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "outcomes"),
+    {
+        "counts": [(["40"], "unstable")],
+        "draws": [(["20"], "stable")],
+        "model": [(["20"], "stable")],
+        "decisions": [(["20"], "stable"), ([], "stable")],
+        "undecided": [([], "unknown")],
+        "labelled": [(["DL2"], "unknown")],
+    }.items(),
+)
+def test_format_1_traces_open_and_verify(name, outcomes):
+    path = KEPT / f"{name}.json"
+    assert [(one.doses, one.stability) for one in load_trace(path).decisions] == outcomes
+    assert verify(path).difference is None
+    assert verify(path, rule=INPUTS / f"{name}.rule", **EVIDENCE[name]).difference is None
+
+
+def test_the_published_schema_is_the_models_and_fits_old_and_new_traces():
+    published = json.loads(SCHEMA.read_text())
+    assert published == schema(), "run `python tests/audit/kept.py`"
+    validator = jsonschema.Draft202012Validator(published)
+    for name in EVIDENCE:
+        validator.validate(json.loads((KEPT / f"{name}.json").read_bytes()))
+        validator.validate(document_of(fresh(name)))
+    assert not validator.is_valid({**json.loads(TEXT), "decisions": [{}]})
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        json.dumps(json.loads(TEXT), indent=7, sort_keys=True),
+        rfc8785.dumps(json.loads(TEXT)),
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.replace('"format": 1,', '"format": 1.0,'),
+    ],
+    ids=["reordered", "canonical", "windows", "utf-16", "respelt"],
+)
+def test_a_copy_with_the_same_content_passes(copy, tmp_path):
+    assert verify(saved(tmp_path, copy)).ok
+
+
+def test_a_large_number_passes_when_a_copy_spells_it_in_full(tmp_path):
+    trace = run("select highest cells; else none", cells=[1e19, 1e20, 2.0**53, 5])
+    assert verify(saved(tmp_path, rfc8785.dumps(document_of(trace)))).ok
+
+
+@pytest.mark.parametrize(
+    ("unit", "message"),
+    [
+        ('"g", "unit": "mg"', 'the key "unit" stands twice'),
+        ("NaN", "no run writes"),
+        ("-1e999", "no run writes"),
+        ("9" * 10_000, "no run writes"),
+        ("9" * 30, "does not match the digest"),
+        ('"\\ud800"', "no run writes"),
+        ("[" * 300 + "]" * 300, "does not match the digest"),
+    ],
+    ids=range(7),
+)
+def test_a_damaged_trace_is_a_fault(unit, message, tmp_path):
+    path = saved(tmp_path, TEXT.replace('"unit": "mg"', f'"unit": {unit}'))
+    assert message in verify(path).difference.message
+    with pytest.raises(doserule.DoseRuleError, match=message):
+        load_trace(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "not a whole JSON document"),
+        (TEXT[:2000], "not a whole JSON document"),
+        ("[1]", "not a trace"),
+        ('{"rules": [], "findings": []}', "not a trace"),
+        ("[" * 1_000_000, "nested too deeply"),
+        ('{"format": 2, "digest": ""}', "has format 2"),
+    ],
+    ids=range(6),
+)
+def test_what_is_no_trace_of_this_format_is_refused(content, message, tmp_path):
+    with pytest.raises(doserule.DoseRuleError, match=message):
+        verify(saved(tmp_path, content))
+
+
+def test_an_oversize_file_is_refused_unread(tmp_path):
+    with open(tmp_path / "large.json", "wb") as file:
+        file.truncate(TRACE_BYTES + 1)
+    with pytest.raises(doserule.DoseRuleError, match="larger than the limit"):
+        verify(tmp_path / "large.json")
+
+
+@pytest.mark.parametrize("change", [{"approved": True}, {"format": True}, {"format": "1"}, {"table": None}])
+def test_a_resealed_trace_must_fit_the_schema(change, tmp_path):
+    assert "does not fit its schema" in fault(tmp_path, {**json.loads(TEXT), **change})
+
+
+def test_a_trace_in_memory_is_checked_like_a_file():
+    trace = fresh("counts")
+    assert verify(trace)
+    assert not verify(trace.model_copy(update={"unit": "g"}))
+
+
+def test_a_rule_that_no_longer_compiles_is_a_fault(tmp_path):
+    document = json.loads(TEXT)
+    document["rule"]["text"] += "select select"
+    assert "does not compile" in fault(tmp_path, document)
+
+
+def test_a_missing_plug_in_is_named_with_its_distribution(tmp_path):
+    document = json.loads(TEXT)
+    document["plugins"] = [{"kind": "selector", "name": "absent", "distribution": "acme", "version": "2.1"}]
+    assert fault(tmp_path, document).startswith("plugins")
+    document["rule"]["text"] = "select by absent(target); else none"
+    with pytest.raises(doserule.DoseRuleError, match=r"selector `absent`, from acme 2\.1"):
+        verify(written(tmp_path, document))
+
+
+def test_a_later_releases_versions_wording_and_findings_pass_and_its_wording_is_not_shown(tmp_path):
+    trace = fresh("undecided")
+    document = document_of(trace)
+    document["versions"] = {"doserule": "9.0", "numpy": "4.0"}
+    document["rule"]["reading"] = ["Give 5 mg."]
+    document["decisions"][0]["cause"] = "give 5 mg"
+    document["findings"][0]["message"] = "give 5 mg"
+    document["findings"].append({"code": "from-a-later-check", "message": "new", "line": 1})
+    result = passes(tmp_path, document, **EVIDENCE["undecided"])
+    assert "ive 5 mg" not in result.trace.model_dump_json()
+    assert result.trace.rule.reading == trace.rule.reading
+    assert any("`from-a-later-check`" in line for line in result.not_checked)
