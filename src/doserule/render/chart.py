@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from doserule.core.numbers import show
 from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, PROBABILITIES
+from doserule.core.words import listed
 from doserule.records.trace import Column, Row, Trace
 from doserule.render import figures
-from doserule.render.grid import comparisons_of, counts, value_texts
+from doserule.render.grid import comparisons_of, counts, sources, value_texts
 
 _MOST_PANELS = 3
 _STANDARD_ERRORS = 2
@@ -65,13 +66,15 @@ def chart(trace: Trace) -> Chart:
     """The rule's probabilities. A rule with none gets its patients and its other numbers instead."""
     numbers = [column for column in trace.columns if _is_drawable(trace, column)]
     probabilities = [column for column in numbers if _is_probability(column)]
-    wanted = sorted(
+    source, wanted = sources(trace), dict[str, Column]()
+    for column in sorted(
         probabilities or numbers,
         key=lambda c: (c.name != "target", c.name != "overdose", not comparisons_of(trace, c.name)),
-    )
+    ):
+        wanted.setdefault(source[column.name], column)
     panels = [] if probabilities else _patients(trace)
-    shown = wanted[: _MOST_PANELS - len(panels)]
-    panels += [_panel(trace, column) for column in shown]
+    shown = list(wanted)[: _MOST_PANELS - len(panels)]
+    panels += [_panel(trace, wanted[name], name) for name in shown]
     refused = [{loss.dose for loss in one.losses if loss.stage == "admissible"} for one in trace.decisions]
     ruled_out = set.intersection(*refused) if shown and refused else set()
     notes = [
@@ -95,7 +98,7 @@ def _is_drawable(trace: Trace, column: Column) -> bool:
     return any(isinstance(value, float) for value in values) and not is_count and not is_constant
 
 
-def _panel(trace: Trace, column: Column) -> Panel:
+def _panel(trace: Trace, column: Column, source: str) -> Panel:
     name = column.name
     values = [value if isinstance(value := row.values.get(name), float) else None for row in trace.table]
     cutoffs = {
@@ -105,14 +108,14 @@ def _panel(trace: Trace, column: Column) -> Panel:
     }
     scale = _scale([*cutoffs.values(), *(value for value in values if value is not None)])
     bars = [
-        Bar(text, None) if value is None else _bar(text, value, _margin(row, name), scale)
+        Bar(text, None) if value is None else _bar(text, value, _margin(row, source), scale)
         for text, value, row in zip(value_texts(trace, name), values, trace.table, strict=True)
     ]
     lines, labelled = [], -math.inf
     for bound in sorted(set(cutoffs.values())):
         position = scale.position(bound)
         has_room = position - labelled >= _LABEL_ROOM
-        lines.append(Tick(position, figures.column([bound], [[]])[0] if has_room else ""))
+        lines.append(Tick(position, figures.beside(bound) if has_room else ""))
         labelled = position if has_room else labelled
     title = f"{name.capitalize()} probability" if name in PROBABILITIES else f"`{name}`"
     subtitle = f"`{column.definition}`" if column.definition else ""
@@ -152,17 +155,17 @@ def _scale(values: list[float]) -> _Scale:
     return _Scale([step * i for i in range(math.floor(low / step), math.ceil(high / step) + 1)])
 
 
-def _error_notes(trace: Trace, shown: list[Column], panels: list[Panel]) -> list[str]:
+def _error_notes(trace: Trace, shown: list[str], panels: list[Panel]) -> list[str]:
     def having(field: str) -> list[str]:
-        return [c.name for c in shown if any(getattr(r, field).get(c.name) is not None for r in trace.table)]
+        return [name for name in shown if any(getattr(r, field).get(name) is not None for r in trace.table)]
 
     sampled, calculated = having("mcse"), having("error")
     kinds = [f"±{_STANDARD_ERRORS} Monte Carlo standard errors"] * bool(sampled)
     kinds += ["the error bound of the calculation"] * bool(calculated)
     widths = [bar.error[1] - bar.error[0] for panel in panels for bar in panel.bars if bar.error]
     small = ", which here is too small to see" if max(widths, default=0) < _VISIBLE else ""
-    unknown = [c for c in shown if c.origin in ("summary", "draws") and c.name not in sampled + calculated]
+    unknown = [f"`{name}`" for name in shown if name not in (*sampled, *calculated)]
     return [
         *[f"Error bars show {' or '.join(kinds)}{small}; they are not credible intervals."] * bool(kinds),
-        *(f"The error of `{column.name}` is not known, so it has no error bars." for column in unknown),
+        *[f"No error is recorded for {listed(unknown, 'or')}, so none is drawn."] * bool(unknown),
     ]

@@ -1,6 +1,7 @@
 """Values as text, with enough digits to show why a comparison came out as it did."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from doserule.core.numbers import TOLERANCE, show
@@ -11,51 +12,66 @@ _DECIMALS = 3
 
 
 def figure(value: Value, against: Iterable[Value] = ()) -> str:
-    """A value, rounded no further than keeps it visibly apart from each of `against`."""
+    """A value, rounded no further than keeps it visibly apart from each of `against`.
+
+    One that counts as equal to any of them is written as that one, in full.
+    """
     if isinstance(value, str):
         return f'"{value}"'
     if not isinstance(value, float):
         return {None: UNKNOWN, True: "true", False: "false"}[value]
     rivals = [rival for rival in against if isinstance(rival, float)]
-    apart = [rival for rival in rivals if not _equal(value, rival)]
-    if value.is_integer() or abs(value) >= 1e9:
-        return repr(value) if abs(value) >= 1e15 else f"{value + 0.0:.15g}"
+    equal = [rival for rival in rivals if _equal(value, rival)]
+    if equal or value.is_integer() or abs(value) >= 1e9:
+        return show(equal[0] if equal else value, 15)
     decimals = next(
-        (d for d in range(_DECIMALS, 13) if all(round(value, d) != round(r, d) for r in apart)), 13
+        (d for d in range(_DECIMALS, 13) if all(round(value, d) != round(r, d) for r in rivals)), 13
     )
-    if round(value, decimals) == 0 and len(apart) == len(rivals):
-        return "<0.001" if value > 0 and all(rival >= 0.001 for rival in rivals) else f"{value:.1e}"
-    if len(apart) < len(rivals) and not _equal(value, round(value, decimals)):
-        return show(value, 13 if apart else 12)
-    return f"{value:.{decimals}f}"
+    if round(value, decimals) != 0:
+        return f"{value:.{decimals}f}"
+    if value > 0 and all(rival >= 0.001 for rival in rivals):
+        return "<0.001"
+    digits = next((d for d in range(2, 15) if all(show(value, d) != show(r, d) for r in rivals)), 15)
+    return show(value, digits)
+
+
+def beside(value: Value, *stated: Value) -> str:
+    """A value to be read against numbers that are written out, such as a cutoff."""
+    return column([value], [stated])[0]
 
 
 def pair(left: Value, right: Value) -> tuple[str, str]:
     """Two compared values. A number with few digits, such as a cutoff or a dose, is shown as it is."""
-    return _exact(left) or figure(left, [right]), _exact(right) or figure(right, [left])
+    if isinstance(left, float) and isinstance(right, float) and _equal(left, right):
+        both = _exact(left) or _exact(right) or figure(left, [0.0])
+        return both, both
+    return beside(left, right), beside(right, left)
 
 
 def column(values: Sequence[Value], against: Sequence[Iterable[Value]]) -> list[str]:
     """Values for one column of a grid: as they are if all have few digits, or else to even decimals."""
     exact = [_exact(value) for value in values]
     if all(text or not isinstance(value, float) for text, value in zip(exact, values, strict=True)):
-        decimals = max(len(text.partition(".")[2]) for text in exact)
-        return [
-            f"{float(text):.{decimals}f}" if text else figure(value)
-            for text, value in zip(exact, values, strict=True)
-        ]
-    texts = [figure(value, rivals) for value, rivals in zip(values, against, strict=True)]
-    return [f"{text}.{'0' * _DECIMALS}" if text.lstrip("-").isdigit() else text for text in texts]
+        decimals = max((len(text.partition(".")[2]) for text in exact), default=0)
+        return [_padded(text or figure(value), decimals) for text, value in zip(exact, values, strict=True)]
+    return [_padded(figure(value, rivals), _DECIMALS) for value, rivals in zip(values, against, strict=True)]
 
 
 def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
+def _padded(text: str, decimals: int) -> str:
+    if not decimals or not re.fullmatch(r"-?[0-9.]+", text):
+        return text
+    whole, _, part = text.partition(".")
+    return f"{whole}.{part.ljust(decimals, '0')}"
+
+
 def _exact(value: Value) -> str:
     if not isinstance(value, float) or not abs(value) < 1e9:
         return ""
-    return show(value) if _equal(value, round(value, 4), 0.001) else ""
+    return show(round(value, 4), 15) if _equal(value, round(value, 4), 0.001) else ""
 
 
 def _equal(first: float, second: float, part: float = 1.0) -> bool:

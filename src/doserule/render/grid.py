@@ -1,14 +1,14 @@
 """A decision as doses × conditions, for the terminal and the report alike."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from doserule.records.decision import Clause, Condition, Decision, Operand, Step
+from doserule.records.decision import Clause, Condition, Decision, Operand, Step, Value
 from doserule.records.trace import Trace
 from doserule.render import figures
 
-Mark = Literal["yes", "no", "unknown", "best", ""]
+Mark = Literal["yes", "no", "unknown", "best", "kept", ""]
 _MARKS: dict[bool | None, Mark] = {True: "yes", False: "no", None: "unknown"}
 
 
@@ -53,9 +53,18 @@ def counts(trace: Trace) -> list[str]:
     return ["-" if n == "0" else f"{dlt}/{n}" for dlt, n in pairs]
 
 
+def sources(trace: Trace) -> dict[str, str]:
+    """The column that each stands for: itself, or another after `define overdose = p_over`."""
+    found = {column.name: column.name for column in trace.columns}
+    for column in trace.columns:
+        found[column.name] = found.get((column.definition or "").lower(), column.name)
+    return found
+
+
 def comparisons_of(trace: Trace, name: str) -> list[tuple[Condition, Operand]]:
     """Each comparison of a column, by its name or an alias, with what it was compared to."""
-    names = {name, *(column.name for column in trace.columns if (column.definition or "").lower() == name)}
+    source = sources(trace)
+    names = {other for other in source if source[other] == source[name]}
     return [
         (condition, other)
         for condition in trace.conditions
@@ -66,9 +75,31 @@ def comparisons_of(trace: Trace, name: str) -> list[tuple[Condition, Operand]]:
 
 def value_texts(trace: Trace, name: str) -> list[str]:
     """A column of the table, with the digits that its comparisons need."""
-    others = [other.values for _, other in comparisons_of(trace, name)]
-    against = [[values[dose] for values in others] for dose in range(len(trace.table))]
-    return figures.column([row.values.get(name) for row in trace.table], against)
+    others = [other for _, other in comparisons_of(trace, name)]
+    values = [row.values.get(name) for row in trace.table]
+    against = [
+        [other.values[dose] for other in others if is_literal(other) or other.values[dose] != value]
+        for dose, value in enumerate(values)
+    ]
+    return figures.column(values, against)
+
+
+def ranked_values(step: Step, labels: Sequence[str]) -> list[dict[str, Value]]:
+    """Each argument's value at each candidate. Doses that tie for the best all get the best value."""
+    candidates = set(step.candidates)
+    found = [
+        {label: value for label, value in zip(labels, argument.values, strict=True) if label in candidates}
+        for argument in step.arguments
+    ]
+    if extreme := _extreme(step):
+        tied = {label: value for label in step.kept if isinstance(value := found[0][label], float)}
+        found[0] |= dict.fromkeys(tied, extreme(tied.values(), default=None))
+    return found
+
+
+def _extreme(step: Step) -> Callable[..., Value] | None:
+    word = re.match(r"(highest)|lowest", step.text, re.IGNORECASE)
+    return (max if word[1] else min) if word else None
 
 
 def _conditions(trace: Trace, role: str, clauses: list[Clause]) -> Iterator[GridColumn]:
@@ -94,20 +125,12 @@ def _compared(condition: Condition) -> list[str]:
 
 
 def _step_cells(step: Step, labels: tuple[str, ...]) -> list[Cell]:
-    candidates, kept = set(step.candidates), set(step.kept)
-    shown = []
-    for argument in step.arguments:
-        ranked = [
-            (label, value)
-            for label, value in zip(labels, argument.values, strict=True)
-            if label in candidates
-        ]
-        winners = {value for label, value in ranked if label in kept}
-        losers = {value for label, value in ranked if label not in kept}
-        shown.append(
-            figures.column(
-                [v for _, v in ranked], [losers if label in kept else winners for label, _ in ranked]
-            )
-        )
+    kept, shown = set(step.kept), []
+    for ranked in ranked_values(step, labels):
+        winners = {value for label, value in ranked.items() if label in kept}
+        losers = {value for label, value in ranked.items() if label not in kept}
+        against = [losers if label in kept else winners for label in ranked]
+        shown.append(figures.column(list(ranked.values()), against))
     texts = {label: ", ".join(column[i] for column in shown) for i, label in enumerate(step.candidates)}
-    return [Cell(texts.get(label, ""), "best" if label in kept else "") for label in labels]
+    mark: Mark = "best" if _extreme(step) else "kept"
+    return [Cell(texts.get(label, ""), mark if label in kept else "") for label in labels]

@@ -16,11 +16,13 @@ from doserule.render.page import render_page
 
 # Widths are in characters of a printed table, of which A4 and Letter both hold this many.
 _PAGE_WIDTH = 104
+_NARROWEST_DOSE = 17
 _WIDEST_DOSE = 38
 _WIDEST_CELL = 44
 _WIDEST_HEADING = 22
 _MARK_WIDTH = 8
 _PADDING = 3
+_MOST_LINES_KEPT_TOGETHER = 20
 
 _QUOTED = re.compile(r"""["“”„][^"“”„\n]*["“”„]|['‘’][^'‘’\n]*['‘’]""")
 _ORIGINS = {
@@ -52,13 +54,16 @@ def notebook_view(trace: Trace) -> str:
 def _context(trace: Trace) -> dict[str, object]:
     protected = _texts_with_backticks(trace)
     names = list(map(trace.doses.named, range(len(trace.table))))
-    dose_width = min(_WIDEST_DOSE, max(14, *(len(printable(name)) for name in names))) + 2 * _PADDING
+    dose_width = (
+        min(_WIDEST_DOSE, max(_NARROWEST_DOSE, *(len(printable(name)) for name in names))) + 2 * _PADDING
+    )
     return {
         "trace": trace,
         "sentences": sentences,
         "prose": lambda text: _prose(text, protected),
         "doses": [(row.dose, name) for row, name in zip(trace.table, names, strict=True)],
         "dose_share": round(100 * dose_width / _PAGE_WIDTH),
+        "is_tall": sum(1 + len(name) // _WIDEST_DOSE for name in names) > _MOST_LINES_KEPT_TOGETHER,
         "chart": chart(trace),
         "tags": _tags(trace.decisions),
         "grids": [(one, _blocks(grid(trace, one), dose_width), _tags([one])) for one in trace.decisions],
@@ -107,14 +112,16 @@ def _value_columns(trace: Trace) -> Iterator[GridColumn]:
     for name in (column.name for column in trace.columns):
         yield GridColumn(name, "value", [Cell(text) for text in value_texts(trace, name)])
         for heading, field, form in (
-            ("MCSE", "mcse", ".2g"),
+            ("MCSE", "mcse", "#.2g"),
             ("ESS", "ess", ",.0f"),
             ("draws", "draws", ",.0f"),
             ("error bound", "error", ".1e"),
         ):
             if name in getattr(trace.table[0], field):
                 errors = [getattr(row, field).get(name) for row in trace.table]
-                texts = [figures.UNKNOWN if error is None else format(error, form) for error in errors]
+                texts = [
+                    figures.UNKNOWN if error is None else format(error, form).rstrip(".") for error in errors
+                ]
                 yield GridColumn(name, heading, [Cell(text) for text in texts])
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from doserule.core.doses import Doses
+from doserule.core.doses import Doses, amount_of
 from doserule.core.numbers import show
 from doserule.core.words import counted, listed
 from doserule.records.decision import Clause, Condition, Decision, Edge, Loss, Outcome, TippingPoint
 from doserule.records.trace import Trace
 from doserule.render import figures
-from doserule.render.grid import is_literal
+from doserule.render.grid import is_literal, ranked_values
 
 _MOST_REASONS = 4
 _MOST_ALTERNATIVES = 3
@@ -24,15 +24,27 @@ def dose_list(doses: Doses, labels: Sequence[str], joiner: str = "and") -> str:
     positions = {label: index for index, label in enumerate(doses.labels)}
     items: list[str] = []
     for _, group in groupby(enumerate(labels), lambda item: positions.get(item[1], -1) - item[0]):
-        run = [label for _, label in group]
+        run = [_delimited(label) for _, label in group]
         items += [f"{run[0]} to {run[-1]}"] if len(run) > 3 and doses.order != "unordered" else run
     return listed(items, joiner) + (f" {doses.unit}" if doses.unit else "")
+
+
+def _delimited(label: str) -> str:
+    """A sentence would not show where a label of several words ends."""
+    return f'"{label}"' if " " in label or "," in label else label
 
 
 def outcome_name(doses: Doses, outcome: Outcome) -> str:
     if outcome.outcome == "none":
         return f"no dose ({outcome.label})" if outcome.label else "no dose"
-    return dose_list(doses, outcome.doses) if outcome.doses else "undecided"
+    if not outcome.doses:
+        return "undecided"
+    is_bare_number = not doses.unit and amount_of(outcome.doses[0]) is not None
+    return _noun(outcome.doses) * is_bare_number + dose_list(doses, outcome.doses)
+
+
+def _noun(labels: Sequence[str]) -> str:
+    return "doses " if len(labels) > 1 else "dose "
 
 
 def has_named_decisions(trace: Trace) -> bool:
@@ -49,15 +61,14 @@ def headline(trace: Trace, decision: Decision) -> str:
     if decision.outcome == "undecided":
         return f"Undecided: {decision.cause}."
     if decision.outcome == "none":
-        text = f"No dose is recommended: {decision.label}" if decision.label else "No dose is recommended"
+        opening, rest = "no dose ", "is recommended" + (f": {decision.label}" if decision.label else "")
     else:
-        several = len(decision.doses) > 1
-        noun = "" if trace.unit else "Doses " if several else "Dose "
-        names = listed(decision.doses) + (f" {trace.unit}" if trace.unit else "")
-        text = f"{noun}{names} {'are' if several else 'is'} recommended"
-    check = decision.stability_check
+        opening = "" if trace.unit else _noun(decision.doses)
+        names = listed(list(map(_delimited, decision.doses))) + (f" {trace.unit}" if trace.unit else "")
+        rest = f"{names} {'are' if len(decision.doses) > 1 else 'is'} recommended"
     if decision.stability == "unstable":
-        return f"Provisional: {text[0].lower()}{text[1:]}."
+        return f"Provisional: {opening}{rest}."
+    text, check = opening.capitalize() + rest, decision.stability_check
     if decision.stability == "stable" and check.ess_needed:
         return f"{text}, assuming independent draws: at least {check.ess_needed:,.0f} must be effective."
     return f"{text}."
@@ -105,7 +116,7 @@ def _remedy(trace: Trace, decision: Decision) -> str:
 
 
 def reasons(trace: Trace, decision: Decision) -> list[tuple[str, str]]:
-    """Why each other dose lost: doses that lost in the same way, and the reason, with the nearest one's figures."""
+    """Doses that lost in the same way, and the reason, with the figures of the one nearest to the choice."""
     positions = {row.dose: index for index, row in enumerate(trace.table)}
     chosen = positions.get(decision.doses[0], 0) if decision.doses else 0
     groups: dict[tuple[object, ...], list[Loss]] = {}
@@ -123,15 +134,15 @@ def reasons(trace: Trace, decision: Decision) -> list[tuple[str, str]]:
 
 
 def _reason(trace: Trace, decision: Decision, loss: Loss, dose: int, alone: bool) -> str:
-    at = "" if alone else f" at {trace.doses.named(dose)}"
+    at = "" if alone else f" at {dose_list(trace.doses, [loss.dose])}"
     if loss.stage in ("select", "ties"):
         step = decision.branches[-1].steps[loss.position]
         lead = "lost the tie on" if loss.stage == "ties" else "lost on"
         winners = dose_list(trace.doses, step.kept)
         if len(step.arguments) != 1 or step.arguments[0].text.lower() in ("dose", "level"):
             return f"{lead} `{step.text}` to {winners}"
-        values = step.arguments[0].values
-        own, best = figures.pair(values[dose], values[trace.doses.labels.index(step.kept[0])])
+        values = ranked_values(step, trace.doses.labels)[0]
+        own, best = figures.pair(values[loss.dose], values[step.kept[0]])
         return f"{lead} `{step.text}`: {own}{at}, against {best} at {winners}"
     deciding = _deciding(trace, decision, loss, dose)
     facts = [_fact(condition, dose, at) for condition in deciding[:_MOST_REASONS]]
@@ -144,13 +155,14 @@ def _fact(condition: Condition, dose: int, at: str) -> str:
     text = f"`{condition.text}` {'holds' if condition.verdicts[dose] else 'fails'}"
     if condition.left is None or condition.right is None:
         return text
-    shown = figures.pair(condition.left.values[dose], condition.right.values[dose])
-    values = [
-        value
-        for side, value in zip((condition.left, condition.right), shown, strict=True)
-        if not is_literal(side)
-    ]
-    return f"{text}, with {' against '.join(values)}{at}" if values else text
+    left, right = condition.left.values[dose], condition.right.values[dose]
+    if is_literal(condition.left) and is_literal(condition.right):
+        return text
+    if is_literal(condition.left) or is_literal(condition.right):
+        shown = figures.beside(left, right) if is_literal(condition.right) else figures.beside(right, left)
+    else:
+        shown = " against ".join(figures.pair(left, right))
+    return f"{text}, with {shown}{at}"
 
 
 def _deciding(trace: Trace, decision: Decision, loss: Loss, dose: int) -> list[Condition]:
@@ -186,13 +198,15 @@ def tipping(trace: Trace, decision: Decision, point: TippingPoint) -> str:
         return f"{outcome}, whatever this threshold"
 
     def value(edge: Edge) -> str:
-        return figures.pair(edge.value, point.value)[0]
+        return figures.beside(edge.value, point.value, 0.0, 1.0)
 
     span = [f"{'from' if low.included else 'above'} {value(low)}"] if low else []
     if high:
         span.append(
             f"{'up to and including' if high.included else 'up to' if low else 'below'} {value(high)}"
         )
+    elif low and low.included:
+        span.append("upwards")
     beyond = [
         f"{outcome_name(trace.doses, edge.beyond)} {words[not edge.included].format(value(edge))}"
         for edge, words in ((low, ("just below", "at {}")), (high, ("just above", "at {}")))
@@ -206,7 +220,8 @@ def notes(trace: Trace) -> list[str]:
     found = [_ORDER_NOTES[trace.dose_order]] if trace.dose_order in _ORDER_NOTES else []
     if supplied := [f"`{c.name}`" for c in trace.columns if c.origin == "summary" and c.definition]:
         found.append(
-            f"The summary supplied {listed(supplied)}, so the rule's boundaries could not be checked against draws."
+            f"The summary supplied {listed(supplied)}, "
+            "so the rule's boundaries could not be checked against draws."
         )
     if dropped := sum(given.warmup_dropped for given in trace.inputs):
         found.append(f"Dropped {counted(dropped, 'warm-up row')}.")

@@ -1,5 +1,8 @@
 """A trace on one screen: outcomes first, then each decision's grid and reasons."""
 
+import textwrap
+
+from doserule.core.errors import printable
 from doserule.core.words import listed
 from doserule.records.decision import Decision
 from doserule.records.trace import Trace
@@ -7,7 +10,9 @@ from doserule.render import sentences
 from doserule.render.grid import Cell, grid
 from doserule.render.layout import paragraph, table
 
-_MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "": ""}
+_MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "kept": "kept", "": ""}
+_WIDEST_DOSE = 30
+_WIDEST_VALUE = 42
 
 
 def screen(trace: Trace) -> str:
@@ -39,15 +44,36 @@ def _outcome(trace: Trace, decision: Decision, named: bool) -> str:
 def _grid(trace: Trace, decision: Decision) -> str:
     doses, columns = trace.doses, grid(trace, decision)
     names = [
-        f"{'>' if label in decision.doses else ' '} {doses.named(i)}" for i, label in enumerate(doses.labels)
+        textwrap.wrap(
+            printable(doses.named(index)),
+            _WIDEST_DOSE,
+            initial_indent="> " if label in decision.doses else "  ",
+            subsequent_indent="    ",
+            break_on_hyphens=False,
+        )
+        for index, label in enumerate(doses.labels)
     ]
+    cells = [names, *(_cells(column.cells) for column in columns)]
+    heights = [max(map(len, row)) for row in zip(*cells, strict=True)]
     headings = ["\n  dose", *(f"{column.role}\n{column.heading}" for column in columns)]
-    return table(headings, [names, *(_cells(column.cells) for column in columns)])
+    return table(headings, [_stacked(column, heights) for column in cells])
 
 
-def _cells(cells: list[Cell]) -> list[str]:
+def _cells(cells: list[Cell]) -> list[list[str]]:
+    """The lines of each cell, with its mark on the first."""
     width = max(len(_MARKS[cell.mark]) for cell in cells)
-    return [f"{cell.value} {_MARKS[cell.mark]:{width}}" if width else cell.value for cell in cells]
+    return [
+        [
+            f"{line} {'' if number else _MARKS[cell.mark]:{width}}" if width else line
+            for number, line in enumerate(textwrap.wrap(printable(cell.value), _WIDEST_VALUE) or [""])
+        ]
+        for cell in cells
+    ]
+
+
+def _stacked(cells: list[list[str]], heights: list[int]) -> list[str]:
+    padded = (cell + [""] * (height - len(cell)) for cell, height in zip(cells, heights, strict=True))
+    return [line for cell in padded for line in cell]
 
 
 def _section(title: str, items: list[str]) -> list[str]:
