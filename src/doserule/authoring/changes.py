@@ -35,6 +35,18 @@ def differing_statements(first: Program, second: Program) -> Iterator[Statement]
                 yield Statement.model_validate({"rule": side, **fields})
 
 
+def same_but_for_model(first: Program, second: Program) -> bool:
+    ours, theirs = (
+        [
+            meaning
+            for span, meaning in program.statements
+            if not (program.model and span == program.model.span)
+        ]
+        for program in (first, second)
+    )
+    return ours == theirs
+
+
 def paired_decisions(first: Program, second: Program) -> list[tuple[tree.Decision, tree.Decision]]:
     """By name. The rest are taken to be renamed, in order, if both rules have as many left."""
     ours, theirs = ({one.name: one for one in program.decisions} for program in (first, second))

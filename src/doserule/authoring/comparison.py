@@ -6,7 +6,14 @@ from typing import Any, Literal
 
 from pydantic import Field, computed_field
 
-from doserule.authoring.changes import Change, Statement, changes, differing_statements, paired_decisions
+from doserule.authoring.changes import (
+    Change,
+    Statement,
+    changes,
+    differing_statements,
+    paired_decisions,
+    same_but_for_model,
+)
 from doserule.authoring.inline import Inline, run_inline
 from doserule.authoring.layout import clashes
 from doserule.authoring.outcomes import bare, same_outcome
@@ -105,7 +112,8 @@ def _search(
     obstacles = list(dict.fromkeys(clashes(rules)))
     searches: list[Iterator[Batch]] = []
     if paired_decisions(*programs):
-        if not obstacles and not ("doses" in kinds and all(program.doses for program in programs)):
+        two_grids = "doses" in kinds and all(program.doses for program in programs)
+        if not (obstacles or two_grids or ("model" in kinds and same_but_for_model(*programs))):
             searches.append(search_summaries(rules))
         if obstacles or kinds & {"doses", "model", "definition"}:
             searches.append(search_trials(programs))

@@ -33,17 +33,20 @@ def search_trials(programs: Sequence[tree.Program]) -> Iterator[Batch]:
         steps = random.choice([-1, 0, 1, 1, 1, 2], (cohorts, count))
         # Only the longer trials may start high, so that a difference early in a real trial is shown first.
         steps[0] = random.integers(len(shared), size=count) * (random.random(count) < 0.3 * (cohorts > 4))
-        given = shared[steps.cumsum(axis=0).clip(0, len(shared) - 1)]
-        dlts = random.binomial(_SIZE, random.choice([0.05, 0.2, 0.4], count), (cohorts, count)) + 0.0
+        levels = steps.cumsum(axis=0).clip(0, len(shared) - 1)
+        toxic = random.binomial(_SIZE, random.choice([0.05, 0.2, 0.4], count), (cohorts, count))
+        distinct = np.unique([levels, toxic], axis=2)
+        given, dlts = shared[distinct[0]], distinct[1] + 0.0
         outcomes = [_decided(*own, given, dlts) for own in zip(programs, grids, strict=True)]
         found = np.flatnonzero(disagreements(programs, grids, outcomes))
         if not len(found):
-            yield Batch(count, None)
+            yield Batch(dlts.shape[1], None)
             continue
         best = found[dlts[:, found].sum(axis=0).argmin()]
         columns = {"cohort": np.arange(1.0, cohorts + 1), "dose": given[:, best]}
         yield Batch(
-            count, witness_of("data", columns | {"n": np.full(cohorts, _SIZE + 0.0), "dlt": dlts[:, best]})
+            dlts.shape[1],
+            witness_of("data", columns | {"n": np.full(cohorts, _SIZE + 0.0), "dlt": dlts[:, best]}),
         )
 
 

@@ -3,9 +3,10 @@ import argparse
 from doserule.authoring import compare
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, FAULT_FOUND, PROVISIONAL, UNDECIDED, ascii_json, complain
-from doserule.core.errors import printable, refusal
+from doserule.core.errors import Finding, printable, refusal
 from doserule.core.files import write_text
 from doserule.render.authoring import comparison_screen
+from doserule.render.layout import finding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +32,9 @@ def main(options: argparse.Namespace) -> int:
         write_text(options.witness, comparison.witness.csv())
     document = ascii_json(comparison.model_dump_json(indent=2)) if options.json else None
     print(document or comparison_screen(comparison), flush=True)
+    noted = (found for trace in comparison.traces for found in trace.findings) if evidence else ()
+    for code, message in dict.fromkeys((found.code, found.message) for found in noted):
+        complain("\n" + finding(Finding(code, message)))
     if options.witness and comparison.witness:
         complain(
             printable(f"Saved: `doserule run RULE --{comparison.witness.role} {options.witness}` reads it.")

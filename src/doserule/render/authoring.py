@@ -94,7 +94,7 @@ def _verdict(comparison: Comparison) -> str:
         return "The rules agree on this evidence. Compare them without it to search for other cases."
     tried = counted(comparison.tables, "table")
     if comparison.changes:
-        search = f"None of {tried} shows it in an outcome." if comparison.tables else "No table fits both."
+        search = f"None of {tried} shows it in an outcome." if comparison.tables else "No table can show how."
         return f"The rules differ. {search}"
     return f"No disagreement was found in {tried}. That is not a proof that there is none."
 

@@ -1,0 +1,159 @@
+import json
+
+import pytest
+from helpers import MAX_TARGET, command
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import doserule
+from doserule.authoring import run_tests
+
+TABLE = 'summary = """\ndose,target,overdose\n10,0.2,0.05\n20,0.4,0.20\n40,0.5,0.40\n"""\n'
+HEAD = '[[example]]\nname = "case"\n'
+
+
+def example(expect, rows=None, header="dose,target,overdose"):
+    table = f'summary = """\n{header}\n' + "\n".join(rows.split()) + '\n"""\n' if rows else TABLE
+    return f"{HEAD}{table}{expect}\n"
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(tests, rule=MAX_TARGET + ' "too toxic"'):
+        (tmp_path / "a.rule").write_text(rule, encoding="utf-8")
+        (tmp_path / "a.test.toml").write_text(tests, encoding="utf-8")
+        return tmp_path / "a.rule"
+
+    return write
+
+
+def gaps(path):
+    results = run_tests(path)
+    assert results.passed
+    return [gap.message for gap in results.rules[0].gaps]
+
+
+@pytest.mark.parametrize(
+    ("expect", "rows", "passes"),
+    [
+        ("expect.final = 20", None, True),
+        ('expect.FINAL = ["20.0"]', None, True),
+        ("expect.final = 10", None, False),
+        ("expect.final = [10, 20]", None, False),
+        ('expect.final = "none"', None, False),
+        ('expect.final = "none"', "10,0.2,0.5", True),
+        ('expect.final = { none = "Too toxic" }', "10,0.2,0.5", True),
+        ('expect.final = { none = "too weak" }', "10,0.2,0.5", False),
+        ('expect.final = { none = "" }', "10,0.2,0.5", False),
+        ('expect.final = "undecided"', "10,0.2,0.5", False),
+        ('expect.final = "undecided"', "10,0.2,NA", True),
+        ('expect.final = "none"', "10,0.2,NA", False),
+        ('refused = "probability"', "10,0.2,25", True),
+        ('refused = "repeated"', "10,0.2,25", False),
+        ('refused = "test.toml"', "10,0.2,25", False),
+        ('refused = "probability"', None, False),
+        ('expect.final = "none"', "10,0.2,25", False),
+    ],
+)
+def test_an_example_passes_only_on_the_outcome_that_it_states(written, expect, rows, passes):
+    status, out, _ = command("test", written(example(expect, rows)))
+    assert (status, "FAILED" in out) == (0 if passes else 1, not passes)
+
+
+@pytest.mark.parametrize(
+    ("tests", "line", "words"),
+    [
+        (example("expct.final = 20"), 9, "did you mean `expect`"),
+        (example(""), 1, "expects nothing"),
+        (example("expect = {}"), 1, "expects nothing"),
+        (example('refused = " "'), 9, "`refused` cannot be given like this"),
+        (example("expect = 20"), 9, "name the decision"),
+        (example("expect.final = true"), 9, "not an outcome"),
+        (example("expect.final = []"), 9, "not an outcome"),
+        (example('expect.final = { non = "x" }'), 9, "not an outcome"),
+        (example("expect.final = 20") + example("expect.mtd = 20"), 18, "no decision `mtd`"),
+        (example("expect.final = 10\nexpect.Final = 20"), 9, "expected twice"),
+        (example('expect.final = 20\nrefused = "x"'), 10, "keep one of the two"),
+        (example("expect.final = none"), 9, "not valid TOML"),
+        (HEAD + "expect.final = 20", 1, "no evidence"),
+        (HEAD + 'data = "gone.csv"\nrefused = "cannot read"', 3, "there is no file"),
+        (f"[[example]]\n{TABLE}expect.final = 20", 1, "no `name`"),
+        ("\n[[examples]]\nname = 'x'", 2, "did you mean `example`"),
+        ("[example]\nname = 'x'", 1, "[[example]]"),
+        ("example = [{ name = 'x' }]", None, "expects nothing"),
+        ("# to do", None, "no examples"),
+        ("x = " + "[" * 5000, None, "not valid TOML"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value and len(value) < 50 else "",
+)
+def test_a_faulty_test_file_is_refused_at_its_place(written, tests, line, words):
+    with pytest.raises(doserule.DoseRuleError) as refused:
+        run_tests([written(tests)])
+    assert [problem.place.line for problem in refused.value.problems if words in str(problem)] == [line]
+
+
+@settings(max_examples=40)
+@given(
+    start=st.integers(0, 110), length=st.integers(1, 12), filler=st.sampled_from(["", "=", '"', "\n[", "1"])
+)
+def test_a_damaged_file_never_passes_a_wrong_expectation(tmp_path_factory, start, length, filler):
+    folder, text = tmp_path_factory.mktemp("damaged"), example("expect.final = 77")
+    (folder / "a.rule").write_text(MAX_TARGET)
+    (folder / "a.test.toml").write_text(text[:start] + filler + text[start + length :])
+    status, _, err = command("test", folder)
+    assert status in (1, 2)
+    assert "please report this" not in err
+
+
+def test_a_path_without_tests_is_never_a_pass(tmp_path):
+    assert command("test", tmp_path).status == 2
+    (tmp_path / "a.rule").write_text(MAX_TARGET)
+    for path in (tmp_path, tmp_path / "a.rule", tmp_path / "b.rule"):
+        assert command("test", "ewoc", path).status == 2
+
+
+def test_a_folder_names_its_untested_rules(written, tmp_path):
+    written(example("expect.final = 20"))
+    (tmp_path / "b.rule").write_text(MAX_TARGET)
+    document = json.loads(command("test", tmp_path, "--json").out)
+    assert (document["passed"], document["without_tests"]) == (True, [str(tmp_path / "b.rule")])
+
+
+def test_evidence_may_lie_beside_the_test_file_under_other_headers(written, tmp_path):
+    (tmp_path / "fit.csv").write_text("dose,target,POVER\n10,0.3,0.1\n")
+    tests = HEAD + 'summary = "fit.csv"\ncolumns.overdose = "POVER"\nexpect.final = 10'
+    assert run_tests([written(tests)]).passed
+
+
+def test_a_bad_cell_is_shown_at_its_line_in_the_test_file(written):
+    path = written(example("expect.final = 10", "10,0.2,0.1 20,0.3,high"))
+    assert "a.test.toml:6: " in run_tests([path]).rules[0].examples[0].refusal
+
+
+def test_coverage_names_the_missing_boundary_tie_and_outcome(written):
+    assert gaps(written(example("expect.final = 20"))) == [
+        "`final` never ends in its last `else none`",
+        "`overdose <= 0.25` is never tried on its boundary",
+        "`lowest dose` never breaks a tie",
+    ]
+
+
+def test_a_boundary_at_a_dose_that_is_ruled_out_anyway_is_not_exercised(written):
+    rule = "admissible where overdose <= 0.25; eligible where target >= 0.2; select highest dose; else none"
+    missed = gaps(written(example("expect.final = 10", "10,0.3,0.1 20,0.2,0.6 40,0.1,0.7"), rule))
+    assert "`target >= 0.2` is never tried on its boundary" in missed
+    assert "`target >= 0.2` never fails where it counts" in missed
+
+
+def test_a_require_is_exercised_only_at_the_selected_dose(written):
+    rule = "select highest dose; require target >= 0.2 else none; else none"
+    missed = gaps(written(example("expect.final = 20", "10,0.2,0 20,0.3,0"), rule))
+    assert "`target >= 0.2` is never tried on its boundary" in missed
+    assert "`final` never ends in the `none` of `target >= 0.2`" in missed
+
+
+def test_a_decision_that_no_example_states_is_not_exercised(written):
+    rule = "decision a { select highest dose; else none } decision b { select lowest dose; else none }"
+    missed = gaps(written(example("expect.a = 40"), rule))
+    assert "`b` never ends in a dose from `lowest dose`" in missed
+    assert not any("highest dose" in message for message in missed)
