@@ -1,7 +1,6 @@
 """The part of a rule that a trial runs on, or the reasons why it cannot be simulated."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 
 from doserule.core.errors import Finding, Place, Problem, did_you_mean, refusal
@@ -11,7 +10,7 @@ from doserule.language.columns import columns_read, depended_on, expressions_of
 from doserule.language.compiler import refuse_if_any
 from doserule.language.tree import NEXT_DOSE, Node, quote, walk
 from doserule.posterior.estimates import can_calculate, model_of
-from doserule.rule import Rule, parse
+from doserule.rule import Rule
 from doserule.rule.tracing import finding_record, plugins_of, versions
 from doserule.simulation.states import Layout
 
@@ -68,15 +67,6 @@ class Design:
             "result": self.result.name,
             "findings": list(map(finding_record, found)),
         }
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A worker gets the rule's text with each task, and compiles it once."""
-        return _compiled, (self.rule.text, self.program.source.name)
-
-
-@lru_cache(maxsize=16)
-def _compiled(text: str, name: str) -> Design:
-    return Design(parse(text, name))
 
 
 def _not_a_trial(program: tree.Program) -> tuple[str, Place, str]:

@@ -9,7 +9,7 @@ TRIALS = 10_000_000
 """In each scenario."""
 SEED = 2**53 - 1
 """The largest whole number that every reader of JSON keeps."""
-EXACT_STATES = 2_000_000
+EXACT_STATES = 1_000_000
 HELD_AT_ONCE = 10_000_000
 """Pairs of a state and a scenario that reaches it, among the trials under way."""
 STATE_BYTES = 200_000_000

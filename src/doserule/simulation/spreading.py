@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
+from doserule.rule import parse
 from doserule.simulation.design import Design
 from doserule.simulation.states import States
 from doserule.simulation.steps import Steps, joined, steps_of
@@ -21,7 +22,8 @@ def decided(
     starts = np.flatnonzero((data[1:] != data[:-1]).any(axis=1)) + 1
     size = _task_size(design)
     tasks, parts = np.split(states, starts[size - 1 :: size]), []
-    futures = [executor.submit(steps_of, design, task) for task in tasks] if executor else []
+    rule = design.rule.text, design.program.source.name
+    futures = [executor.submit(_in_worker, *rule, task) for task in tasks] if executor else []
     results = (future.result() for future in futures) if executor else map(partial(steps_of, design), tasks)
     try:
         for steps in results:
@@ -31,6 +33,16 @@ def decided(
         for future in futures[len(parts) :]:
             future.cancel()
     return joined(parts)
+
+
+def _in_worker(text: str, name: str, states: States) -> Steps:
+    return steps_of(_compiled(text, name), states)
+
+
+@lru_cache(maxsize=16)
+def _compiled(text: str, name: str) -> Design:
+    """A worker gets the rule's text with each task, and compiles it once, with its own plug-ins."""
+    return Design(parse(text, name))
 
 
 def _task_size(design: Design) -> int:
