@@ -69,7 +69,9 @@ def test_a_blrm_without_a_prior_reads_parameter_draws_but_cannot_fit():
     model = Blrm(reference=20)
     draws = {"log_alpha": np.array([-1.0, 0.5, 0.0]), "log_beta": np.array([0.0, 1.0, 900.0])}
     tox = model.tox_from_parameters(DOSES, draws)
-    assert tox[:, :2] == pytest.approx(special.expit([-1, 0.5] + np.outer(np.log([0.5, 1, 2]), [1, np.e])))
+    assert tox[:, :2] == pytest.approx(
+        special.expit(np.array([-1, 0.5]) + np.outer(np.log([0.5, 1, 2]), [1, np.e]))
+    )
     assert tox[:, 2] == pytest.approx([0, 0.5, 1])
     assert not model.can_fit
     with pytest.raises(DoseRuleError, match="needs a prior"):

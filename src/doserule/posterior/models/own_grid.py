@@ -17,7 +17,8 @@ _DEPTHS = (25.0, 48.0)
 """The grid reaches to where the log density lies this far below its peak: at first, and if need be."""
 _MOST_CELLS = 16_000_000
 _BLOCK_NUMBERS = 200_000
-_SCAN = np.linspace(0, 1, 33)
+_SCAN_STEP, _SCAN_ROWS = 0.3, (33, 4097)
+"""The distance between scanned rows, within these limits on their number."""
 
 
 class _Extent(NamedTuple):
@@ -106,39 +107,50 @@ def _grown(points: int, excess: Numbers) -> int:
 
 def _extent(normal: Normal, trial: Trial, depth: float) -> _Extent:
     """Scan log β, first wherever the prior leaves room for the posterior, then ever more closely."""
-    ceiling = (
-        best_log_likelihood(trial.n, trial.dlt) + Rows.of(normal, np.array(normal.mean[1:])).log_height.item()
-    )
     mean, sd = normal.mean[1], normal.sd[1]
+    ceiling = best_log_likelihood(trial.n, trial.dlt) + Rows.of(normal, np.array([mean])).log_height.item()
     reach = sd * math.sqrt(2 * (depth + 14))
     scan = _scan(normal, trial, mean - reach, mean + reach)
     # No row is higher than its prior times the best likelihood, so none beyond this reach can count.
-    if (needed := sd * math.sqrt(2 * (depth + max(0, ceiling - scan[2].max())))) > reach:
+    if (needed := sd * math.sqrt(2 * (depth + max(0, ceiling - scan.heights.max())))) > reach:
         scan = _scan(normal, trial, mean - needed, mean + needed)
     for _ in range(200):
-        log_beta, modes, heights = scan
-        kept = _worth_keeping(heights, depth)
-        if kept.stop - kept.start > len(_SCAN) // 3:
+        kept = scan.worth_keeping(depth)
+        log_beta = scan.log_beta[kept]
+        if 3 * len(log_beta) > len(scan.log_beta):
             break
-        scan = _scan(normal, trial, log_beta[kept][0], log_beta[kept][-1])
-    return _Extent(normal, log_beta[kept], modes[kept], float(heights.max()))
+        scan = _scan(normal, trial, log_beta[0], log_beta[-1])
+    return _Extent(normal, log_beta, scan.modes[kept], float(scan.heights.max()))
 
 
-def _scan(normal: Normal, trial: Trial, low: float, high: float) -> tuple[Numbers, Numbers, Numbers]:
-    log_beta = low + (high - low) * _SCAN
+class _Scan(NamedTuple):
+    """Some rows, with their modes, the log density there, and the part of it that is the prior of log β."""
+
+    log_beta: Numbers
+    modes: Numbers
+    heights: Numbers
+    priors: Numbers
+
+    def worth_keeping(self, depth: float) -> slice:
+        """The rows around every gap in which the density may come within `depth` of its peak.
+
+        A narrow mode can hide in a gap where the prior falls and the fit to the data rises, so each is
+        taken at its best. Beside a local maximum, the fit may rise as far as its flanks point.
+        """
+        fits = self.heights - self.priors
+        rise, fall = fits[1:-1] - fits[:-2], fits[1:-1] - fits[2:]
+        fits[1:-1] += np.where((rise > 0) & (fall > 0), np.maximum(rise, fall), 0)
+        possible = np.maximum(fits[1:], fits[:-1]) + np.maximum(self.priors[1:], self.priors[:-1])
+        gaps = np.flatnonzero(~(possible < self.heights.max() - depth))
+        return slice(gaps[0], gaps[-1] + 2)
+
+
+def _scan(normal: Normal, trial: Trial, low: float, high: float) -> _Scan:
+    count = int(min(max((high - low) / _SCAN_STEP, _SCAN_ROWS[0]), _SCAN_ROWS[1]))
+    log_beta = np.linspace(low, high, count)
     rows = Rows.of(normal, log_beta)
     modes, _ = _modes(rows, trial, rows.centre)
-    return log_beta, modes[:, 0], trial.log_density(rows, modes)[:, 0]
-
-
-def _worth_keeping(heights: Numbers, depth: float) -> slice:
-    """The scanned rows that may be within `depth` of the peak, and one more on each side."""
-    rise, fall = heights[1:-1] - heights[:-2], heights[1:-1] - heights[2:]
-    possible = heights.copy()
-    # A second, narrow mode may hide beside a local maximum, but no higher than its flanks point.
-    possible[1:-1] += np.where((rise > 0) & (fall > 0), np.maximum(rise, fall), 0)
-    high = np.flatnonzero(possible >= heights.max() - depth)
-    return slice(max(high[0] - 1, 0), min(high[-1] + 2, len(heights)))
+    return _Scan(log_beta, modes[:, 0], trial.log_density(rows, modes)[:, 0], rows.log_height[:, 0])
 
 
 def _modes(rows: Rows, trial: Trial, start: Numbers) -> tuple[Numbers, Numbers]:
