@@ -210,6 +210,20 @@ def test_a_table_that_no_run_accepts_is_a_fault_though_no_step_uses_it(tmp_path)
     assert fault(tmp_path, {**document, "table": []}).startswith("table")
 
 
+@pytest.mark.parametrize(
+    ("name", "field", "column", "figure"),
+    [
+        ("decisions", "ess", "overdose", 5e-324),
+        ("draws", "values", "estimate", -1e308),
+        ("draws", "mcse", "estimate", 1e308),
+    ],
+)
+def test_figures_that_overflow_are_faults(name, field, column, figure, tmp_path):
+    document = document_of(fresh(name))
+    document["table"][0][field][column] = figure
+    assert fault(tmp_path, document).startswith("table")
+
+
 def test_a_finding_of_the_rule_cannot_be_dropped_under_any_version(tmp_path):
     document = document_of(fresh("counts"))
     document["versions"]["doserule"] = "0.0.1"

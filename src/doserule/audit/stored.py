@@ -13,6 +13,7 @@ from doserule.core.values import Numbers, is_unknown
 from doserule.evidence import Evidence, Input, gather
 from doserule.language import tree
 from doserule.language.columns import draws_read
+from doserule.language.queries import is_probability
 from doserule.records.trace import Trace
 from doserule.rule import Rule
 
@@ -62,6 +63,8 @@ def supplied_evidence(trace: Trace, rule: Rule) -> Evidence:
     for name, column in columns.items():
         if column.origin == "data" and is_unknown(column.values).any():
             raise Fault(f"{_IMPOSSIBLE}: trial data leaves no `{name}` unknown", "table")
+        if column.mcse is not None and np.isinf(column.mcse).any():
+            raise Fault(f"{_IMPOSSIBLE}: the error of `{name}` is infinite", "table")
     inputs = tuple(Input(**dict(given)) for given in trace.inputs[1:])
     doses = read.doses._replace(unit=read.doses.unit or trace.unit)
     return Evidence(doses, columns, None, inputs, findings=read.findings)
@@ -108,6 +111,8 @@ def drawn_columns(trace: Trace, nodes: Mapping[str, tree.Posterior]) -> dict[str
         # The estimator of effective size has this ceiling.
         wrong = (ess <= 0) | (ess > total * max(1, math.log10(total)) * (1 + ROUNDING))
         wrong |= (mcse < 0) | np.where(np.isnan(ess), mcse > 0, np.isnan(mcse))
+        if is_probability(nodes[name]):
+            wrong |= (values < 0) | (values > 1 + ROUNDING) | (mcse > 1)
         if nodes[name].statistic == "p":
             wrong |= _is_no_share(values, mcse, ess, total)
         if wrong.any():
@@ -118,9 +123,8 @@ def drawn_columns(trace: Trace, nodes: Mapping[str, tree.Posterior]) -> dict[str
 
 
 def _is_no_share(values: Numbers, mcse: Numbers, ess: Numbers, total: float) -> Any:
-    with np.errstate(all="ignore"):
-        variance = values * (1 - values) * total / (total - 1)
-        expected = np.where(variance > 0, np.sqrt(variance / ess), 0.0)
-        is_count = np.abs(values - np.round(values * total) / total) <= ROUNDING
-        fits = np.isnan(mcse) | (np.abs(mcse - expected) <= ROUNDING)
-    return ~np.isnan(values) & ~((values >= 0) & (values <= 1) & is_count & fits)
+    variance = values * (1 - values) * total / (total - 1)
+    expected = np.where(variance > 0, np.sqrt(variance / ess), 0.0)
+    is_count = np.abs(values - np.round(values * total) / total) <= ROUNDING
+    fits = np.isnan(mcse) | (np.abs(mcse - expected) <= ROUNDING)
+    return ~np.isnan(values) & ~(is_count & fits)

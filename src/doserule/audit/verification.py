@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from doserule.audit.differences import Fault
 from doserule.audit.document import open_trace
 from doserule.audit.files import ROLES, are_the_files, read_given, recorded
@@ -30,6 +32,7 @@ _ALWAYS_OPEN = (
 )
 
 
+@np.errstate(all="ignore")  # A forged figure may overflow, which the checks then find.
 def verify(
     trace: PathLike | Trace,
     *,
