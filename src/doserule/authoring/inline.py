@@ -22,8 +22,9 @@ def run_inline(rule: Rule, tables: Mapping[str, Inline], **others: Any) -> Trace
         paths = {role: str(Path(folder, f"{role}.csv")) for role in tables}
         for role, table in tables.items():
             Path(paths[role]).write_text(table.text, encoding="utf-8")
+        others.update(paths)
         try:
-            return rule.run(**(others | paths))
+            return rule.run(**others)
         except DoseRuleError as error:
             starts = {paths[role]: table.place for role, table in tables.items()}
             raise DoseRuleError(*(_moved(problem, starts) for problem in error.problems)) from None

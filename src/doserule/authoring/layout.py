@@ -88,7 +88,7 @@ def _regions(rules: Sequence[Rule]) -> list[dict[str, Region]]:
     either = {**stated[1], **stated[0]}
     target = either["target"][0] if "target" in either else None
     cut = either["overdose"][0].low if "overdose" in either else target.high if target else 0.33
-    target = target or Interval(cut / 2, cut)
+    target = target or Interval(cut / 2, cut * 0.9)  # with a gap, as some protocols leave
     usual = {"underdose": Interval(0.0, target.low), "target": target, "overdose": Interval(cut, 1.0)}
     known = {name: (part,) for name, part in usual.items() if not _definition(name, rules)} | either
     return [

@@ -192,7 +192,7 @@ class _Search:
         for values in self.tables.shown(free).values():
             if values.dtype.kind == "f":
                 costs += sum((np.round(values, places) != values).sum(axis=0) for places in range(12))
-                costs += np.log10(1 + np.abs(values)).sum(axis=0)
+                costs += (np.log10(1 + np.abs(values)) + 3 * (values < 0)).sum(axis=0)
         return costs
 
 

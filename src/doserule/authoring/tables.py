@@ -52,8 +52,12 @@ class Tables:
         limits: dict[Hashable, list[float]] = {key: [] for key in self.kinds}
         for key, value in self._limits():
             limits[key].append(value)
+        # A number is taken to be positive, unless a rule hints that it need not be.
+        self._signed = {self.rows[key] for key, own in limits.items() if min(own, default=1) <= 0}
+        for side, own in enumerate(nodes):
+            sizes = [node for node in own if isinstance(node, tree.Call) and node.function.name == "abs"]
+            self._signed.update(row for row in self.rows_behind(side, sizes) if row != self.rows.get("dose"))
         self._pools = [(self._usual(key, own), np.array(own)) for key, own in limits.items()]
-        self._may_be_negative = [min(own, default=0) < 0 or 0 in own for own in limits.values()]
 
     def rows_behind(self, side: int, nodes: Sequence[Node]) -> list[int]:
         """The free numbers that these expressions of one rule depend on."""
@@ -84,7 +88,7 @@ class Tables:
             return np.arange(2.0 if kind == "truth" else len(self._texts))
         largest = max(map(abs, limits), default=0) if kind == "number" else 0
         scaled = _SHARES * (10.0 ** math.ceil(math.log10(1.5 * largest)) if largest > 1 else 1)
-        return np.append(scaled, -scaled) if kind == "number" and min(limits, default=0) < 0 else scaled
+        return np.append(scaled, -scaled) if kind == "number" and self.rows[key] in self._signed else scaled
 
     def usual_values(self, random: np.random.Generator, doses: int, tables: int) -> Numbers:
         values = [random.choice(usual, (doses, tables)) for usual, _ in self._pools]
@@ -113,14 +117,14 @@ class Tables:
             values = free[row]
             if kind in ("tail", "rising", "probability"):
                 values.clip(0, 1, out=values)
-            elif not (kind == "number" and self._may_be_negative[row]):
+            elif not (kind == "number" and row in self._signed):
                 np.abs(values, out=values)
             if kind == "dose" or (kind in ("tail", "rising") and self._rises):
                 values.sort(axis=0)
             if kind == "dose":
-                for level in range(len(values)):
+                for level in range(int(row in self._signed), len(values)):
                     below = values[level - 1] if level else np.zeros(values.shape[1])
-                    apart = values[level] > below * (1 + 1e-9)
+                    apart = values[level] > below * (1 + 1e-9) + 1e-9
                     values[level] = np.where(apart, values[level], np.floor(below * 1.1) + 1)
         tails = list(self.kinds.values()).count("tail")
         free[:tails] = np.sort(free[:tails], axis=0)[::-1]
