@@ -101,6 +101,11 @@ def test_doubtful_draws_are_refused_at_their_place(saved, doses, text, words):
     assert words in refused(doses, draws=saved(text))
 
 
+def test_doses_below_one_are_headers_where_the_line_cannot_be_a_draw(saved):
+    assert read(draws=saved("chain,0.1,0.5\n1,0.2,0.3\n")).doses.labels == ("0.1", "0.5")
+    assert read(draws={0.1: [0.2], 0.5: [0.3]}).doses.labels == ("0.1", "0.5")
+
+
 def test_per_dose_draws_go_before_parameters(saved):
     draws = read("10 20", draws=saved("log_alpha,log_beta,p.1,p.2\n0,0,0.1,0.2\n")).draws
     assert (draws.variables["tox"].tolist(), draws.parameters) == ([[0.1], [0.2]], {})

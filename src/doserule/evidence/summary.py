@@ -102,7 +102,7 @@ class Summary:
         if (index := self._index(name)) is None:
             return None
         sizes = self.table.counts(index) if name == "draws" else self.table.numbers(index)
-        self.table.refuse_where(sizes <= 0, index, "is no number of draws", "write a number above 0")
+        self.table.refuse_where(sizes < 1, index, "is no number of draws", "write 1 or more")
         return None if np.isnan(sizes).all() else sizes
 
     def _column(self, name: str, wanted: Type | None) -> Column | None:

@@ -115,7 +115,8 @@ class ShapeFinder:
             # pandas numbers the columns of a bare array from 0.
             return in_dose_order(Family([*amounts.values()], [*amounts], certain=True), table, doses)
         sizes = [amount_of(text.replace(",", ".")) for text in amounts.values()]
-        if not named and amounts and all(size is not None and size <= 1 for size in sizes):
+        bare = table.header_line is not None and len(amounts) == len([*filter(None, table.headers)])
+        if bare and amounts and not named and all(size is not None and size <= 1 for size in sizes):
             message = "this line may be a draw and not a header, since all its numbers could be probabilities"
             raise table.refusal(message, f"head each column with its dose, and {STATE_DOSES}")
         if named or amounts:
