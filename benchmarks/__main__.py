@@ -1,5 +1,6 @@
 """`python -m benchmarks [goals | features | goals.batch | features.draws | …]` prints Markdown tables."""
 
+import compileall
 import os
 import platform
 import sys
@@ -7,7 +8,11 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import doserule
 from benchmarks import features, goals
+
+# As pip does for an installed package, and has done for the peers.
+compileall.compile_dir(Path(doserule.__file__).parent, quiet=1)
 
 libraries = ", ".join(
     f"{name} {version(name)}" for name in ("numpy", "lark", "pydantic", "zen-engine", "cel-python")

@@ -43,7 +43,9 @@ def rules(folder: Path) -> Iterator[Row]:
     summary, summary_file = inputs.summary(10), inputs.table_file(folder / "summary.csv", inputs.summary(10))
     calls: dict[str, Callable[[str], Job]] = {
         "`parse`": lambda text: partial(doserule.parse, text),
-        "`load`, `check`": lambda text: partial(lambda path: doserule.load(path).check(), _rule_file(folder, text)),
+        "`load`, `check`": lambda text: partial(
+            lambda path: doserule.load(path).check(), _rule_file(folder, text)
+        ),
         "`parse`, `explain`": lambda text: lambda: doserule.parse(text).explain(),
         "`format_rule`": lambda text: partial(doserule.format_rule, text),
         "`run`": lambda text: partial(doserule.parse(text).run, summary=summary),

@@ -71,6 +71,8 @@ def jags_fit(folder: Path, doses: list[int], data: dict[str, list[int]]) -> tupl
     )
     (folder / "model.bug").write_text(_JAGS_MODEL)
     steps = f'model in "{folder}/model.bug"\ndata in "{folder}/data.R"\n'
-    (folder / "fit.jags").write_text(steps + "compile\ninitialize\nupdate 1000\nmonitor p\nupdate 10000\nexit\n")
+    (folder / "fit.jags").write_text(
+        steps + "compile\ninitialize\nupdate 1000\nmonitor p\nupdate 10000\nexit\n"
+    )
     (folder / "empty.jags").write_text("exit\n")
     return Command(folder / "fit.jags", program=["jags"]), Command(folder / "empty.jags", program=["jags"])

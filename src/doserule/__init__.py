@@ -1,33 +1,52 @@
 """A phase I trial's dose-selection rule as one small text file, run with a full audit trace."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from doserule.core.errors import DoseRuleError
-from doserule.core.version import __version__
-
-if TYPE_CHECKING:
-    from doserule.records.trace import Trace
-    from doserule.rule import Rule, load, parse
+from doserule.core.version import __version__ as __version__
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
-    "Rule": "rule",
-    "load": "rule",
-    "parse": "rule",
+    **dict.fromkeys(("Rule", "load", "parse"), "rule"),
+    **dict.fromkeys(("load_trace", "verify"), "audit"),
+    **dict.fromkeys(("compare", "run_tests"), "authoring"),
+    **dict.fromkeys(("paths", "simulate"), "simulation"),
     "Trace": "records.trace",
+    "format_rule": "language.formatter",
+    "report": "render.report",
 }
 
-__all__ = ["DoseRuleError", "Rule", "Trace", "__version__", "load", "parse"]
+__all__ = [
+    "DoseRuleError",
+    "Rule",
+    "Trace",
+    "compare",
+    "format_rule",
+    "load",
+    "load_trace",
+    "parse",
+    "paths",
+    "report",
+    "run_tests",
+    "simulate",
+    "verify",
+]
 
+if TYPE_CHECKING:
+    from doserule.audit import load_trace, verify
+    from doserule.authoring import compare, run_tests
+    from doserule.language.formatter import format_rule
+    from doserule.records.trace import Trace
+    from doserule.render.report import report
+    from doserule.rule import Rule, load, parse
+    from doserule.simulation import paths, simulate
+else:
 
-def __dir__() -> list[str]:
-    return __all__
-
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'doserule' has no attribute {name!r}")
         return getattr(import_module(f"doserule.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,5 +1,5 @@
 import pytest
-from evidence.asking import codes, read, refused, values
+from evidence.asking import read, refused, values
 
 import doserule
 from doserule.core.doses import Doses
@@ -51,8 +51,9 @@ def test_cohorts_without_an_order_matter_only_to_a_rule_that_asks_for_it(saved):
     assert ":2: `A` under `cohort` gives no order" in refused(wants=ORDERED, data=data)
 
 
-def test_a_row_for_each_cohort_with_no_count_is_pointed_out(saved):
-    assert codes(read(data=saved("cohort,dose,dlt\n1,10,0\n2,20,1\n"))) == ["one-patient-cohorts"]
+def test_a_row_for_each_cohort_with_no_count_is_refused(saved):
+    assert "no `n` column" in refused(data=saved("cohort,dose,dlt\n1,10,0\n2,20,1\n"))
+    assert values(read(data=saved("cohort,dose,dlt\n1,10,0\n1,10,1\n")))["n"] == [2]
 
 
 @pytest.mark.parametrize(

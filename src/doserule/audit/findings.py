@@ -19,14 +19,13 @@ _FORMAT_1: dict[str, set[str]] = {
     "unreachable-dose": set(),
     "untried-dose": set(),
     "unused-define": set(),
-    "overdose-falls": {"summary"},
+    "overdose-falls": {"summary", "draws"},
     "percent-column": {"summary"},
     "rounded-at-cutoff": {"summary"},
     "divergent-transitions": {"draws"},
     "high-rhat": {"draws"},
     "identical-chains": {"draws"},
     "unfinished-chain": {"draws"},
-    "one-patient-cohorts": {"data"},
 }
 
 

@@ -74,10 +74,10 @@ def _without_draws(
     inputs = tuple(one for one in evidence.inputs if not (calculable and one.role == "data"))
     table = tabulate(program, evidence._replace(columns={**evidence.columns, **drawn}, inputs=inputs))
     if calculable:
-        from doserule.posterior.from_draws import _mismatch
+        from doserule.posterior.from_draws import model_mismatch
 
         exact = model_columns(program, table.doses, table.columns, calculable)
-        if mismatch := _mismatch(table.doses, calculable, drawn, exact):
+        if mismatch := model_mismatch(table.doses, calculable, drawn, exact):
             return table._replace(distrusted=frozenset(drawn), findings=(mismatch,))
     if any(finding.code == "high-rhat" for finding in trace.findings):
         named = {name for decision in trace.decisions for name in decision.stability_check.distrusted}

@@ -1,6 +1,7 @@
 """The `doserule` command: arguments and exit codes. Each command is a module, imported when it is used."""
 
 import argparse
+import contextlib
 import gc
 import os
 import sys
@@ -90,5 +91,5 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _discard_output() -> None:
     """What is left in the buffer would otherwise fail once more, as Python exits."""
-    if sys.stdout and sys.stdout is sys.__stdout__:
+    with contextlib.suppress(OSError, ValueError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

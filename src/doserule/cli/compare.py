@@ -2,11 +2,11 @@ import argparse
 
 from doserule.authoring import compare
 from doserule.cli import options as shared
-from doserule.cli.console import DECIDED, FAULT_FOUND, PROVISIONAL, UNDECIDED, ascii_json, complain
-from doserule.core.errors import Finding, printable, refusal
+from doserule.cli.console import FAULT_FOUND, ascii_json, complain
+from doserule.cli.outcomes import exit_status, report_findings
+from doserule.core.errors import printable, refusal
 from doserule.core.files import write_text
 from doserule.render.authoring import comparison_screen
-from doserule.render.layout import finding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +32,8 @@ def main(options: argparse.Namespace) -> int:
         write_text(options.witness, comparison.witness.csv())
     document = ascii_json(comparison.model_dump_json(indent=2)) if options.json else None
     print(document or comparison_screen(comparison), flush=True)
-    noted = (found for trace in comparison.traces for found in trace.findings) if evidence else ()
-    for code, message in dict.fromkeys((found.code, found.message) for found in noted):
-        complain("\n" + finding(Finding(code, message)))
+    if evidence:
+        report_findings(found for trace in comparison.traces for found in trace.findings)
     if options.witness and comparison.witness:
         complain(
             printable(f"Saved: `doserule run RULE --{comparison.witness.role} {options.witness}` reads it.")
@@ -42,9 +41,4 @@ def main(options: argparse.Namespace) -> int:
     elif options.witness:
         complain(printable(f"There is no witness, so {options.witness} was not written."))
 
-    if comparison.differs:
-        return FAULT_FOUND
-    decisions = [decision for trace in comparison.traces for decision in trace.decisions]
-    if any(decision.outcome == "undecided" for decision in decisions):
-        return UNDECIDED
-    return PROVISIONAL if any(decision.stability == "unstable" for decision in decisions) else DECIDED
+    return FAULT_FOUND if comparison.differs else exit_status(*comparison.traces)

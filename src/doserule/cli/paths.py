@@ -2,7 +2,7 @@ import argparse
 
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, ascii_json
-from doserule.cli.simulate import report_findings
+from doserule.cli.outcomes import report_findings
 from doserule.render.paths import screen
 from doserule.rule import load
 from doserule.simulation import paths
@@ -30,5 +30,5 @@ def main(options: argparse.Namespace) -> int:
     cohorts = DEFAULT_COHORTS if options.cohorts is None else options.cohorts
     found = paths(rule, options.data, cohorts=cohorts, columns=shared.columns_of(options))
     print(ascii_json(found.model_dump_json(indent=2)) if options.json else screen(found), flush=True)
-    report_findings(found, rule.program.source.name)
+    report_findings(found.findings, rule.program.source.name)
     return DECIDED

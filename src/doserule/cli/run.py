@@ -2,10 +2,10 @@ import argparse
 import os
 
 from doserule.cli import options as shared
-from doserule.cli.console import DECIDED, PROVISIONAL, UNDECIDED, ascii_json, complain
-from doserule.core.errors import Finding, Place, refusal
+from doserule.cli.console import ascii_json
+from doserule.cli.outcomes import exit_status, report_findings
+from doserule.core.errors import Place, refusal
 from doserule.core.files import write_text
-from doserule.render.layout import finding
 from doserule.rule import load
 
 
@@ -40,10 +40,5 @@ def main(options: argparse.Namespace) -> int:
         from doserule.render.terminal import screen
 
         print(screen(trace), flush=True)
-    for found in trace.findings:
-        place = Place(rule.program.source.name, found.line) if found.line else None
-        complain("\n" + finding(Finding(found.code, found.message, place)))
-
-    if any(decision.outcome == "undecided" for decision in trace.decisions):
-        return UNDECIDED
-    return PROVISIONAL if any(decision.stability == "unstable" for decision in trace.decisions) else DECIDED
+    report_findings(trace.findings, rule.program.source.name)
+    return exit_status(trace)

@@ -4,11 +4,11 @@ from contextlib import nullcontext
 
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, ascii_json, complain
-from doserule.core.errors import Finding, Place, refusal
+from doserule.cli.outcomes import report_findings
+from doserule.core.errors import refusal
 from doserule.core.files import write_text
-from doserule.records.characteristics import Study
 from doserule.render.characteristics import screen, undecided_notes
-from doserule.render.layout import finding, paragraph
+from doserule.render.layout import paragraph
 from doserule.rule import load
 from doserule.simulation import limits, simulate
 from doserule.simulation.characteristics import DEFAULT_SEED
@@ -58,14 +58,7 @@ def main(options: argparse.Namespace) -> int:
 
         write_text(options.html, appendix(found))
     print(ascii_json(found.model_dump_json(indent=2)) if options.json else screen(found), flush=True)
-    report_findings(found, rule.program.source.name)
+    report_findings(found.findings, rule.program.source.name)
     for note in undecided_notes(found.undecided_examples) if options.json else ():
         complain("\n" + paragraph(note))
     return DECIDED
-
-
-def report_findings(study: Study, rule_file: str) -> None:
-    for one in study.findings:
-        complain(
-            "\n" + finding(Finding(one.code, one.message, Place(rule_file, one.line) if one.line else None))
-        )

@@ -14,7 +14,9 @@ class Interval(NamedTuple):
 
     @property
     def empty(self) -> bool:
-        return self.low > self.high or (self.low == self.high and not (self.includes_low and self.includes_high))
+        return self.low > self.high or (
+            self.low == self.high and not (self.includes_low and self.includes_high)
+        )
 
     def __and__(self, other: "Interval") -> "Interval":
         low, excludes_low = max((self.low, not self.includes_low), (other.low, not other.includes_low))

@@ -10,7 +10,12 @@ Statistic = Literal["p", "mean", "sd", "median", "quantile"]
 
 PROBABILITIES = frozenset({"target", "overdose", "underdose"})
 COUNT_COLUMNS = {"n": Type.NUMBER, "dlt": Type.NUMBER}
-COHORT_COLUMNS = {"current": Type.TRUTH, "cohorts": Type.NUMBER, "last_n": Type.NUMBER, "last_dlt": Type.NUMBER}
+COHORT_COLUMNS = {
+    "current": Type.TRUTH,
+    "cohorts": Type.NUMBER,
+    "last_n": Type.NUMBER,
+    "last_dlt": Type.NUMBER,
+}
 """These need the order of cohorts. `last_n` and `last_dlt` are the same at every dose."""
 
 

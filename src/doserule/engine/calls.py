@@ -68,7 +68,7 @@ def _copy(values: Values, shape: tuple[int, ...], keep_unknown: bool) -> Values:
 
 
 def _shaped(returned: object, shape: tuple[int, ...]) -> Values:
-    if isinstance(returned, np.ma.MaskedArray):
+    if hasattr(returned, "mask") and isinstance(returned, np.ndarray):  # numpy.ma is slow to import
         raise BadResult("it returned a masked array, where a plain one is needed")
     result = np.array(returned)
     if result.shape != shape:

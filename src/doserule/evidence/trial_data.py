@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from doserule.core.errors import DoseRuleError, Finding, Place
+from doserule.core.errors import DoseRuleError
 from doserule.core.table import COHORT_COLUMNS, Column
 from doserule.core.values import Flags, Numbers, Values, truths
 from doserule.evidence.cells import is_numeric, text_of, truth_of
@@ -79,9 +79,9 @@ class TrialData:
                 "identifies them with --column patient=HEADER, or remove the other columns",
             )
         if (cohort := self._index("cohort")) is not None and 1 < table.rows == len(set(table.cells(cohort))):
-            message = "the data has no `n` column and one row for each cohort, so each is read as one patient"
-            table.findings.append(
-                Finding("one-patient-cohorts", message, Place(table.file), "add `n` if not")
+            raise table.refusal(
+                "there is one row for each cohort, and no `n` column to say how many patients it had",
+                "add `n`, or name it with --column n=HEADER; write 1 for a cohort of one patient",
             )
 
     def _refuse_repeated_patient(self, index: int) -> None:

@@ -38,7 +38,7 @@ class _Word:
     """The comment that ends its line."""
 
 
-def format_rule(text: str, name: str) -> str:
+def format_rule(text: str, name: str = "<rule>") -> str:
     """The rule in the standard layout. A rule that does not compile is refused."""
     program = compile_rule(text, name)
     formatted = "".join(f"{line}\n" for line in _lines(program.source))

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from doserule.core.doses import Doses
-from doserule.core.errors import Finding
+from doserule.core.errors import Finding, Place
 from doserule.core.numbers import show
 from doserule.core.table import Column
 from doserule.core.values import TRUE, UNKNOWN, Numbers, Values
 from doserule.engine.selection import evaluators
+from doserule.evidence.checks import check_overdose_order
 from doserule.evidence.gathered import Draws, Evidence
 from doserule.language import tree
 from doserule.language.columns import draws_read
@@ -42,11 +43,14 @@ def table_from_draws(
         if any((rhats[name] > RHAT_DISTRUSTED).any() for name in (node.column, *draws_read([node]))):
             distrusted.add(node.column)
     findings = _rhat_findings(doses, rhats)
+    if "overdose" in columns:
+        place = Place(next(given.name for given in evidence.inputs if given.role == "draws"))
+        findings += check_overdose_order(doses, columns["overdose"].values, place)
 
     calculable = [node for node in nodes if can_calculate(program, node)]
     if calculable and any(given.role == "data" for given in evidence.inputs):
         exact = model_columns(program, doses, evidence.columns, calculable)
-        mismatch = _mismatch(doses, calculable, columns, exact)
+        mismatch = model_mismatch(doses, calculable, columns, exact)
         findings += [mismatch] if mismatch else []
         distrusted |= set(columns) if mismatch else set()
     return Table(doses, {**evidence.columns, **columns}, sketches, frozenset(distrusted), tuple(findings))
@@ -87,7 +91,7 @@ def _rhat_findings(doses: Doses, rhats: Mapping[str, Numbers]) -> list[Finding]:
     return [Finding("high-rhat", message, advice="run longer chains")]
 
 
-def _mismatch(
+def model_mismatch(
     doses: Doses, nodes: Sequence[tree.Posterior], drawn: Mapping[str, Column], exact: Mapping[str, Column]
 ) -> Finding | None:
     """The largest difference between draws and direct calculation, if Monte Carlo error cannot explain it."""

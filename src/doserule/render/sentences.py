@@ -209,7 +209,7 @@ def tipping(trace: Trace, decision: Decision, point: TippingPoint) -> str:
         span.append("upwards")
     beyond = [
         f"{outcome_name(trace.doses, edge.beyond)} {words[not edge.included].format(value(edge))}"
-        for edge, words in ((low, ("just below", "at {}")), (high, ("just above", "at {}")))
+        for edge, words in ((low, ("just below", "at {}")), (high, ("just above", "from {}")))
         if edge
     ]
     return f"{outcome} for a threshold {' '.join(span)}; {', '.join(beyond)}"

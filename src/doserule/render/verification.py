@@ -1,8 +1,5 @@
 """What `verify` found, for the terminal and for a page."""
 
-from html import escape
-
-from doserule.core.errors import printable
 from doserule.records.verification import Verification
 from doserule.render.layout import paragraph
 
@@ -37,19 +34,9 @@ def page(verification: Verification) -> str:
         from doserule.render.report import report
 
         return report(verification.trace, lines(verification))
-    headline, *rest = (escape(printable(line)) for line in lines(verification))
-    return "\n".join(
-        [
-            '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            "<title>Verification failed</title>",
-            "<style>body { font: 11pt/1.5 sans-serif; max-width: 44em; margin: 2em auto; padding: 0 1em;"
-            " overflow-wrap: anywhere } h1 { font-size: 15pt; border: 3px solid; padding: 0.6em }</style>",
-            f"<h1>{headline}</h1>",
-            *(f"<p>{line}</p>" for line in rest),
-            "</html>\n",
-        ]
-    )
+    from doserule.render.page import render_page
+
+    return render_page("failure.html", lines=lines(verification))
 
 
 def _verdict(verification: Verification) -> list[str]:
