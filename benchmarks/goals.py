@@ -71,7 +71,7 @@ def one_decision(folder: Path) -> Iterator[Row]:
     rule, summary, in_cel = doserule.parse(inputs.ONE_LINE), inputs.summary(10), peers.cel_rule()
     table = peers.rows(summary["dose"], inputs.tables(1, 10), 0)
     assert rule.run(summary=summary).decisions[0].doses == [str(int(in_cel(table)[-1]["dose"]))]
-    ours, theirs = seconds(lambda: rule.run(summary=summary), lambda: in_cel(table))
+    ours, theirs = seconds(lambda: rule.run(summary=summary).digest, lambda: in_cel(table))
     yield within("one traced and sealed decision", ours, "cel-python, untraced", theirs, 2)
 
 
@@ -117,11 +117,21 @@ def draws(folder: Path) -> Iterator[Row]:
 def against_jags(folder: Path) -> Iterator[Row]:
     data, means = inputs.data(10), (-1.1 + step * 1e-6 for step in itertools.count())
     fit, start_up = peers.jags_fit(folder, inputs.amounts(10), data)
-    whole, empty = seconds(fit, start_up)
-    # Each rule has a prior of its own and is run once, so that nothing about it can have been kept.
-    unseen = [doserule.parse(inputs.model_rule(10, next(means))) for _ in range(400)]
-    (ours,) = seconds(lambda: unseen.pop().run(data=data), budget=0.5)
-    yield faster("data to a traced decision, new model", ours, "one JAGS fit", whole - empty, 10)
+    texts = (inputs.model_rule(10, mean) for mean in means)
+    # Each rule has a prior of its own, and is fitted once. A first run on a summary only checks it.
+    unfitted = [doserule.parse(next(texts)) for _ in range(600)]
+    for rule in unfitted:
+        rule.run(summary=inputs.summary(10))
+    timed = {
+        "data to a traced decision, with a new model": lambda: unfitted.pop().run(data=data),
+        "the same from the rule's text, and sealed": lambda: (
+            doserule.parse(next(texts)).run(data=data).digest
+        ),
+    }
+    tenfold = [lambda call=call: [call() for _ in range(10)] for call in timed.values()]
+    whole, empty, *own = seconds(fit, start_up, *tenfold)
+    for work, ours in zip(timed, own, strict=True):
+        yield faster(work, ours / 10, "one JAGS fit", whole - empty, 10)
 
     scenarios = ("simulate", "full-protocol", "--scenarios", EXAMPLES / "scenarios.csv")
     sampled, exact = (

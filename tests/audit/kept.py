@@ -28,7 +28,10 @@ def fresh(name):
 
 
 def schema():
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **doserule.Trace.model_json_schema()}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **doserule.Trace.model_json_schema(mode="serialization"),
+    }
 
 
 if __name__ == "__main__":

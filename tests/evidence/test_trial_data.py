@@ -29,7 +29,9 @@ def test_cohorts_and_patients_in_any_order_give_the_same_counts(saved, text):
 
 
 def test_backfill_counts_as_patients_but_not_as_a_cohort(saved):
-    found = values(read(data=saved("cohort,dose,n,dlt,backfill\n1,10,3,0,\n2,20,3,0,0\n,10,2,1,yes\n")))
+    found = values(
+        read(wants=ORDERED, data=saved("cohort,dose,n,dlt,backfill\n1,10,3,0,\n2,20,3,0,0\n,10,2,1,yes\n"))
+    )
     assert (found["n"], found["dlt"], found["current"], found["cohorts"]) == (
         [5, 3],
         [1, 0],
@@ -40,7 +42,7 @@ def test_backfill_counts_as_patients_but_not_as_a_cohort(saved):
 
 def test_a_header_alone_means_no_patients_if_the_rule_has_the_doses(saved):
     data = saved("cohort,dose,n,dlt\n")
-    found = values(read("10 20", data=data))
+    found = values(read("10 20", wants=ORDERED, data=data))
     assert (found["n"], found["current"]) == ([0, 0], [False, False])
     assert "`doses` statement" in refused(data=data)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import command
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from simulated import DESIGNS, DOSES, SCENARIOS, TRIED, UP, every_trial, exact, expectations, step_by_run
@@ -47,6 +47,7 @@ def test_exact_figures_match_known_values(case, tmp_path):
 @pytest.mark.parametrize("name", DESIGNS)
 @settings(max_examples=10)
 @given(st.lists(st.floats(0, 1), min_size=3, max_size=3))
+@example(truth=[5e-324, 0.0, 0.5])
 def test_exact_figures_are_those_of_every_trial_taken_through_run(name, truth):
     rule, trials = enumerated(name)
     tox = dict(zip(("10", "20", "40"), truth, strict=True))

@@ -14,7 +14,7 @@ from doserule.rule import Rule
 from doserule.rule.tracing import trace_of
 
 _WORDING = ("rule.reading", "decisions.cause")
-_PROVENANCE = ("digest", "created", "versions", "plugins.distribution", "plugins.version")
+_PROVENANCE = ("created", "versions", "plugins.distribution", "plugins.version")
 
 
 class Replay(NamedTuple):
@@ -37,7 +37,11 @@ def replay(trace: Trace, rule: Rule, rebuilt: Rebuilt, unseen: Collection[str]) 
 
     replayed = run(table)
     skip = {*_WORDING, *_PROVENANCE, *reruns.SAMPLED, "findings"}
-    require_same(trace.model_dump(), _in_order_of(trace, replayed).model_dump(), skip=skip)
+    require_same(
+        trace.model_dump(exclude={"digest"}),
+        _in_order_of(trace, replayed).model_dump(exclude={"digest"}),
+        skip=skip,
+    )
 
     caveats, uncorrelated = [], []
     same_versions = trace.versions == replayed.versions

@@ -61,8 +61,10 @@ def flagged(flags: Flags) -> list[int]:
 
 
 def only(values: Numbers, where: Flags) -> Numbers:
-    """`values` where `where` holds, and NaN elsewhere.
+    """Make `values` NaN wherever `where` does not hold, in place.
 
     A float with every bit set is NaN. Setting bits is far faster than `np.where` on an irregular pattern.
     """
-    return (values.view(np.int64) | (where.view(np.int8) - np.int8(1))).view(np.float64)
+    bits = values.view(np.int64)
+    bits |= where.view(np.int8) - np.int8(1)
+    return values

@@ -16,7 +16,7 @@ from doserule.language import tree
 from doserule.language.tree import Node
 
 NO_LABEL = -1
-_CELLS_AT_ONCE = 60_000
+_CELLS_AT_ONCE = 100_000
 """A part of a batch whose arrays stay in the processor's cache."""
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from doserule.core.errors import DoseRuleError
 from doserule.core.table import COHORT_COLUMNS, Column
 from doserule.core.values import Flags, Numbers, Values, truths
 from doserule.evidence.cells import is_numeric, text_of, truth_of
@@ -40,12 +39,9 @@ class TrialData:
         values = {
             name: np.bincount(self._positions, each, doses) + 0.0 for name, each in (("n", n), ("dlt", dlt))
         }
-        try:
+        # Cohorts that cannot be put in order do no harm to a rule that never asks for it.
+        if any(name in needed for name in COHORT_COLUMNS):
             values |= self._cohort_columns(n, dlt, doses)
-        except DoseRuleError:
-            # Cohorts that cannot be put in order do no harm to a rule that never asks for it.
-            if any(name in needed for name in COHORT_COLUMNS):
-                raise
         return {name: Column(each, "data") for name, each in values.items()}
 
     def _index(self, name: str) -> int | None:

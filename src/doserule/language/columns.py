@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from doserule.language import tree
 from doserule.language.queries import is_posterior
-from doserule.language.tree import Node, walk
+from doserule.language.tree import Node, children, once_per_node, walk
 
 _FROM_THE_DOSES = ("dose", "level")
 
@@ -57,9 +57,15 @@ def depended_on(program: tree.Program, decision: tree.Decision) -> list[tree.Dec
     for other in reversed(program.decisions):
         if other.name in names:
             used.append(other)
-            nodes = walk(other.expressions())
-            names |= {node.name for node in nodes if isinstance(node, tree.Name) and node.kind == "decision"}
+            names.update(*map(_decisions_used, other.expressions()))
     return used[::-1]
+
+
+@once_per_node
+def _decisions_used(node: Node) -> frozenset[str]:
+    if isinstance(node, tree.Name) and node.kind == "decision":
+        return frozenset({node.name})
+    return frozenset().union(*map(_decisions_used, children(node)))
 
 
 def expressions_of(decisions: Iterable[tree.Decision]) -> list[Node]:

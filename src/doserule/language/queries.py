@@ -136,6 +136,7 @@ def is_probability(node: Node) -> bool:
     return False
 
 
+@once_per_node
 def bound_of(node: Node) -> Bound | None:
     if not isinstance(node, tree.Compare):
         return None

@@ -19,7 +19,7 @@ from doserule.posterior.estimates import Table
 
 UNSTABLE_SHARE = 0.01
 _TABLES = 4000
-_TABLES_WITHOUT_DRAWS = 500
+_TABLES_WITHOUT_DRAWS = 200
 """Integration errors are bounds, not standard errors: drawn as the latter, they need fewer tables."""
 _SEED = 1
 _FEWEST_DRAWS = 100
@@ -70,7 +70,7 @@ def assess(
     counts = [
         column.draws for column in columns.values() if column.draws is not None and column.mcse is not None
     ]
-    draws = float(np.nan_to_num(counts).max(initial=0)) or None
+    draws = float(np.nan_to_num(counts).max()) or None if counts else None
     if changed.mean() <= UNSTABLE_SHARE:
         independent = any(column.mcse is not None and column.ess is None for column in columns.values())
         if not (independent and draws):

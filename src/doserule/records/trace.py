@@ -1,9 +1,13 @@
 """The trace, format 1: a record of one run that stands alone."""
 
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import ModelWrapValidatorHandler, computed_field, model_validator
 
 from doserule.core.doses import Doses, Order
 from doserule.records.decision import Condition, Decision, Record, Value
+from doserule.records.seal import digest_of
 
 
 class RuleFile(Record):
@@ -58,8 +62,6 @@ class Finding(Record):
 
 class Trace(Record):
     format: Literal[1]
-    digest: str
-    """SHA-256, in hex, of the RFC 8785 form of this document without this key."""
     created: str
     """In UTC, as ISO 8601."""
     versions: dict[str, str]
@@ -75,6 +77,23 @@ class Trace(Record):
     conditions: list[Condition]
     decisions: list[Decision]
     findings: list[Finding]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256, in hex, of the RFC 8785 form of this document without this key."""
+        # It costs as much as the decision, so it waits until the trace is first written or shown.
+        return digest_of(self.model_dump(exclude={"digest"}))
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_stated_digest(cls, document: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Reading a trace must never seal it anew, which would hide a change."""
+        if not (isinstance(document, dict) and isinstance(document.get("digest"), str)):
+            return validate(document)
+        trace = validate({key: value for key, value in document.items() if key != "digest"})
+        vars(trace)["digest"] = document["digest"]
+        return trace
 
     @property
     def doses(self) -> Doses:

@@ -75,12 +75,12 @@ def tabulate(program: tree.Program, evidence: Evidence) -> Table:
         if name not in evidence.columns and name not in nodes:
             problems.append(_missing(program, use, evidence, sources))
     refuse_if_any(problems)
-    types_of(program, evidence.doses, {name: column.values for name, column in evidence.columns.items()})
 
     table, drawn = Table(evidence.doses, evidence.columns), list(filter(is_drawn, nodes.values()))
     if evidence.draws and drawn:
         from doserule.posterior.from_draws import table_from_draws
 
+        types_of(program, evidence.doses, {name: column.values for name, column in evidence.columns.items()})
         table = table_from_draws(program, evidence, evidence.draws, drawn)
     if rest := [node for node in nodes.values() if node not in drawn]:
         table = table._replace(

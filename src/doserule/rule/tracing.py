@@ -1,4 +1,4 @@
-"""One table through the evaluator, to a sealed trace."""
+"""One table through the evaluator, to a trace."""
 
 import sys
 import time
@@ -22,7 +22,6 @@ from doserule.posterior.estimates import Table
 from doserule.posterior.stability import assess
 from doserule.records import trace as records
 from doserule.records.decision import Value
-from doserule.records.seal import sealed
 from doserule.rule.binding import computable_definitions, types_of
 from doserule.rule.findings import findings_of
 from doserule.rule.recorder import Recorder
@@ -68,26 +67,23 @@ def trace_of(
     used = {*COUNT_COLUMNS, *columns_read(program.expressions(), table.columns)}
     values = {name: plain(column.values) for name, column in table.columns.items() if name in used}
     values |= {one.name: recorder.values(one) for one in computable_definitions(program, table.columns)}
-    return sealed(
-        records.Trace(
-            format=1,
-            digest="",
-            created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-            versions=versions(),
-            plugins=list(plugins_of(program)),
-            rule=rule,
-            inputs=list(inputs),
-            headers=dict(headers),
-            unit=table.doses.unit,
-            dose_order=table.doses.order,
-            columns=[_column(program, table, name) for name in values],
-            table=list(_rows(table, values)),
-            conditions=recorder.conditions,
-            decisions=decisions,
-            findings=list(
-                map(finding_record, (*findings, *table.findings, *findings_of(program, table, decided)))
-            ),
-        )
+    return records.Trace(
+        format=1,
+        created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        versions=versions(),
+        plugins=list(plugins_of(program)),
+        rule=rule,
+        inputs=list(inputs),
+        headers=dict(headers),
+        unit=table.doses.unit,
+        dose_order=table.doses.order,
+        columns=[_column(program, table, name) for name in values],
+        table=list(_rows(table, values)),
+        conditions=recorder.conditions,
+        decisions=decisions,
+        findings=list(
+            map(finding_record, (*findings, *table.findings, *findings_of(program, table, decided)))
+        ),
     )
 
 

@@ -55,7 +55,9 @@ def stages(
         stage = Stage(patients, states, weights, decided(design, states, executor, partial(report, patients)))
         yield stage
         for size in np.unique(stage.steps.size[stage.steps.size > 0]).tolist():
-            waiting[patients + size].append(_treated(design, stage, size, chances, budget))
+            reached = _treated(design, stage, size, chances, budget)
+            if len(reached.states):  # a probability may underflow to nothing
+                waiting[patients + size].append(reached)
 
 
 def _treated(design: Design, stage: Stage, size: int, chances: Sequence[Chance], budget: Budget) -> Reached:
@@ -68,7 +70,7 @@ def _treated(design: Design, stage: Stage, size: int, chances: Sequence[Chance],
             parts.append(part)
         divided.append(_together(parts))
     outcomes = np.sort(np.concatenate([weights.state for weights in divided]))
-    outcomes = outcomes[np.append(True, outcomes[1:] != outcomes[:-1])]
+    outcomes = outcomes[np.diff(outcomes, prepend=-1) > 0]
     budget.hold(stage.patients + size, state_bytes=len(outcomes) * stage.states[0].nbytes)
     before, dlts = np.divmod(outcomes, size + 1)
     return Reached(
