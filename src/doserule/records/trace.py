@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import ModelWrapValidatorHandler, computed_field, model_validator
+from pydantic import computed_field, model_validator
+from pydantic.functional_validators import ModelWrapValidatorHandler
 
 from doserule.core.doses import Doses, Order
 from doserule.records.decision import Condition, Decision, Record, Value
