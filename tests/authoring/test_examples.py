@@ -157,3 +157,11 @@ def test_a_decision_that_no_example_states_is_not_exercised(written):
     missed = gaps(written(example("expect.a = 40"), rule))
     assert "`b` never ends in a dose from `lowest dose`" in missed
     assert not any("highest dose" in message for message in missed)
+
+
+@pytest.mark.parametrize(
+    ("dose", "passes"), [("20 mg", True), ("20.0MG", True), ("10 mg", False), ("20 g", False)]
+)
+def test_an_expected_dose_may_carry_the_unit_of_the_doses(written, dose, passes):
+    path = written(example(f'expect.final = "{dose}"'), "doses 10, 20, 40 mg;" + MAX_TARGET)
+    assert run_tests(path).passed == passes

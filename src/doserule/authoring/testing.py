@@ -1,6 +1,7 @@
 """`doserule test`: run the examples that stand beside rules."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from doserule.authoring.coverage import Coverage, Gap
 from doserule.authoring.examples import Example, read_examples
 from doserule.authoring.inline import run_inline
 from doserule.authoring.outcomes import bare, same_outcome
+from doserule.core.doses import unit_key
 from doserule.core.errors import DoseRuleError, Place, did_you_mean, each_or_refuse, refusal
 from doserule.core.files import PathLike
 from doserule.records.decision import Outcome, Record
@@ -134,9 +136,16 @@ def _mismatches(example: Example, trace: Trace) -> list[Mismatch]:
     mismatches = []
     for found in trace.decisions:
         if expected := example.expect.get(found.name):
-            any_label = expected.label is None
+            doses = [_without_unit(dose, trace.unit) for dose in expected.doses]
+            expected, any_label = expected.model_copy(update={"doses": doses}), expected.label is None
             if not same_outcome(expected, found.model_copy(update={"label": None}) if any_label else found):
                 mismatches.append(
                     Mismatch(decision=found.name, expected=expected, found=bare(found), cause=found.cause)
                 )
     return mismatches
+
+
+def _without_unit(dose: str, unit: str | None) -> str:
+    """`20 mg` is the dose 20, if the doses are in mg."""
+    parts = re.fullmatch(r"\s*([0-9.]+)(.+)", dose)
+    return parts[1] if parts and unit and unit_key(parts[2]) == unit_key(unit) else dose
