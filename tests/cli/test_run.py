@@ -213,6 +213,18 @@ def test_check_lists_the_columns_and_run_records_its_findings():
         "a.rule", "define t = P(tox < 0.3); admissible where overdose <= 0.25; select highest t; else none"
     )
     status, out, err = command("check", rule)
-    assert status == 1 and "dose and overdose" in out and "needs t," in out and "a.rule:1:" in err
+    assert status == 1 and "needs overdose," in out and "needs t," in out and "a.rule:1:" in err
     trace = doserule.load(rule).run(summary={"dose": [1, 2], "overdose": [0.1, 0.2], "t": [0.5, 0.4]})
     assert [finding.code for finding in trace.findings] == ["no-tie-rule"]
+
+
+def test_check_says_where_each_column_comes_from():
+    out = command("check", "decider-mtd").out
+    assert "needs overdose and target, from --summary\n" in out
+    assert "needs dlt and n, from --data or --summary\n" in out
+    assert "needs current, from --data with a `cohort` column\n" in out
+
+
+def test_a_file_without_its_option_gets_a_usage_that_works():
+    status, _, err = command("run", "max-target", "trial.csv")
+    assert status == 2 and err.startswith("usage: doserule run RULE [--summary FILE]")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from doserule.cli.console import REFUSED, complain, set_up_streams
-from doserule.core.errors import DoseRuleError
+from doserule.core.errors import DoseRuleError, printable
 from doserule.core.version import __version__
 
 COMMANDS = {
@@ -80,9 +80,12 @@ def _dispatch(arguments: list[str]) -> int:
         if arguments[:1] == [name]:
             module = import_module(f"doserule.cli.{name}")
             module.add_arguments(command)
-            command.set_defaults(main=module.main)
+            command.set_defaults(main=module.main, command=command)
     try:
-        options = parser.parse_args(arguments or ["--help"])
+        options, extra = parser.parse_known_args(arguments or ["--help"])
+        if extra:
+            # The command's own usage shows its options, which the general one does not.
+            options.command.error(printable(f"unrecognized arguments: {' '.join(extra)}"))
     except SystemExit as stop:
         return int(stop.code or 0) if arguments else REFUSED
     status: int = options.main(options)

@@ -1,10 +1,12 @@
 import argparse
 import json
+import sys
 from typing import Any
 
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, FAULT_FOUND, complain
 from doserule.core.errors import each_or_refuse
+from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS
 from doserule.core.words import counted, listed
 from doserule.render.layout import finding, paragraph
 from doserule.rule import Rule, load
@@ -47,10 +49,14 @@ def _print(rule: Rule) -> None:
             f"{rule.program.source.name}: {counted(len(findings), 'finding') if findings else 'no findings'}"
         )
     )
-    print(paragraph(f"needs the columns {listed(['dose', *columns])}", "  ", "    "), flush=True)
-    if posterior:
-        means = "--data, " if rule.program.model and rule.program.model.settings.can_fit else ""
-        print(
-            paragraph(f"needs {listed(posterior)}, from {means}--draws or --summary", "  ", "    "),
-            flush=True,
-        )
+    means = "--data, " if rule.program.model and rule.program.model.settings.can_fit else ""
+    sources = {
+        "--summary": [name for name in columns if name not in (*COUNT_COLUMNS, *COHORT_COLUMNS)],
+        "--data or --summary": [name for name in columns if name in COUNT_COLUMNS],
+        "--data with a `cohort` column": [name for name in columns if name in COHORT_COLUMNS],
+        f"{means}--draws or --summary": posterior,
+    }
+    for source, names in sources.items():
+        if names:
+            print(paragraph(f"needs {listed(names)}, from {source}", "  ", "    "))
+    sys.stdout.flush()

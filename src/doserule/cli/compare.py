@@ -12,7 +12,7 @@ from doserule.render.authoring import comparison_screen
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_rule(parser, "first")
     shared.add_rule(parser, "second")
-    shared.add_evidence(parser)
+    shared.add_evidence(parser, "RULE RULE")
     parser.add_argument(
         "--witness", action=shared.Once, metavar="OUT.csv", help="save the table on which the rules disagree"
     )

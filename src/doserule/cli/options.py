@@ -47,7 +47,9 @@ def _report_path(path: str) -> str:
     return path
 
 
-def add_evidence(parser: argparse.ArgumentParser) -> None:
+def add_evidence(parser: argparse.ArgumentParser, first: str) -> None:
+    # The usual usage puts `first` last, where --draws would take it for one more file.
+    parser.usage = f"%(prog)s {first} [--summary FILE] [--draws FILE ...] [--data FILE] [options]"
     group = parser.add_argument_group("evidence")
     group.add_argument("--summary", action=Once, metavar="FILE", help="a table with a row per dose")
     group.add_argument(

@@ -11,7 +11,7 @@ from doserule.rule import load
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_rule(parser)
-    shared.add_evidence(parser)
+    shared.add_evidence(parser, "RULE")
     shared.add_json(parser)
     parser.add_argument("--trace", action=shared.Once, metavar="OUT.json", help="write the audit trace")
     shared.add_html(parser)

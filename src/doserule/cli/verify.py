@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rule", action=shared.Once, metavar="RULE", help="the protocol's rule, which the trace's must match"
     )
-    shared.add_evidence(parser)
+    shared.add_evidence(parser, "TRACE")
     shared.add_json(parser)
     shared.add_html(parser)
 
