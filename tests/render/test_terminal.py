@@ -145,3 +145,14 @@ def test_the_best_dose_is_printed_above_those_that_it_beat(bound, offsets):
     winners, losers = ([value for value, best in cells if bool(best) == won] for won in (True, False))
     assert len(cells) == 4 and len(set(winners)) == 1, text
     assert all(agrees(winners[0], ">", loser, True) for loser in losers), text
+
+
+def test_a_grid_that_can_fit_is_not_split():
+    cap = "dose <= (if overdose > 0.1 then 1 else 2) * max(dose where n > 0)"
+    rule = doserule.parse(
+        f"admissible where overdose <= 0.25 and {cap}; select highest target; require sum(n) < 30 else none;"
+        "else none"
+    )
+    table = {"dose": [10, 20], "n": [3, 0], "dlt": [0, 0], "target": [0.1, 0.3], "overdose": [0.01, 0.05]}
+    lines = screen(rule.run(summary=table)).splitlines()
+    assert sum(line.startswith("> 20") for line in lines) == 1 and max(map(len, lines)) <= 80

@@ -73,3 +73,9 @@ def test_the_table_never_rounds_a_probability_onto_its_cutoff(tmp_path):
     assert json.loads(command(*arguments, "--json").out)["paths"][1]["values"]["overdose"][0] == approx(
         0.5001**2
     )
+
+
+def test_a_trial_that_has_stopped_shows_no_empty_figures(tmp_path):
+    (tmp_path / "d.csv").write_text("cohort,dose,n,dlt\n1,5,3,3\n")
+    out = command("paths", "full-protocol", "--data", tmp_path / "d.csv").out
+    assert "No further cohort follows" in out and "overdose" not in out

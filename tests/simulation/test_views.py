@@ -64,3 +64,17 @@ def test_a_users_text_stays_text(simulated):
     done, page = simulated(text, "--exact", name=HOSTILE)
     assert "<script" not in page
     assert "\x1b" not in page + done.out
+
+
+def test_the_summary_accounts_for_every_trial_and_for_an_overdose_made_of_parts(simulated):
+    done, _ = simulated(
+        "doses 10, 20, 40; model beta(a = 1, b = 3); trial cohorts(start = 10, size = 3, max_patients = 9);"
+        "define underdose = P(tox < 0.1); define excessive = P(0.3 < tox <= 0.6);"
+        "define unacceptable = P(tox > 0.6); define overdose = excessive + unacceptable;"
+        "decision next_dose { admissible where overdose < 0.5; select lowest underdose; ties lowest dose;"
+        "else none }",
+        "--exact",
+    )
+    assert re.search(r"underdose +excessive +unacceptable +another", done.out)
+    shares = re.findall(r"([0-9.]+)%", re.search(r"(?m)^mild .*", done.out)[0])
+    assert sum(map(float, shares)) == pytest.approx(100, abs=0.3)

@@ -38,7 +38,7 @@ def method(found: Characteristics) -> str:
     subject = f"operating characteristics of {found.rule.name}"
     if found.trials is None:
         return f"Exact {subject}, over all {counted(found.states, 'state')} that a trial can reach."
-    errors = " Standard errors stand in brackets." if found.trials > 1 else ""
+    errors = " Each scenario's tables have standard errors in brackets." if found.trials > 1 else ""
     return (
         f"Simulated {subject}: {counted(found.trials, 'trial')} in each scenario, seed {found.seed}.{errors}"
     )
@@ -57,12 +57,17 @@ def undecided_notes(examples: Sequence[UndecidedExample]) -> list[str]:
 
 
 def overview(found: Characteristics) -> Sheet:
+    has_gaps = bool(found.bands) and not all(bands for one in found.scenarios for bands in one.true_bands)
+
     def row(one: Scenario) -> list[str]:
         shares = [band.selected for band in one.bands] or [max(0.0, 1 - one.none - one.undecided)]
+        outside = (share for share, bands in zip(one.selected, one.true_bands, strict=True) if not bands)
+        shares += [sum(outside)] * has_gaps
         cells = map(percent, (*shares, one.none, one.undecided))
         return [one.name, *cells, f"{one.sample_size:.1f}"]
 
     picks = [f"selects\n{band.name}" for band in found.bands] or ["selects\na dose"]
+    picks += ["selects\nanother"] * has_gaps
     return Sheet(["scenario", *picks, "no\ndose", "undecided", "mean\nsize"], list(map(row, found.scenarios)))
 
 

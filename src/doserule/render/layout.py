@@ -7,8 +7,11 @@ from itertools import zip_longest
 from doserule.core.errors import Finding, Problem, printable
 
 WIDTH = 80
-_GAP = "   "
-_HEADING_WIDTH = 24
+_SPACINGS = ((3, 24), (2, 24), (2, 16), (2, 12))
+"""The gap between columns and the width of headings, from the roomiest."""
+
+_Column = tuple[list[str], list[str]]
+"""The lines of its heading, and its cells."""
 
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
@@ -19,21 +22,16 @@ def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
 
 
 def table(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> str:
-    """The first column is aligned left and the rest right. Columns that do not fit go on in further blocks.
+    """The first column is aligned left and the rest right. A heading may have several lines.
 
-    A heading may have several lines, and long ones are wrapped.
+    A wide table is set closer. If that does not make it fit, its columns go on in further blocks.
     """
-    parts = [
-        _column(heading, cells, is_first=not i)
-        for i, (heading, cells) in enumerate(zip(headings, columns, strict=True))
-    ]
-    blocks = [[parts[0]]]
-    for part in parts[1:]:
-        used = sum(len(other[0][0]) + len(_GAP) for other in blocks[-1])
-        if len(blocks[-1]) > 1 and used + len(part[0][0]) > WIDTH:
-            blocks.append([parts[0]])
-        blocks[-1].append(part)
-    return "\n\n".join("\n".join(_lines(block)) for block in blocks)
+    cells = [list(map(printable, column)) for column in columns]
+    for gap, room in (*_SPACINGS, _SPACINGS[0]):
+        blocks = _blocks(headings, cells, gap, room)
+        if len(blocks) == 1:
+            break
+    return "\n\n".join("\n".join(_lines(block, gap)) for block in blocks)
 
 
 def finding(found: Finding) -> str:
@@ -48,9 +46,25 @@ def finding(found: Finding) -> str:
     )
 
 
-def _column(heading: str, cells: Sequence[str], is_first: bool) -> tuple[list[str], list[str]]:
-    cells = [printable(cell) for cell in cells]
-    room = max([_HEADING_WIDTH, *map(len, cells)])
+def _blocks(
+    headings: Sequence[str], columns: Sequence[list[str]], gap: int, room: int
+) -> list[list[_Column]]:
+    first, *others = (
+        _column(heading, cells, room, is_first=not i)
+        for i, (heading, cells) in enumerate(zip(headings, columns, strict=True))
+    )
+    blocks = [[first]]
+    for part in others:
+        used = sum(len(other[0][0]) + gap for other in blocks[-1])
+        if len(blocks[-1]) > 1 and used + len(part[0][0]) > WIDTH:
+            blocks.append([first])
+        blocks[-1].append(part)
+    return blocks
+
+
+def _column(heading: str, cells: Sequence[str], room: int, is_first: bool) -> _Column:
+    words = (min(len(word), _SPACINGS[0][1]) for word in heading.split())
+    room = max([room, *words, *map(len, cells)])
     lines = [
         line
         for part in heading.split("\n")
@@ -60,9 +74,9 @@ def _column(heading: str, cells: Sequence[str], is_first: bool) -> tuple[list[st
     return [align(line, width) for line in lines], [align(cell, width) for cell in cells]
 
 
-def _lines(block: Sequence[tuple[list[str], list[str]]]) -> Iterator[str]:
+def _lines(block: Sequence[_Column], gap: int) -> Iterator[str]:
     widths, height = [len(heading[0]) for heading, _ in block], max(len(heading) for heading, _ in block)
     headings = [heading + [" " * len(heading[0])] * (height - len(heading)) for heading, _ in block]
     rows = [*zip(*headings, strict=True), ["-" * width for width in widths]]
     for row in (*rows, *zip_longest(*(cells for _, cells in block), fillvalue="")):
-        yield _GAP.join(row).rstrip()
+        yield (" " * gap).join(row).rstrip()

@@ -18,13 +18,14 @@ def screen(found: Paths) -> str:
         [_cohort(found, path) for path in found.paths],
         [_decision(found, path, ends) for path in found.paths],
     ]
-    if found.paths[0].values:
+    names = list(found.paths[0].values) if any(dose is not None for dose in shown) else []
+    if names:
         headings.append("at")
         columns.append(["" if dose is None else found.dose_list.named(dose) for dose in shown])
-    for name in found.paths[0].values:
+    for name in names:
         headings.append(name)
         columns.append([_value(found, path, name, at) for path, at in zip(found.paths, shown, strict=True)])
-    if "overdose" in found.paths[0].values and found.dose_order != "unordered":
+    if "overdose" in names and found.dose_order != "unordered":
         headings.append("overdose\none dose up")
         higher = [None if at is None or at + 1 == len(found.doses) else at + 1 for at in shown]
         columns.append([_value(found, p, "overdose", at) for p, at in zip(found.paths, higher, strict=True)])
@@ -36,7 +37,11 @@ def screen(found: Paths) -> str:
     )
     blocks.append(table(headings, columns))
     notes = [f"[{number}] {text}" for number, text in enumerate(ends, 1)]
-    if ends and found.paths[0].values:
+    if found.paths[0].stop and found.data_file:
+        notes.append(
+            "No further cohort follows. `doserule run` on the same data gives each decision in full."
+        )
+    elif ends and names:
         notes.append("Where there is no next dose, the figures are those at the last cohort's dose.")
     blocks += ["\n".join(paragraph(note, hanging="    " * note.startswith("[")) for note in notes)] * bool(
         notes

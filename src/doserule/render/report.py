@@ -19,7 +19,7 @@ _PAGE_WIDTH = 104
 _NARROWEST_DOSE = 17
 _WIDEST_DOSE = 38
 _WIDEST_CELL = 44
-_WIDEST_HEADING = 22
+_WIDEST_HEADING, _NARROW_HEADING = 22, 14
 _MARK_WIDTH = 8
 _PADDING = 3
 _MOST_LINES_KEPT_TOGETHER = 20
@@ -126,10 +126,16 @@ def _value_columns(trace: Trace) -> Iterator[GridColumn]:
 
 
 def _blocks(columns: list[GridColumn], dose_width: int) -> list[Block]:
+    """Headings are wrapped more closely where that saves a block."""
+    return min((_packed(columns, dose_width, room) for room in (_WIDEST_HEADING, _NARROW_HEADING)), key=len)
+
+
+def _packed(columns: list[GridColumn], dose_width: int, room: int) -> list[Block]:
     blocks: list[Block] = []
     for column in columns:
         cell = max(len(printable(cell.value)) + _MARK_WIDTH * bool(cell.mark) for cell in column.cells)
-        heading = max(len(column.role), len(column.heading) * 6 // 5)
+        word = max(map(len, column.heading.split()), default=0) * 6 // 5
+        heading = max(len(column.role), word, min(len(column.heading) * 6 // 5, room))
         width = max(min(cell, _WIDEST_CELL), min(heading, _WIDEST_HEADING)) + _PADDING
         if not blocks or sum(blocks[-1].widths) + width > _PAGE_WIDTH:
             blocks.append(Block([], [dose_width]))

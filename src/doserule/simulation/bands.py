@@ -12,13 +12,14 @@ _NAMES = ("underdose", "target", "overdose")
 
 
 def bands_of(program: tree.Program) -> dict[str, Region]:
-    """A rule that uses none of the three usual names gets a band for each `P(…)` of `tox` that it names."""
+    """The usual three. If `overdose` is not one `P(…)` of `tox`, each that the rule names is a band."""
     regions = {name: region for name, region in events(program).items() if region}
     if "target" in regions and "underdose" not in program.definitions:
         lowest = regions["target"][0]
         below = (Interval(0.0, lowest.low, True, not lowest.includes_low),)
         regions["underdose"] = intersection(below, complement(regions.get("overdose", ())))
-    return {name: regions[name] for name in _NAMES if regions.get(name)} or regions
+    names = [*_NAMES, *(() if "overdose" in regions else regions)]
+    return {name: regions[name] for name in names if regions.get(name)}
 
 
 def lies_in(tox: Numbers, region: Region) -> Flags:
