@@ -25,5 +25,5 @@ PARETO = Selector(
     "pareto",
     pareto,
     arguments=(Type.NUMBER, Type.NUMBER),
-    wording="each dose that no other beats on both higher {0} and lower {1}",
+    wording="each dose that no other dominates, where {0} should be high and {1} low",
 )
