@@ -1,5 +1,6 @@
 """Named arrays of draws, as the table that a sampler would have written for each chain."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from doserule.core.errors import Place, refusal
 from doserule.core.values import Values
 from doserule.evidence import limits
-from doserule.evidence.cells import quoted
+from doserule.evidence.cells import cell_of, quoted, text_of
 from doserule.evidence.frames import table_of
 from doserule.evidence.gathered import Input
 from doserule.evidence.table import Table
@@ -16,20 +17,24 @@ from doserule.evidence.table import Table
 Chain = list[tuple[str, Any]]
 """Columns, each with its header."""
 
+SAMPLING = ("chain", "draw")
+_POSITION = re.compile(r".*\[(.+)\]|(?:V|column_)([0-9]+)")
 
-def columns_of(name: str, array: Values, file: str, labels: Sequence[str] | None = None) -> Chain:
-    """(draws,) is one column, and (draws, doses) is `name[1]`, `name[2]`, …"""
+
+def columns_of(name: str, array: Values, file: str, labels: Sequence[Any] = ()) -> Chain:
+    """(draws,) is one column, and (draws, doses) is `name[1]`, `name[2]`, …, or `name[LABEL]`."""
     if array.ndim == 1:
         return [(name, array)]
     if array.ndim != 2 or array.shape[1] > limits.COLUMNS:
         message = f"{quoted(name)} has the wrong shape: the doses must run along its last axis"
         raise refusal(message, Place(file), "give an array of (draws, doses) or (chains, draws, doses)")
-    labels = labels or [str(index + 1) for index in range(array.shape[1])]
-    return [(f"{name}[{label}]", column) for label, column in zip(labels, array.T, strict=True)]
+    texts = [text_of(cell_of(label)) for label in labels or range(1, array.shape[1] + 1)]
+    indexes = [(match[1] or match[2]) if (match := _POSITION.fullmatch(text)) else text for text in texts]
+    return [(f"{name}[{index}]", column) for index, column in zip(indexes, array.T, strict=True)]
 
 
 def chain_tables(
-    arrays: Mapping[str, Values], origin: Input, file: str, labels: Mapping[str, Sequence[str]] | None = None
+    arrays: Mapping[str, Values], origin: Input, file: str, labels: Mapping[str, Sequence[Any]] | None = None
 ) -> list[Table]:
     """Every array has the chains along its first axis, and the draws along its second."""
     shapes = {array.shape[:2] for array in arrays.values()}
@@ -39,10 +44,13 @@ def chain_tables(
             f"give arrays of (draws, doses) or (chains, draws, doses), with at most {limits.CHAINS:,} chains"
         )
         raise refusal(message, Place(file), advice)
+    width = sum(array[0, 0].size if array.ndim > 2 else 1 for array in arrays.values())
+    limits.refuse_past(shape[0] * width, limits.TABLE_CELLS, "columns, over all the chains,", file)
     tables = []
     for chain in range(shape[0]):
         named = (
-            columns_of(name, array[chain], file, (labels or {}).get(name)) for name, array in arrays.items()
+            columns_of(name, array[chain], file, (labels or {}).get(name, ()))
+            for name, array in arrays.items()
         )
         tables.append(table_of((column for columns in named for column in columns), origin, file))
     return numbered(tables)
@@ -55,7 +63,21 @@ def numbered(chains: list[Table]) -> list[Table]:
     return chains
 
 
+def labels_of(values: Any) -> list[Any]:
+    """What a frame or an xarray calls its doses, which need not stand in the rule's order."""
+    if hasattr(values, "dims"):
+        others = [name for name in values.dims if name not in SAMPLING]
+        return list(values[others[-1]].values) if others else []
+    return list(getattr(values, "columns", ()))
+
+
 def as_array(values: Any, file: str) -> Values:
+    if hasattr(values, "dims"):
+        values = values.transpose(*SAMPLING, ..., missing_dims="ignore")
+    for item in values if isinstance(values, list | tuple) else ():
+        if type(item) is not np.ndarray and len(getattr(item, "shape", ())) > 0:
+            message = f"a list of {type(item).__name__} objects would lose their labels or masks"
+            raise refusal(message, Place(file), "join them into one frame or array")
     try:
         array: Values = np.asanyarray(values)
     except ValueError:

@@ -43,7 +43,7 @@ def cell_of(value: Any) -> Cell:
         return value if value == value else None
     if isinstance(value, str):
         text = tidy(value)
-        return None if text.lower() in _UNKNOWN else text
+        return None if text[:5].lower() in _UNKNOWN else text
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
@@ -88,7 +88,7 @@ def is_numeric(cell: Cell) -> bool:
 
 def mark_among(texts: Iterable[str], otherwise: Mark) -> Mark:
     """The mark that these cells use in a way that can only be decimal: `0,25` shows one, `1,250` none."""
-    fractions = (_FRACTION.fullmatch(text) for text in texts if not _EITHER_WAY.match(text))
+    fractions = (_FRACTION.fullmatch(text) for text in texts if not _EITHER_WAY.fullmatch(text.rstrip(" %")))
     marks = {fraction[1] for fraction in fractions if fraction}
     return "unknown" if len(marks) > 1 else "." if "." in marks else "," if marks else otherwise
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from doserule.core.errors import DoseRuleError, Place, refusal
@@ -13,7 +13,6 @@ from doserule.evidence.gathered import Input
 from doserule.evidence.grid import Expected, Row, columns_under, find_header, headers_over
 from doserule.evidence.table import Table
 
-_SAMPLE_ROWS = 20
 _NOTES = ("#", "```")
 
 
@@ -41,7 +40,8 @@ class Layout(NamedTuple):
 def read_delimited(text: str, origin: Input, file: str, expected: Expected) -> Table:
     lines = lines_of(text)
     layout = find_layout(lines, file, expected)
-    rows = rows_of(enumerate(lines, 1), layout.delimiter, file, after=layout.header.line)
+    filled = compress(enumerate(lines, 1), lines)
+    rows = rows_of(filled, layout.delimiter, file, after=layout.header.line)
     body = list(islice((row for row in rows if not is_note(row, layout, file)), limits.TABLE_ROWS + 1))
     return layout.table(origin, file, body)
 
@@ -93,14 +93,25 @@ def is_note(row: Row, layout: Layout, file: str) -> bool:
 
 
 def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
-    """The delimiter under which the header has most names that are expected, and the rows fit it best."""
-    first = lines[: limits.LINES_ABOVE_HEADER + _SAMPLE_ROWS]
+    first = lines[: limits.LINES_ABOVE_HEADER + limits.SAMPLE_ROWS]
     if any(line.count("\0") > 2 for line in first[:1]):
         raise refusal("this is not a text file", Place(file), "save it as CSV, in UTF-8")
+    (familiar, _), layout = _best_layout(first, file, expected)
+    if not familiar and layout.header.line == 2 and first[0].startswith("# "):
+        # numpy.savetxt writes the header as a comment.
+        (familiar, _), commented = _best_layout([first[0][2:], *first[1:]], file, expected)
+        return commented if familiar == 2 else layout
+    return layout
+
+
+def _best_layout(first: Sequence[str], file: str, expected: Expected) -> tuple[tuple[int, int], Layout]:
+    """The delimiter under which the header has most names that are expected, and the rows fit it best."""
     tried: list[tuple[tuple[int, int], Layout]] = []
     failure = refusal("this file is empty", Place(file), "a table needs a header, with its rows under it")
     for delimiter in "\t;,| ":
-        if delimiter == " " and any(len(layout.headers) > 1 for _, layout in tried):
+        # Spaces come last, unless they stand between quoted headers, as from R's write.table.
+        outdone = delimiter == " " and any(len(layout.headers) > 1 for _, layout in tried)
+        if outdone and not re.match('"[^"]*" "', first[0]):
             break
         if delimiter != ";" and not any(delimiter in line for line in first):
             continue
@@ -117,4 +128,4 @@ def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
             tried.append(((familiar, fitting), Layout(delimiter, rows[position], headers, sample)))
     if not tried:
         raise failure
-    return max(tried, key=lambda attempt: attempt[0])[1]
+    return max(tried, key=lambda attempt: attempt[0])

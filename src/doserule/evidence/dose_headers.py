@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from doserule.evidence import limits
 from doserule.evidence.cells import is_numeric
 from doserule.evidence.dose_list import DoseList, Refuse
 from doserule.evidence.table import Table
-
-_SAMPLE_ROWS = 20
 
 
 def names_dose(header: str, doses: DoseList) -> bool:
@@ -15,7 +14,7 @@ def names_dose(header: str, doses: DoseList) -> bool:
 
 
 def holds_numbers(table: Table, column: int) -> bool:
-    return any(map(is_numeric, table.cells(column, _SAMPLE_ROWS)))
+    return any(map(is_numeric, table.cells(column, limits.SAMPLE_ROWS)))
 
 
 def at_header(table: Table) -> Refuse:
@@ -38,7 +37,7 @@ def dose_columns(table: Table, candidates: Sequence[int], doses: DoseList) -> li
 
 
 def _unprefixed(header: str, doses: DoseList) -> str:
-    """Without the X that R's data.frame puts before a number."""
-    return (
-        header[1:] if doses.doses and re.fullmatch(r"X[0-9.]+", header) and not doses.has(header) else header
-    )
+    """R's data.frame writes `10` as `X10`, and `10 mg` as `X10.mg`."""
+    if doses.doses and not doses.has(header) and (match := re.fullmatch(r"X([0-9.]+?)\.?([a-z]*)", header)):
+        return " ".join(match.groups()).strip()
+    return header

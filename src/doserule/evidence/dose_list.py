@@ -20,7 +20,7 @@ Refuse = Callable[[str, str, int | None], DoseRuleError]
 _WITH_UNIT = re.compile(r"([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)", re.IGNORECASE)
 _UNIT = re.compile(r"([kmunp]?g|[mu]?l|[mk]?i?u|units?|c?gy|[kmg]bq|[mu]ci|[mun]mol|cells|pfu|vp)(/\S+)?")
 _NUMBER_IN_LABEL = re.compile(r"([+-]?[0-9]{1,15}(?:\.[0-9]+)?)")
-_NEVER_DOSES = ("total", "totals", "sum", "all", "overall", "all doses", "dose", "inf")
+_NEVER_DOSES = ("total", "totals", "sum", "all", "overall", "all doses", "mean", "average", "dose", "inf")
 STATE_DOSES = "list the doses in the rule, lowest first, with a `doses` statement"
 
 
@@ -179,6 +179,12 @@ def _ordered(labels: Sequence[str], rows: Sequence[int], unit: str | None, refus
         raise refuse(message, advice, rows[position]) from None
 
 
+def _leading_unit(label: str) -> str | None:
+    """The `mg` of `500 mg BID`."""
+    parts = _WITH_UNIT.fullmatch(label)
+    return key if parts and _UNIT.fullmatch(key := unit_key(parts[2].split()[0])) else None
+
+
 @lru_cache(maxsize=64)
 def _in_order(labels: tuple[str, ...], unit: str | None) -> Doses:
     amounts = [amount_of(label) for label in labels]
@@ -198,9 +204,14 @@ def _in_order(labels: tuple[str, ...], unit: str | None) -> Doses:
                 )
     else:
         sizes, order = list(range(len(labels))), "row"
+        units = [_leading_unit(label) for label in labels]
+        first_unit = next(filter(None, units), None)
         for position, label in enumerate(labels):
+            if units[position] not in (None, first_unit):
+                message = f"the dose {quoted(label)} is in {units[position]}, but another is in {first_unit}"
+                raise CellError(message, f"give every dose in one unit, or {STATE_DOSES}", position)
             some_amounts = amounts[position] is None and amounts.count(None) < len(amounts)
-            if some_amounts or label.lower() in _NEVER_DOSES:
+            if some_amounts or label.lower() in _NEVER_DOSES or label.startswith("#"):
                 message = f"{quoted(label)} is not a dose like the others"
                 raise CellError(message, f"correct it or remove it; if it is a dose, {STATE_DOSES}", position)
     return Doses(tuple(label for _, label in sorted(zip(sizes, labels, strict=True))), unit, order)

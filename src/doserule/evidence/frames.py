@@ -18,6 +18,10 @@ def described(source: object, role: Role) -> Input:
 
 def named_columns(source: Any, role: Role) -> Iterable[tuple[Any, Any]]:
     if isinstance(source, Mapping):
+        indexes = [values.index for values in source.values() if hasattr(values, "iloc")]
+        if not all(index.equals(indexes[0]) for index in indexes):
+            message = "these pandas columns differ in their index, so their rows may not belong together"
+            raise refusal(message, Place(described(source, role).name), "join them into one DataFrame")
         return source.items()
     if hasattr(source, "get_columns"):
         return [(series.name, series) for series in source.get_columns()]

@@ -60,14 +60,19 @@ def headers_over(header: Row, body: Sequence[Row], file: str) -> list[str]:
         raise refusal(
             f"there are more columns than the limit of {limits.COLUMNS:,}", Place(file, header.line)
         )
-    # R's write.table gives the row names, which it quotes, no header at all.
-    named = all(row.text.startswith('"') and row.reach == len(header.cells) + 1 for row in body)
-    return ["", *header.headers] if body and named else header.headers
+    # R's write.table gives the row names no header at all. It quotes both, or else they count the rows.
+    quoted = all(row.text.startswith('"') for row in (header, *body))
+    numbered = len(body) > 1 and all(
+        row.text.startswith((f"{n} ", f"{n}\t")) for n, row in enumerate(body, 1)
+    )
+    named = body and (quoted or numbered) and all(row.reach == len(header.cells) + 1 for row in body)
+    return ["", *header.headers] if named else header.headers
 
 
 def columns_under(headers: Sequence[str], body: Sequence[Row], file: str) -> list[Sequence[Any]]:
     """A row with a cell too many or too few is refused, since any of its cells may be out of place."""
     width, named = len(headers), Row(0, headers).reach
+    limits.refuse_past(width * len(body), limits.TABLE_BYTES, "cells", file)
     for row in body:
         if len(row.cells) < named or row.reach > width:
             message = f"this row has {counted(len(row.cells), 'cell')}, but the header has {width:,}"

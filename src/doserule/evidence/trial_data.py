@@ -1,5 +1,6 @@
 """Trial data: one row for each cohort or patient. Only counts by dose leave this module."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -57,7 +58,7 @@ class TrialData:
         else:
             n = table.counts(index)
             table.refuse_where(np.isnan(n), index, "is unknown", "write the number of evaluable patients")
-        if identifier is not None and (n == 1).all():
+        if identifier is not None and (n <= 1).all():
             self._refuse_repeated_patient(identifier)
         return n
 
@@ -138,6 +139,11 @@ class TrialData:
         every = self.table.cells(index)
         cells = [every[row] for row in rows]
         labels = [text_of(cell) for cell in cells]
+        advice = "number the cohorts 1, 2, 3, in the order of treatment"
+        for row, label in zip(rows.tolist(), labels, strict=True):
+            if re.search(r"[0-9][.,](?!0+$)[0-9]{2}", label):
+                fault = "gives no clear order: 1.10 may come before or after 1.9"
+                raise self.table.cell_refusal(row, index, fault, advice)
         if all(labels) and not any(map(is_numeric, cells)):
             if len(set(labels)) < 2:
                 return np.zeros(len(labels))
@@ -147,7 +153,6 @@ class TrialData:
         values = []
         for row, cell in zip(rows.tolist(), cells, strict=True):
             if cell is None or not is_numeric(cell):
-                advice = "number the cohorts 1, 2, 3, in the order of treatment"
                 raise self.table.cell_refusal(row, index, "gives no order", advice)
             values.append(self.table.number(cell, row, index).value)
         return np.array(values)

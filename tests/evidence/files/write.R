@@ -40,3 +40,5 @@ summary <- data.frame(
 saveRDS(summary, "summary.rds")
 saveRDS(as.matrix(summary["overdose"]), "summary_matrix.rds")
 openxlsx::write.xlsx(summary, "summary.xlsx")
+saveRDS(list(p = cbind(`40` = c(0.5, 0.6), `10` = c(0.1, 0.2), `20` = c(0.3, 0.4))), "named_doses.rds")
+saveRDS(list(p = 1:2e9), "long_sequence.rds")

@@ -13,7 +13,7 @@ from doserule.core.errors import Finding, Place, refusal
 from doserule.core.values import Numbers
 from doserule.core.words import counted
 from doserule.evidence import limits
-from doserule.evidence.arrays import as_array, chain_tables, tox_tables
+from doserule.evidence.arrays import as_array, chain_tables, labels_of, numbered, tox_tables
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.coda import CodaChain, index_in
 from doserule.evidence.draws.sample import Collector, Sample
@@ -118,6 +118,8 @@ def _files(
 
 def _python_tables(source: Any, mappings: Mappings) -> list[Table]:
     origin = described(source, "draws")
+    if isinstance(source, list | tuple) and source and all(hasattr(item, "columns") for item in source):
+        return numbered([table_of(named_columns(item, "draws"), origin, origin.name) for item in source])
     if isinstance(source, np.ndarray | list | tuple):
         return tox_tables(as_array(source, origin.name), origin, origin.name)
     if not isinstance(source, Mapping) or not any(map(_is_nested, source.values())):
@@ -127,7 +129,8 @@ def _python_tables(source: Any, mappings: Mappings) -> list[Table]:
     parameters = {name for name in arrays if PARAMETER_NAMES.intersection(mappings.names_of(name))}
     if not any(array.ndim + (name in parameters) > 2 for name, array in arrays.items()):
         arrays = {name: array[None] for name, array in arrays.items()}
-    return chain_tables(arrays, origin, origin.name)
+    labels = {str(name): labels_of(values) for name, values in source.items()}
+    return chain_tables(arrays, origin, origin.name, labels)
 
 
 def _is_nested(values: Any) -> bool:

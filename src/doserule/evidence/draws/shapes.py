@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from doserule.core.doses import amount_of
 from doserule.core.errors import DoseRuleError
-from doserule.evidence.cells import quoted
+from doserule.evidence import limits
+from doserule.evidence.cells import quoted, text_of
 from doserule.evidence.dose_headers import dose_columns, holds_numbers, names_dose
 from doserule.evidence.dose_list import STATE_DOSES, DoseList, brief
 from doserule.evidence.draws.families import Family, families_among, in_dose_order, is_indexed
@@ -21,6 +22,8 @@ PARAMETER_NAMES = frozenset(name for names in _PARAMETERS.values() for name in n
 _NOT_DOSES = {*_CHAINS, *_STEPS, *_DIVERGENT, *PARAMETER_NAMES, "alpha", "beta", "dose", "tox"}
 _NOT_DOSES |= {"x", "id", "index", "row", "obs", "deviance", "lp", "logprior", "loglike", "logpost"}
 _BOOKKEEPING = re.compile(r"\.\D.*|.*__|unnamed: [0-9]+")
+_NOT_TOX = re.compile(r"log_?lik|eff|^y_?(rep|pred)")
+_OUTCOME = re.compile(r"[01](?:[.,]0+)?|true|false", re.IGNORECASE)
 
 
 class Shape(NamedTuple):
@@ -152,7 +155,15 @@ class ShapeFinder:
         if len(families) > 1:
             message = f"the draws of `tox` could be any of {brief([quoted(name) for name in families])}"
             raise self.table.refusal(message, "choose one with --column tox=NAME")
-        return in_dose_order(families.popitem()[1], self.table, self.doses) if families else []
+        for name, family in families.items():
+            if not _NOT_TOX.search(name) and not self._holds_outcomes(family):
+                return in_dose_order(family, self.table, self.doses)
+        return []
+
+    def _holds_outcomes(self, family: Family) -> bool:
+        """Predicted DLTs and indicators of overdose lie from 0 to 1 too, but never in between."""
+        cells = [cell for column in family.columns for cell in self.table.cells(column, limits.SAMPLE_ROWS)]
+        return bool(cells) and all(_OUTCOME.fullmatch(text_of(cell)) for cell in cells)
 
     def _parameters(self) -> dict[str, int]:
         columns = {}

@@ -24,7 +24,6 @@ from doserule.evidence.table import Coded, Codes, Table
 
 BLOCK_BYTES = 1 << 20
 _PROGRESS_BYTES = 20_000_000
-_SAMPLE_ROWS = 20
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?(?:[,;\t]|$))|```")
 """But not a spreadsheet's `#N/A`, which is a missing draw."""
 
@@ -91,7 +90,7 @@ class StreamedTable(Table):
         )
         self._stan = StanRun(lines[: self._layout.header.line - 1], self._layout.headers, file)
         origin = Input("draws", base_name(file), None, "cmdstan" if self._stan.settings else "csv")
-        head = self._layout.table(origin, file, self._layout.sample[:_SAMPLE_ROWS])
+        head = self._layout.table(origin, file, self._layout.sample[: limits.SAMPLE_ROWS])
         super().__init__(
             origin,
             file,

@@ -1,17 +1,31 @@
 """R's `saveRDS`, through rdata's parser. Its converter would drop the classes that say where chains are."""
 
+import bz2
+import gzip
+import lzma
+import warnings
+from collections.abc import Callable
+from functools import partial
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
 from rdata.conversion import convert_char
-from rdata.parser import parse_data
+from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
 from doserule.core.errors import Place, refusal
+from doserule.evidence import limits
 from doserule.evidence.arrays import Chain, columns_of, numbered
 from doserule.evidence.frames import table_of
 from doserule.evidence.gathered import Input
 from doserule.evidence.grid import Expected
 from doserule.evidence.table import Table
+
+_PACKINGS: dict[bytes, Callable[[BytesIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZ": bz2.open,
+    b"\xfd7": lzma.open,
+}
 
 
 class RValue(NamedTuple):
@@ -25,20 +39,44 @@ class RValue(NamedTuple):
 
     def names_along(self, axis: int) -> list[Any]:
         names = self.attribute("dimnames")
-        return list(names[axis].value) if names and names[axis].value is not None else []
+        return list(names[axis].value) if len(names) > axis and names[axis].value is not None else []
 
 
 def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
-    saved = _plain(parse_data(content, extension=".rds").object)
+    content = _unpacked(content, limits.unpacked_bytes(origin.role), file)
+    if content[:2] not in (b"X\n", b"A\n", b"A\r", b"B\n"):
+        raise ValueError("saveRDS() did not write it")
+    expanders = dict(DEFAULT_ALTREP_MAP)
+    for kind in (b"compact_intseq", b"compact_realseq"):
+        expanders[kind] = partial(_sequence, expanders[kind], len(content))
+    with warnings.catch_warnings(action="ignore"):
+        saved = _plain(parse_data(content, extension=".rds", altrep_constructor_dict=expanders).object)
     chains = _chains(saved, file, with_row_names=origin.role != "draws")
     return numbered([table_of(chain, origin, file) for chain in chains])
+
+
+def _unpacked(content: bytes, limit: int, file: str) -> bytes:
+    if content[:2] not in _PACKINGS:
+        return content
+    with _PACKINGS[content[:2]](BytesIO(content)) as stream:
+        # Seeking measures the content without holding it.
+        limits.refuse_past(stream.seek(limit + 1), limit, "bytes, unpacked,", file)
+        stream.seek(0)
+        return bytes(stream.read())
+
+
+def _sequence(expand: Callable[[Any], Any], size: int, state: Any) -> Any:
+    """R saves `1:n` as its ends. No column of a table has more rows than the file has bytes."""
+    if state.value[0] > max(size, limits.TABLE_ROWS):
+        raise ValueError("it holds a sequence far longer than its table")
+    return expand(state)
 
 
 def _chains(saved: RValue, file: str, *, with_row_names: bool = False) -> list[Chain]:
     classes, value = saved.attribute("class"), saved.value
     if "mcmc.list" in classes or "draws_list" in classes:
         return [chain for item in value for chain in _chains(item, file)]
-    if isinstance(value, list) and (names := saved.attribute("names")):
+    if isinstance(value, list) and "draws_rvars" not in classes and (names := saved.attribute("names")):
         columns = _row_names(saved.attribute("row.names")) if with_row_names else []
         for name, item in zip(names, value, strict=True):
             if "mcarray" in item.attribute("class"):
@@ -46,7 +84,7 @@ def _chains(saved: RValue, file: str, *, with_row_names: bool = False) -> list[C
                     "this is the result of jags.samples()", Place(file), "save that of coda.samples()"
                 )
             if isinstance(item.value, np.ndarray) and item.value.ndim <= 2:
-                columns += columns_of(name, item.value, file)
+                columns += columns_of(name, item.value, file, item.names_along(1))
         return [columns]
     if isinstance(value, np.ndarray) and value.ndim == 2:
         names, rows = saved.names_along(1), _row_names(saved.names_along(0)) if with_row_names else []

@@ -41,19 +41,42 @@ def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[T
 
 
 def _refuse_vast_sheets(content: bytes, file: str) -> None:
-    """calamine allots a cell for every place up to the last one, and ends the process if it cannot."""
+    """calamine fills every cell up to the last, copies shared texts, and ends the process if it cannot."""
     if not is_zipfile(BytesIO(content)):
         return
     with ZipFile(BytesIO(content)) as archive:
-        too_large = sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES
-        for name in () if too_large else archive.namelist():
-            sheet = archive.read(name) if re.search(r"worksheets/[^/]+\.xml$", name) else b""
-            rows = columns = 0
-            for cell in re.finditer(rb'c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>', sheet):
-                column = sum((letter - 64) * 26**place for place, letter in enumerate(cell[1][::-1]))
-                rows, columns = max(rows, int(cell[2])), max(columns, column)
-            too_large |= rows * columns > limits.SHEET_CELLS
-    if too_large:
-        message = f"this workbook is past the limit of {limits.SHEET_CELLS:,} cells a sheet"
-        message += f", or {limits.WORKBOOK_BYTES:,} bytes unpacked"
-        raise refusal(message, Place(file), "copy the table to a new workbook, or save it as CSV")
+        size = sum(member.file_size for member in archive.infolist())
+        limits.refuse_past(size, limits.UNPACKED_BYTES, "bytes, unpacked,", file)
+        parts = {name.lower(): archive.read(name) for name in archive.namelist()}
+    lengths = dict(enumerate(map(len, parts.get("xl/sharedstrings.xml", b"").split(b"</si>"))))
+    for name, part in parts.items():
+        cells = _ods_cells(part) if name == "content.xml" else _xlsx_cells(part) if "sheets/" in name else 0
+        limits.refuse_past(cells, limits.TABLE_CELLS, "cells, up to a sheet's last,", file)
+        size += sum(lengths.get(int(text[1]), 0) for text in re.finditer(rb't="s"><v>([0-9]{1,9})<', part))
+    limits.refuse_past(size, limits.UNPACKED_BYTES, "bytes, unpacked,", file)
+
+
+def _xlsx_cells(sheet: bytes) -> int:
+    rows = columns = 0
+    for cell in re.finditer(rb'c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>', sheet):
+        column = sum((letter - 64) * 26**place for place, letter in enumerate(cell[1][::-1]))
+        rows, columns = max(rows, int(cell[2])), max(columns, column)
+    return rows * columns
+
+
+def _ods_cells(sheets: bytes) -> int:
+    """One tag may stand for many rows or cells. Empty ones count only if a value follows them."""
+    most = row = column = columns = 0
+    for tag in re.finditer(rb"<table:(?:covered-)?table(-row|-cell|)[ />]([^<>]*)", sheets):
+        repeated = re.search(rb'-repeated="([0-9]{1,18})"', tag[2])
+        count = int(repeated[1]) if repeated else 1
+        if not tag[1]:
+            row = columns = 0
+        elif tag[1] == b"-row":
+            row, column = row + count, 0
+        else:
+            column += count
+            if b"value-type" in tag[2]:
+                columns = max(columns, column)
+                most = max(most, row * columns)
+    return most
