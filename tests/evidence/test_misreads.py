@@ -121,3 +121,7 @@ def test_no_patient_and_no_directory_reaches_a_trace(tmp_path):
     )
     assert {"unfinished-chain", "percent-column", "overdose-falls"} <= {each.code for each in trace.findings}
     assert "secret" not in trace.model_dump_json().lower()
+
+
+def test_a_transport_file_that_lost_its_last_rows_is_refused(saved):
+    assert "cut off" in refused(DOSES, draws=saved((FILES / "outpost.xpt").read_bytes()[:-100], "post.xpt"))
