@@ -36,6 +36,7 @@ def least_equal(bound: Numbers) -> Numbers:
     return bound - slack(bound)
 
 
+@np.errstate(over="ignore")  # The edge of the largest float is infinite, and still compares rightly.
 def compare(value: Numbers, operator: Operator, bound: Numbers) -> Truths:
     """`value OPERATOR bound`; unknown where either is NaN."""
     if operator in ("<=", ">"):
