@@ -272,3 +272,17 @@ def test_a_file_with_the_values_of_a_run_from_python_passes_without_its_hash():
     rule = doserule.load(INPUTS / "undecided.rule")
     trace = rule.run(summary={"dose": [1, 2.5, 5], "overdose": [0.02, 0.25, None]})
     assert "The SHA-256 of" in " ".join(verify(trace, **EVIDENCE["undecided"]).not_checked)
+
+
+def test_a_run_that_read_another_column_as_overdose_is_shown_to_have():
+    evidence = {"summary": {"dose": [10, 20], "p_over": [0.1, 0.6], "p_under": [0.7, 0.1]}}
+    rule = doserule.parse("admissible where overdose <= 0.25; select highest dose; else none")
+    result = verify(rule.run(**evidence, columns={"overdose": "p_under"}), rule=rule, **evidence)
+    assert "That the run was right to read `overdose` from the header “p_under”." in result.not_checked
+
+
+def test_a_recorded_header_that_the_file_lacks_is_the_traces_fault_and_not_the_reviewers(tmp_path):
+    document = {**document_of(fresh("counts")), "headers": {"overdose": "another"}}
+    assert fault(tmp_path, document, **EVIDENCE["counts"]).startswith("headers: the evidence does not fit")
+    with pytest.raises(doserule.DoseRuleError, match="--column"):
+        verify(fresh("counts"), **EVIDENCE["counts"], columns={"overdose": "another"})

@@ -34,6 +34,8 @@ def read_given(
     except DoseRuleError as error:
         _require_recorded_bytes(trace, given)
         rest = listed([f"--{role}" for role in roles if role not in given])
+        if not (columns or rest) and (message := error.problems[0].message).startswith("--column"):
+            raise Fault(f"the evidence does not fit the run's {message}", "headers") from None
         more = [Problem("the run had more evidence", advice=f"give {rest} as well")] if rest else []
         raise DoseRuleError(*error.problems, *more) from None
     for role in given:

@@ -108,6 +108,8 @@ def _taken_on_trust(trace: Trace, given: Mapping[str, Any], unseen: list[str]) -
         else:
             values = _quoted(names_from(trace, role)) or "the doses"
             yield f"That {files} gave {values}, {_WITH[role]}. Give --{role}."
+    if mapped := listed([f"`{name}` from the header “{header}”" for name, header in trace.headers.items()]):
+        yield f"That the run was right to read {mapped}."
     if supplied := _quoted([c.name for c in trace.columns if c.origin == "summary" and c.definition]):
         yield f"That the summary's {supplied} followed the rule's definitions."
 
