@@ -80,3 +80,7 @@ def test_repeats_in_a_workbook_count_only_where_they_hold_values(tmp_path):
     assert "limit" in refused(summary=ods(' office:value-type="float" office:value="1"'))
     parts = {"xl/sharedStrings.xml": "x" * 10**6, "xl/worksheets/a.xml": '<c t="s"><v>0</v></c>' * 201}
     assert "unpacked" in refused(summary=packed(tmp_path / "a.xlsx", parts))
+
+
+def test_measuring_a_damaged_parquet_file_does_not_end_the_process():
+    assert "cannot read this as a .parquet file" in refused(DOSES, draws=FILES / "damaged.parquet")

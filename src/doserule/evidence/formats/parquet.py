@@ -11,15 +11,20 @@ from doserule.evidence.table import Table
 
 def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
     parquet = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
+    # Sizes come from the row groups: pyarrow ends the process if asked about a damaged column.
     groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    limits.refuse_past(sum(chunk.num_values for chunk in chunks), limits.values(origin.role), "values", file)
-    size = sum(chunk.total_uncompressed_size for chunk in chunks)
+    count = sum(group.num_rows * group.num_columns for group in groups)
+    limits.refuse_past(count, limits.values(origin.role), "values", file)
+    size = sum(group.total_byte_size for group in groups)
     limits.refuse_past(size, limits.unpacked_bytes(origin.role), "bytes, unpacked,", file)
     # As dictionaries, texts are held once however often they repeat.
-    frame = pyarrow.parquet.ParquetFile(
-        pyarrow.BufferReader(content), read_dictionary=[chunk.path_in_schema for chunk in chunks]
-    ).read(use_threads=False)
+    texts = [
+        field.name
+        for field in parquet.schema_arrow
+        if "string" in str(field.type) and not field.type.num_fields
+    ]
+    parquet = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content), read_dictionary=texts)
+    frame = parquet.read(use_threads=False)
     # An integer or dictionary column with nulls must not be filled with a value.
     columns = [
         c.to_pylist() if c.null_count and not pyarrow.types.is_floating(c.type) else c for c in frame.columns
