@@ -96,6 +96,22 @@ def test_a_slip_in_a_condition_is_underlined_with_advice(condition, marked, advi
             "dose at current + step",
             "1.5",
         ),
+        (
+            "define step = if dose < 20 then 100% else 50%;"
+            "eligible where dose <= dose at current + step at current" + END,
+            "dose at current + step at current",
+            "multiply",
+        ),
+        ("eligible where overdose <= (if n >= 6 then 0.35 else 25)" + END, "25", "25%"),
+        ("define cap = least(30, 0.5); eligible where cap > overdose" + END, "30", "30%"),
+        ("define a = P(tox > 0.6); eligible where a + target <= 25" + END, "25", "sum of probabilities"),
+        ("eligible where dose <= 2 * dose" + END, "dose <= 2 * dose", "at current"),
+        ("eligible where level <= level + 1" + END, "level <= level + 1", "at current"),
+        (
+            "define k = if n > 0 then 2 else 3; eligible where dose < k * dose" + END,
+            "dose < k * dose",
+            "itself",
+        ),
         ("define x = P(tox > 33)" + END, "33", "33%"),
         ("define x = quantile(tox, 90)" + END, "90", "between 0 and 1"),
         ("define x = mean(n)" + END, "mean(n)", "varies from draw to draw"),
@@ -140,13 +156,42 @@ def test_a_slip_in_a_statement_is_underlined_and_explained(text, marked, words):
         "abs(level - level at current) <= 1",
         "0 < level <= 3",
         "n >= 6 or overdose <= 0.25",
+        "safe == true",
+        "(dose > 40) == false",
+        "if dose > 40 then false else n > 0",
+        "if safe then n > 0 else false",
+        "dose * days <= 100",
+        "low >= 0.75",
     ],
 )
 def test_a_fallback_may_not_lose_a_safety_limit_however_it_is_spelt(limit):
-    head = "define high = P(tox > 0.6); define safe = overdose < 0.3;"
+    head = "define high = P(tox > 0.6); define low = P(tox < 0.3); define safe = overdose < 0.3;"
     (problem,) = problems(f"{head} admissible where n > 0; eligible where {limit}{FALLBACK}")
     assert "would lose this safety limit" in problem.message and "`admissible`" in problem.advice
     assert doserule.parse(f"{head} admissible where {limit}; eligible where {limit}{FALLBACK}")
+
+
+@pytest.mark.parametrize(
+    "preference",
+    [
+        "efficacy / dose >= 0.01",
+        "efficacy - 0.01 * dose > 0",
+        "underdose > 0.9",
+        "if dose < 20 then n > 2 else n > 5",
+    ],
+)
+def test_a_fallback_may_drop_what_is_no_safety_limit(preference):
+    head = (
+        "define underdose = P(tox < 0.16); define overdose = P(tox > 0.33); admissible where overdose < 0.25;"
+    )
+    assert doserule.parse(f"{head} eligible where {preference}{FALLBACK}")
+
+
+def test_a_score_does_not_stand_in_for_a_limit():
+    (problem,) = problems(
+        f"admissible where efficacy - overdose > 0; eligible where overdose < 0.25{FALLBACK}"
+    )
+    assert underlined(problem) == "overdose < 0.25"
 
 
 def test_a_limit_that_an_or_gets_round_does_not_keep_a_firm_one():
@@ -167,6 +212,9 @@ def test_a_limit_that_an_or_gets_round_does_not_keep_a_firm_one():
         "dose <= (1 + 50%) * dose at current",
         "dose / dose at current <= 150%",
         "overdose <= overdose at current + 5%",
+        "overdose <= 2.2 - 1.2",
+        "target + 2 * overdose <= 2",
+        "(dose - dose at current) / dose <= 50%",
     ],
 )
 def test_forms_that_act_as_they_read_compile(condition):
@@ -297,3 +345,21 @@ def test_any_text_compiles_or_gives_located_errors(text):
     except doserule.DoseRuleError as error:
         assert str(error).startswith("case.rule:")
         assert all(p.place.line >= 1 and p.place.column >= 1 for p in error.problems[:50])
+
+
+def test_another_name_for_a_posterior_definition_cannot_be_supplied_too():
+    text = "define high = P(tox > 0.33); define overdose = high; eligible where overdose < 0.25" + END
+    (problem,) = problems(text, summary={"dose": [1], "high": [0.3], "overdose": [0.1]})
+    assert "`overdose`" in problem.message
+
+
+@pytest.mark.parametrize("make", [doserule.parse, doserule.format_rule, doserule.Rule, doserule.load])
+@pytest.mark.parametrize("given", [None, b"select all; else none"])
+def test_what_is_no_rule_is_refused(make, given):
+    with pytest.raises(doserule.DoseRuleError):
+        make(given)
+
+
+def test_a_rule_whose_name_is_not_unicode_still_gives_a_trace():
+    trace = doserule.parse("select all; else none", "caf\udce9.rule").run(summary={"dose": [1]})
+    assert '"caf?.rule"' in trace.model_dump_json()

@@ -70,6 +70,17 @@ def test_a_close_call_in_one_decision_unsettles_only_those_that_use_it():
     assert [decision.stability for decision in trace.decisions] == ["unstable", "unstable", "stable"]
 
 
+def test_a_decision_needs_the_same_draws_whatever_follows_it():
+    first = f"decision a {{ {MAX_TARGET} }}"
+    second = "decision b { eligible where a and overdose < 0.205; select all; else none }"
+    alone, followed = (
+        from_summary([0.02, 0.2], rule=doserule.parse(text), draws=[4000] * 2).decisions
+        for text in (first, first + second)
+    )
+    assert alone[0].stability_check == followed[0].stability_check
+    assert [decision.stability for decision in followed] == ["stable", "unstable"]
+
+
 def test_stability_is_unknown_where_an_estimate_has_no_error_and_certain_where_there_is_no_estimate():
     rule = doserule.parse("admissible where overdose <= 0.25; select highest score; else none")
     counted = {"draws": [10_000] * 2, "rule": rule}

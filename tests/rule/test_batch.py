@@ -66,6 +66,7 @@ def test_a_masked_value_is_unknown():
         ({"overdose": np.zeros((1, 2), np.float32)}, "float32"),
         ({"overdose": [["a", "b"]]}, "texts cannot be compared"),
         ({"dose": [10, 10]}, "10"),
+        ({"dose": [[10, 20], [10, 20]]}, "not a list of doses"),
         ({"dose": ["high", "low"], "overdose": [[0.2, 0.1]]}, "`doses`"),
         ({"Target": [[0.1, 0.2]]}, "letter case"),
     ],
@@ -78,3 +79,18 @@ def test_a_bad_batch_is_refused(change, words):
 def test_a_missing_column_is_located_in_the_rule():
     with pytest.raises(doserule.DoseRuleError, match="1:18: there is no column `overdose`"):
         RULE.run_batch({"dose": [1], "target": [[0.1]]})
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, "NA", " "])
+def test_a_missing_text_is_unknown(missing):
+    rule = doserule.parse('eligible where schedule != "daily"; select highest dose; else none')
+    result = rule.run_batch({"dose": [1, 2], "schedule": [["weekly", missing], ["weekly", " Daily"]]})[
+        "final"
+    ]
+    assert (result.undecided.tolist(), result.selected[1].tolist()) == ([True, False], [True, False])
+
+
+def test_a_negative_count_is_refused():
+    rule = doserule.parse("eligible where dlt < 2; select highest dose; else none")
+    with pytest.raises(doserule.DoseRuleError, match=r"-9\.0, which is not a number of patients"):
+        rule.run_batch({"dose": [1, 2], "dlt": [[0, -9]]})

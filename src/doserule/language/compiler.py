@@ -25,10 +25,13 @@ def read_rule(path: PathLike, name: str) -> tuple[str, str]:
 
 
 def compile_rule(text: str, name: str) -> tree.Program:
+    if not isinstance(text, str):
+        message = f"a rule's text is a str, not {type(text).__name__}"
+        raise refusal(message, advice="to read a file, use `load`")
     if len(text) > RULE_BYTES:
         raise refusal(f"this rule is longer than the limit of {RULE_BYTES:,} characters", Place(name))
     # A lone surrogate could be neither hashed nor written to a trace.
-    source = Source(name, text.encode(errors="replace").decode())
+    source = Source(*(part.encode(errors="replace").decode() for part in (str(name), text)))
     problems: list[Problem] = []
     statements = statements_of(source, problems)
     program = _File(source, statements, problems).program()

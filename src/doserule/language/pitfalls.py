@@ -1,12 +1,12 @@
 """Forms that read one way and would act another. None of them compiles."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from doserule.core.errors import Problem
-from doserule.core.numbers import show
+from doserule.core.numbers import TOLERANCE, show
 from doserule.core.source import Source, Span
 from doserule.language import tree
-from doserule.language.queries import bound_of, constant, is_probability, shape, unaliased, varies_by_dose
+from doserule.language.queries import constant, is_probability, shape, unaliased, varies_by_dose
 from doserule.language.tree import Node, children, once_per_node, quote, walk
 
 
@@ -99,7 +99,7 @@ def _is_percentage(node: Node) -> bool:
             return node.percent
         case tree.If():
             return _is_percentage(node.then) or _is_percentage(node.otherwise)
-        case tree.Defined() | tree.Negative():
+        case tree.Defined() | tree.Negative() | tree.At():
             return _is_percentage(children(node)[0])
         case tree.Call() if node.function.picks:
             return any(map(_is_percentage, node.arguments))
@@ -134,7 +134,10 @@ def _is_dose(node: Node) -> bool:
 
 
 def _compared_with_itself(source: Source, node: Node) -> Problem | None:
-    if not isinstance(node, tree.Compare) or shape(node.left) != shape(node.right):
+    if not isinstance(node, tree.Compare):
+        return None
+    scaled = node.operator not in ("==", "!=") and _scaled_dose(node.left)
+    if shape(node.left) != shape(node.right) and not (scaled and scaled == _scaled_dose(node.right)):
         return None
     if constant(node.left) is not None and quote(source, node.left.span) != quote(source, node.right.span):
         return None  # a named setting that happens to have the value that it is tested for
@@ -145,13 +148,59 @@ def _compared_with_itself(source: Source, node: Node) -> Problem | None:
     )
 
 
-def _impossible_probability(source: Source, node: Node) -> Problem | None:
-    bound = bound_of(node)
-    if bound is None or 0 <= bound.value <= 1 or not is_probability(bound.subject):
-        return None
-    as_percent = f"write `{show(bound.value)}%` or `{show(bound.value / 100)}`"
-    return source.problem(
-        bound.node.span,
-        f"`{quote(source, bound.subject.span)}` is a probability, and cannot be {show(bound.value)}",
-        as_percent if 1 < bound.value <= 100 else "compare it with a number from 0 to 1",
-    )
+@once_per_node
+def _scaled_dose(node: Node) -> str | None:
+    """`dose` or `level`, if the node is only that, scaled or shifted by stated numbers other than 0."""
+    node = unaliased(node)
+    if isinstance(node, tree.Name) and node.name in ("dose", "level"):
+        return node.name
+    if isinstance(node, tree.Arithmetic) and any(_stated_numbers(node.right)):
+        return _scaled_dose(node.left)
+    if isinstance(node, tree.Arithmetic) and node.operator in "+*" and any(_stated_numbers(node.left)):
+        return _scaled_dose(node.right)
+    return None
+
+
+@once_per_node
+def _stated_numbers(node: Node) -> Mapping[float, Node]:
+    """The constants that an expression chooses among, if it does nothing else."""
+    if (value := constant(node)) is not None:
+        return {value: node}
+    node = unaliased(node)
+    arms: tuple[Node, ...] = ()
+    if isinstance(node, tree.If):
+        arms = (node.then, node.otherwise)
+    elif isinstance(node, tree.Call) and node.function.picks:
+        arms = node.arguments
+    elif isinstance(node, tree.At):
+        arms = (node.subject,)
+    found = list(map(_stated_numbers, arms))
+    return {value: arm for part in found for value, arm in part.items()} if all(found) else {}
+
+
+@once_per_node
+def _probabilities_summed(node: Node) -> int:
+    """How many probabilities a node adds up; 0 if it is anything else."""
+    if is_probability(node):
+        return 1
+    node = unaliased(node)
+    if not (isinstance(node, tree.Arithmetic) and node.operator == "+"):
+        return 0
+    counts = list(map(_probabilities_summed, children(node)))
+    return sum(counts) if all(counts) else 0
+
+
+def _impossible_probability(source: Source, node: tree.Arithmetic | tree.Compare) -> Problem | None:
+    sides = (children(node), children(node)[::-1]) if isinstance(node, tree.Compare) else ()
+    for subject, bound in sides:
+        most = _probabilities_summed(subject)
+        for value, written in _stated_numbers(bound).items() if most else ():
+            if not -TOLERANCE <= value <= most + TOLERANCE:
+                what = "a probability" if most == 1 else "a sum of probabilities"
+                as_percent = f"write `{show(value)}%` or `{show(value / 100)}`"
+                return source.problem(
+                    written.span,
+                    f"`{quote(source, subject.span)}` is {what}, and cannot be {show(value)}",
+                    as_percent if 1 < value <= 100 else "compare it with a number from 0 to 1",
+                )
+    return None

@@ -116,8 +116,9 @@ def varies_by_dose(node: Node) -> bool:
 @once_per_node
 def is_posterior(node: Node) -> bool:
     """Whether a posterior function is written in this very expression, not in a definition that it uses."""
-    own_parts = (part for part in children(node) if not isinstance(part, tree.Defined))
-    return isinstance(node, tree.Posterior) or any(map(is_posterior, own_parts))
+    if isinstance(node, tree.Defined):
+        return False
+    return isinstance(node, tree.Posterior) or any(map(is_posterior, children(node)))
 
 
 @once_per_node
@@ -145,6 +146,15 @@ def bound_of(node: Node) -> Bound | None:
         return Bound(node, node.left, node.operator, node.right, right)
     if right is None and left is not None:
         return Bound(node, node.right, MIRRORED[node.operator], node.left, left)
+    return None
+
+
+def truth_tested(node: Node) -> tuple[Node, bool] | None:
+    """For `C == true` and its like: C, and the value that it has where the comparison holds."""
+    if isinstance(node, tree.Compare):
+        for condition, other in (children(node), children(node)[::-1]):
+            if isinstance(other, tree.Literal) and isinstance(other.value, bool):
+                return condition, other.value == (node.operator == "==")
     return None
 
 

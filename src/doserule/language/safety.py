@@ -7,8 +7,8 @@ from doserule.core.errors import Problem
 from doserule.core.numbers import NEGATED
 from doserule.core.source import Source
 from doserule.language import tree
-from doserule.language.queries import constant, is_tox, quantity_of, varies_by_dose
-from doserule.language.tree import Node, once_per_node, quote
+from doserule.language.queries import constant, is_named, is_tox, quantity_of, truth_tested, varies_by_dose
+from doserule.language.tree import Node, once_per_node, quote, walk
 
 
 class Subject(NamedTuple):
@@ -53,7 +53,10 @@ def fallback_problems(source: Source, decision: tree.Decision) -> Iterator[Probl
     for branch in decision.branches:
         own = upper_limits(clause.condition for clause in branch.eligible)
         kept = _all_of([admissible, own])
+        controlled = any(s.kind == "overdose" and _limits_overdose_by_name(one) for s, one in kept.items())
         for subject, limit in list(earlier.items()):
+            if controlled and subject.kind == "overdose" and _asks_for_underdosing(limit):
+                continue
             if subject not in kept or (limit.firm and not kept[subject].firm):
                 del earlier[subject]
                 text = quote(source, limit.comparison.span)
@@ -66,6 +69,16 @@ def fallback_problems(source: Source, decision: tree.Decision) -> Iterator[Probl
         earlier = dict(_all_of([earlier, safety]))
 
 
+def _limits_overdose_by_name(limit: Limit) -> bool:
+    return limit.firm and any(is_named(node, "overdose") for node in walk([limit.comparison]))
+
+
+def _asks_for_underdosing(limit: Limit) -> bool:
+    """`P(tox < 0.16) > 0.9` may be a reason to escalate. Beside a limit on `overdose`, it is just that."""
+    regions = [quantity.region for node in walk([limit.comparison]) if (quantity := quantity_of(node))]
+    return bool(regions) and all(region and region[-1].high < 1 for region in regions)
+
+
 @once_per_node
 def _limits(node: Node) -> tuple[Limits, Limits]:
     """The limits that hold where the node is true, and those that hold where it is false."""
@@ -74,6 +87,8 @@ def _limits(node: Node) -> tuple[Limits, Limits]:
             return _limits(node.body)
         case tree.Not():
             return _limits(node.operand)[::-1]
+        case tree.Compare() if tested := truth_tested(node):
+            return _limits(tested[0]) if tested[1] else _limits(tested[0])[::-1]
         case tree.Compare():
             return _compared(node, node.operator), _compared(node, NEGATED[node.operator])
         case tree.Logic():
@@ -82,9 +97,17 @@ def _limits(node: Node) -> tuple[Limits, Limits]:
                 return _all_of(if_true), _one_of(if_false)
             return _one_of(if_true), _all_of(if_false)
         case tree.If():
-            if_true, if_false = zip(_limits(node.then), _limits(node.otherwise), strict=True)
-            return _one_of(if_true), _one_of(if_false)
+            return _chosen(node, True), _chosen(node, False)
     return {}, {}
+
+
+def _chosen(node: tree.If, truth: bool) -> Limits:
+    """Where one arm can never give this value, the condition itself must have led to the other."""
+    arms = (node.then, node.otherwise)
+    for index, (arm, other) in enumerate((arms, arms[::-1])):
+        if isinstance(other, tree.Literal) and other.value != truth:
+            return _all_of([_limits(node.condition)[index], _limits(arm)[not truth]])
+    return _one_of(tuple(_limits(arm)[not truth] for arm in arms))
 
 
 def _compared(node: tree.Compare, operator: str) -> Limits:
@@ -129,6 +152,8 @@ def _trends(node: Node) -> _Trends:
             return _posterior_trends(node)
         case tree.Negative():
             return _reversed(_trends(node.operand))
+        case tree.Arithmetic(operator="-" | "/") if varies_by_dose(node.left) and not _trends(node.left):
+            return frozenset()  # a score, such as `efficacy - overdose`, limits neither of its parts
         case tree.Arithmetic():
             right = _trends(node.right)
             both = _trends(node.left) | (_reversed(right) if node.operator in "-/" else right)

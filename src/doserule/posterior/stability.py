@@ -10,9 +10,9 @@ import numpy as np
 from doserule.core.table import PROBABILITIES, Column
 from doserule.core.values import Flags, Numbers, Values
 from doserule.engine.evaluator import Evaluator
-from doserule.engine.selection import Outcomes, decide, decide_batch
+from doserule.engine.selection import Decided, Outcomes, decide, decide_batch
 from doserule.language import tree
-from doserule.language.columns import columns_read, depended_on, expressions_of
+from doserule.language.columns import columns_read, depended_on
 from doserule.language.queries import is_probability
 from doserule.language.tree import outside_posterior, quote, walk
 from doserule.posterior.estimates import Table
@@ -27,6 +27,8 @@ _FEWEST_DRAWS = 100
 _LARGEST_FACTOR = 1000.0
 """On the size of errors, so a million on the number of draws."""
 _TABLES_EXAMINED = 200
+_Verdicts = dict[tuple[frozenset[str], float], dict[str, bool]]
+"""For the columns in error and a factor on their errors, whether each decision is stable."""
 
 
 class Assessment(NamedTuple):
@@ -52,19 +54,35 @@ def verdict(
 
 
 def assess(
-    program: tree.Program, table: Table, decision: tree.Decision, found: Outcomes, nominal: Evaluator
+    program: tree.Program, table: Table, decided: Mapping[str, Decided], nominal: Evaluator
+) -> dict[str, Assessment]:
+    """`nominal` is the evaluator that recorded the decisions.
+
+    The last goes first, since its reruns also settle those that it uses, where they read the same columns.
+    """
+    known: _Verdicts = {}
+    return {
+        one.name: _assess(
+            program._replace(decisions=tuple(depended_on(program, one))), table, decided, nominal, known
+        )
+        for one in reversed(program.decisions)
+    }
+
+
+def _assess(
+    program: tree.Program, table: Table, decided: Mapping[str, Decided], nominal: Evaluator, known: _Verdicts
 ) -> Assessment:
-    """`found` is the decision's outcome, and `nominal` the evaluator that recorded it."""
-    decisions = depended_on(program, decision)
-    uses = columns_read(expressions_of(decisions), table.columns)
+    """For the last decision of a program that holds only those that it uses."""
+    found = decided[program.decisions[-1].name].outcomes
+    uses = columns_read(program.clause_expressions(), table.columns)
     columns = {name: table.columns[name] for name in uses}
     unknown = [name for name, column in columns.items() if _error_is_unknown(name, column, uses[name])]
     result = Assessment(0, unknown, [name for name in columns if name in table.distrusted])
     if all(column.mcse is None and column.error is None for column in columns.values()):
         return result
 
-    trials = _Trials(program._replace(decisions=tuple(decisions)), table, uses, found)
-    outcomes = trials.outcomes(1.0)
+    trials = _Trials(program, table, uses, decided, known)
+    outcomes = trials.outcomes(1.0)[program.decisions[-1].name]
     changed = outcomes.differs_from(found)
     result = result._replace(tables=trials.count, alternatives=tuple(_alternatives(outcomes, changed)))
     counts = [
@@ -107,9 +125,15 @@ class _Trials:
     """The same seeded errors at any scale, for one decision and those that it uses."""
 
     def __init__(
-        self, program: tree.Program, table: Table, uses: Mapping[str, tree.Node], found: Outcomes
+        self,
+        program: tree.Program,
+        table: Table,
+        uses: Mapping[str, tree.Node],
+        decided: Mapping[str, Decided],
+        known: _Verdicts,
     ) -> None:
-        self._program, self._table, self._uses, self._found = program, table, uses, found
+        self._program, self._table, self._uses = program, table, uses
+        self._decided, self._known, self._name = decided, known, program.decisions[-1].name
         self.count = (
             _TABLES if any(table.columns[name].mcse is not None for name in uses) else _TABLES_WITHOUT_DRAWS
         )
@@ -140,13 +164,16 @@ class _Trials:
                 np.clip(columns[name], 0, 1, out=columns[name])
         return columns
 
-    def outcomes(self, scale: float) -> Outcomes:
-        return decide_batch(self._program, self._table.doses, self._columns(scale))[
-            self._program.decisions[-1].name
-        ]
+    def outcomes(self, scale: float) -> dict[str, Outcomes]:
+        return decide_batch(self._program, self._table.doses, self._columns(scale))
 
     def is_stable(self, scale: float) -> bool:
-        return bool(self.outcomes(scale).differs_from(self._found).mean() <= UNSTABLE_SHARE)
+        stable = self._known.setdefault((frozenset(self._uses), scale), {})
+        if self._name not in stable:
+            for name, outcomes in self.outcomes(scale).items():
+                changed = outcomes.differs_from(self._decided[name].outcomes)
+                stable[name] = bool(changed.mean() <= UNSTABLE_SHARE)
+        return stable[self._name]
 
     def widest_stable(self, low: float, high: float) -> float:
         """About the largest factor on the errors at which the decision is stable, as it is at `low`."""
@@ -179,7 +206,8 @@ class _Trials:
         uncertain = (
             step for step in steps if columns_read(step.arguments, self._uses).keys() & self._errors.keys()
         )
-        rivals = (outcomes.selected[:, changed] != self._found.selected).mean(axis=1) >= 0.25
+        found = self._decided[self._name].outcomes
+        rivals = (outcomes.selected[:, changed] != found.selected).mean(axis=1) >= 0.25
         return next((quote(source, step.span) for step in uncertain), None), tuple(
             np.flatnonzero(rivals).tolist()
         )

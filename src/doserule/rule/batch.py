@@ -1,16 +1,18 @@
 """`run_batch`: many tables in, outcomes out, with no trace."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from doserule.core.errors import Problem, did_you_mean, refusal
-from doserule.core.numbers import show
+from doserule.core.table import COUNT_COLUMNS
 from doserule.core.values import Flags, Type, Values, truths
 from doserule.engine.selection import decide_batch
 from doserule.evidence import gather
+from doserule.evidence.cells import cell_of
 from doserule.evidence.gathered import Needs
 from doserule.language import tree
 from doserule.language.columns import columns_read
@@ -48,8 +50,10 @@ def run_batch(program: tree.Program, needs: Needs, tables: Mapping[str, Any]) ->
 
     # The doses are read as a summary's are, beside a column that shows how they were sorted.
     labels = given.get("dose", program.doses.labels if program.doses else ())
+    if (listed := np.asarray(labels, object)).ndim != 1:
+        raise refusal("`dose` is not a list of doses", advice="give it once, for all the tables")
     only_doses = Needs(program.doses, {"row": Type.NUMBER}, frozenset(), {}, frozenset(), frozenset())
-    evidence = gather(only_doses, summary={"dose": labels, "row": list(range(np.size(labels)))})
+    evidence = gather(only_doses, summary={"dose": labels, "row": list(range(len(listed)))})
     doses, order = evidence.doses, evidence.columns["row"].values.astype(np.intp)
     in_order = bool((np.diff(order) > 0).all())
 
@@ -87,7 +91,9 @@ def _column(name: str, given: Any, doses: int, is_probability: bool) -> Values:
     """A column as the evaluator holds it: (doses, tables), as a view where that is possible."""
     try:
         values = np.asarray(given)
-        if values.dtype.kind in "iuO" or np.ma.is_masked(given):
+        if values.dtype.kind in "UO" and any(isinstance(cell, str) for cell in values.flat):
+            values = _texts(np.ma.asarray(given))
+        elif values.dtype.kind in "iuO" or np.ma.is_masked(given):
             values = np.ma.filled(np.ma.asarray(given).astype(np.float64), np.nan)
     except (TypeError, ValueError, OverflowError):
         raise refusal(f"`{name}` is not an array of numbers, of truth values or of texts") from None
@@ -97,7 +103,7 @@ def _column(name: str, given: Any, doses: int, is_probability: bool) -> Values:
         )
     values = np.atleast_2d(values)
     if values.dtype.kind in "bU":
-        return (truths(values) if values.dtype.kind == "b" else np.strings.strip(values)).T
+        return (truths(values) if values.dtype.kind == "b" else values).T
     if values.dtype != np.float64:
         advice = (
             "convert it to float64; beware that a float32 0.3 is 0.30000001, which is above a cutoff of 0.3"
@@ -105,9 +111,18 @@ def _column(name: str, given: Any, doses: int, is_probability: bool) -> Values:
         raise refusal(f"`{name}` holds {values.dtype} values", advice=advice)
     # Read as unsigned integers, the floats from 0 to 1 come first. So one pass clears most columns.
     if values.view(np.uint64).max(initial=0) > np.float64(1).view(np.uint64):
-        wrong = (values < 0) | (values > 1) if is_probability else np.isinf(values)
+        kind, wrong = "a finite number", np.isinf(values)
+        if is_probability:
+            kind, wrong = "a probability, from 0 to 1", (values < 0) | (values > 1)
+        elif name in COUNT_COLUMNS:
+            kind, wrong = "a number of patients", wrong | (values < 0)
         if wrong.any():
             table, dose = np.argwhere(wrong)[0]
-            kind = "a probability, from 0 to 1" if is_probability else "a finite number"
-            raise refusal(f"`{name}[{table}, {dose}]` is {show(values[table, dose])}, which is not {kind}")
+            raise refusal(f"`{name}[{table}, {dose}]` is {values[table, dose]}, which is not {kind}")
     return values.T
+
+
+def _texts(cells: Values) -> Values:
+    """None, NaN and `NA` are unknown among texts, as they are in a summary."""
+    text_of = cache(lambda cell: "" if (text := cell_of(cell)) is None else str(text))
+    return np.array(list(map(text_of, cells.ravel().tolist()))).reshape(cells.shape)

@@ -29,6 +29,8 @@ class Rule:
     """A rule file, compiled. Get one from `load` or `parse`."""
 
     def __init__(self, program: tree.Program, file_sha256: str | None = None) -> None:
+        if not isinstance(program, tree.Program):
+            raise refusal("a Rule is not made directly", advice="use `load` for a file, or `parse` for text")
         self.program, self.file_sha256 = program, file_sha256
         self._findings: dict[Doses | None, list[Finding]] = {}
 
@@ -120,10 +122,6 @@ class Rule:
 
 def parse(text: str, name: str = "<rule>") -> Rule:
     """Compile a rule's text. `name` is what errors and traces call it."""
-    if not isinstance(text, str):
-        raise refusal(
-            f"a rule's text is a str, not {type(text).__name__}", advice="to read a file, use `load`"
-        )
     return Rule(compile_rule(text, name))
 
 

@@ -15,7 +15,7 @@ from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes, decide_batch
 from doserule.language import tree
 from doserule.language.columns import depended_on, expressions_of
-from doserule.language.queries import Bound, is_probability, thresholds
+from doserule.language.queries import Bound, is_probability, thresholds, unaliased
 from doserule.language.tree import quote
 from doserule.records.decision import Edge, TippingPoint
 from doserule.rule.recorder import outcome_record
@@ -40,12 +40,15 @@ def tipping_points(
         for decision in program.decisions
     }
     points: dict[str, list[TippingPoint]] = {name: [] for name in relevant}
+    plain = [bound for bound in thresholds(program.clause_expressions()) if _compares_a_column(bound)]
     for group in _groups(program, nominal):
         ends = np.cumsum([0, *(len(sweep.probes) for sweep in group)]).tolist()
         parts = [slice(*pair) for pair in pairwise(ends)]
         replaced = {sweep.bound.node: np.full((1, ends[-1]), sweep.bound.value) for sweep in group}
         for sweep, part in zip(group, parts, strict=True):
             replaced[sweep.bound.node][0, part] = sweep.probes
+        unmoved = (bound.comparison for bound in plain if bound.node not in replaced)
+        replaced |= {node: nominal.values[node] for node in unmoved if node in nominal.values}
         outcomes = decide_batch(program, nominal.doses, columns, replaced)
         for decision in program.decisions:
             found = outcomes[decision.name]
@@ -56,6 +59,11 @@ def tipping_points(
                 if sweep.bound.node in relevant[decision.name]
             ]
     return points
+
+
+def _compares_a_column(bound: Bound) -> bool:
+    """No other threshold can change such a comparison's verdicts, so those of the run are used again."""
+    return isinstance(unaliased(bound.subject), tree.Name | tree.Posterior)
 
 
 def _groups(program: tree.Program, nominal: Evaluator) -> Iterator[list[_Sweep]]:

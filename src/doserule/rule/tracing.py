@@ -53,14 +53,10 @@ def trace_of(
     evaluate = Evaluator(program.source, table.doses, columns, record=True)
     decided = decide(program.decisions, evaluate)
     tipping = tipping_points(program, columns, evaluate, decided)
+    assessed = assess(program, table, decided, evaluate)
     recorder = Recorder(evaluate, types)
     decisions = [
-        recorder.decision(
-            one,
-            decided[one.name],
-            assess(program, table, one, decided[one.name].outcomes, evaluate),
-            tipping[one.name],
-        )
+        recorder.decision(one, decided[one.name], assessed[one.name], tipping[one.name])
         for one in program.decisions
     ]
 

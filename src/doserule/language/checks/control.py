@@ -22,6 +22,7 @@ from doserule.language.queries import (
     is_tox,
     quantity_of,
     shape,
+    truth_tested,
     unaliased,
 )
 from doserule.language.safety import Subject, lower_limits, upper_limits
@@ -110,6 +111,8 @@ class _Control:
                 return self._is_own(node.condition) and self.protects(node.subject, truth)
             case tree.Call() if node.function.name == ("all" if truth else "any"):
                 return self._none_is_toxic(node, not truth)
+            case tree.Compare() if tested := truth_tested(node):
+                return self.protects(tested[0], tested[1] == truth)
             case tree.Compare():
                 return self._limits(node, truth) or self._caps(node, truth) or self._counts_none(node, truth)
         return False

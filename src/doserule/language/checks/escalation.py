@@ -47,15 +47,13 @@ def _verdict(bounds: Bounds, condition: Node, index: int) -> list[float]:
 def _stepping_up(doses: Doses, start: Numbers) -> Bounds:
     """Each dose is untried, and the trial stands one level below it, at the amount in `start`."""
 
+    position = {"dose": just(start), "level": just(np.arange(float(len(start))))}
+    there = Bounds(doses, lambda node: position.get(node.name) if isinstance(node, tree.Name) else None)
+
     def suppose(node: Node) -> Range | None:
         if is_named(node, "current", "n", "dlt", "cohorts"):
             return just(0)
-        if not _is_where_the_trial_stands(node):
-            return None
-        subject = unaliased(tree.children(node)[0])
-        if is_named(subject, "level"):
-            return just(np.arange(float(len(start))))
-        return just(start) if is_named(subject, "dose") else None
+        return there(tree.children(node)[0]) if _is_where_the_trial_stands(node) else None
 
     return Bounds(doses, suppose)
 

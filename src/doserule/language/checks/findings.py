@@ -1,7 +1,7 @@
 """All the findings of a rule, and those that one look at its definitions gives."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, islice
 
 from doserule.core.doses import Doses
 from doserule.core.errors import Finding
@@ -51,8 +51,12 @@ def _unused_definitions(program: tree.Program) -> Iterator[Finding]:
 
 def _overlapping_intervals(program: tree.Program) -> Iterator[Finding]:
     """A shared end has no probability, and one interval may lie inside another on purpose."""
-    regions = list(events(program).items())[:_INTERVALS_COMPARED]
-    for (earlier, first), (name, second) in combinations(regions, 2):
+    regions = dict(islice(events(program).items(), _INTERVALS_COMPARED))
+    # Beside `overdose`, a second upper tail, as for stopping the trial, may start within the target.
+    tails = {name for name, region in regions.items() if region and region[-1].high == 1} - PROBABILITIES
+    for (earlier, first), (name, second) in combinations(regions.items(), 2):
+        if "overdose" in regions and "target" in (earlier, name) and tails & {earlier, name}:
+            continue
         both = tuple(part for part in intersection(first, second) if _length((part,)) > 0)
         crosses = _length(both) < min(_length(first), _length(second)) and any(
             map(_is_inner, (first, second))
