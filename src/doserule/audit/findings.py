@@ -16,6 +16,7 @@ _FORMAT_1: dict[str, set[str]] = {
     "no-overdose-control": set(),
     "no-tie-rule": set(),
     "reference-far-from-doses": set(),
+    "trial-is-full": set(),
     "unreachable-dose": set(),
     "untried-dose": set(),
     "unused-define": set(),

@@ -46,15 +46,17 @@ def _least(*values: Numbers) -> Values:
 
 
 def _isotonic(values: Numbers, weights: Numbers, where: Flags) -> Values:
-    """The fit at dose i is the max over s <= i, of the min over t >= i, of the mean of doses s to t."""
-    usable = ~(where & ~(weights > 0)).any(axis=0)
-    weights = np.where(where, weights, 0.0)
-    weighted = np.where(where, values, 0.0) * weights
-    fit = np.full(values.shape, -np.inf)
-    for start in range(len(values)):
-        means = np.cumsum(weighted[start:], axis=0) / np.cumsum(weights[start:], axis=0)
-        fit[start:] = np.fmax(fit[start:], np.fmin.accumulate(means[::-1], axis=0)[::-1])
-    return only(fit, where & usable)
+    """Pool adjacent violators. The doses of all tables stand in one row, and each pass pools every fall."""
+    counted = (where & ~(where & ~(weights > 0)).any(axis=0)).T
+    table, weight = np.nonzero(counted)[0], weights.T[counted]
+    total, size = values.T[counted] * weight, np.ones(len(table), np.intp)
+    while (falls := (np.diff(total / weight) < 0) & (np.diff(table) == 0)).any():
+        starts = np.flatnonzero(np.append(True, ~falls))
+        total, weight, size = (np.add.reduceat(part, starts) for part in (total, weight, size))
+        table = table[starts]
+    fit = np.full(values.shape, np.nan)
+    fit.T[counted] = np.repeat(total / weight, size)
+    return fit
 
 
 _NUMBER, _TRUTH = Type.NUMBER, Type.TRUTH

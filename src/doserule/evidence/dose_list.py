@@ -58,7 +58,11 @@ class DoseList:
         first = dict(zip(keys[::-1], range(len(keys))[::-1], strict=True))
         if once and len(first) < len(keys):
             again = next(index for index, key in enumerate(keys) if first[key] != index)
-            raise refuse(f"the dose {labels[again]} is repeated", "give each dose once", again)
+            raise refuse(
+                f"the dose {labels[again]} is repeated",
+                "give each dose once; rows by cohort or by patient go in --data",
+                again,
+            )
         if self.doses is None:
             self.doses = _ordered(labels, sorted(first.values()), unit, refuse)
             self.source, self._positions = table.input.name, _positions(self.doses)

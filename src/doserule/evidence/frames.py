@@ -31,7 +31,7 @@ def named_columns(source: Any, role: Role) -> Iterable[tuple[Any, Any]]:
         levels = [(name, level) for level, name in enumerate(index.names) if name not in source.columns]
         return [*((name, index.get_level_values(level)) for name, level in levels), *source.items()]
     advice = "give a path, a mapping of columns, or a pandas or polars DataFrame"
-    raise refusal(f"cannot read `{role}` from a {type(source).__name__}", None, advice)
+    raise refusal(f"cannot read `{role}` from an object of type {type(source).__name__}", None, advice)
 
 
 def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> Table:

@@ -118,7 +118,7 @@ def _missing(program: tree.Program, use: Node, evidence: Evidence, sources: Mapp
         return _cannot_work_out(program, use, evidence, sources)
     name = quote(program.source, use.span).lower()
     if name in COHORT_COLUMNS:
-        where = f"{sources['data']} has none" if "data" in sources else "give it with --data"
+        where = f"{sources['data']} has none" if "data" in sources else "no --data is given"
         message = f"`{name}` needs trial data with a `cohort` column, and {where}"
         return program.source.problem(
             use.span, message, "the order of cohorts is never guessed from the rows"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from doserule.core.doses import Doses
 from doserule.core.errors import Finding
 from doserule.core.numbers import show
 from doserule.core.values import flagged
@@ -18,10 +19,25 @@ from doserule.posterior.estimates import Table, model_of
 def findings_of(program: tree.Program, table: Table, decided: Mapping[str, Decided]) -> Iterator[Finding]:
     yield from _rounded_at_cutoff(program, table)
     yield from _untried(table, decided)
-    if program.model:
-        with model_of(program) as model:
-            own = list(model.settings.findings(table.doses))
-        yield from (finding._replace(place=program.source.place(model.span)) for finding in own)
+    yield from _trial_is_full(program, table, decided)
+    yield from model_findings(program, table.doses)
+
+
+def model_findings(program: tree.Program, doses: Doses) -> list[Finding]:
+    if program.model is None:
+        return []
+    with model_of(program) as model:
+        place = program.source.place(model.span)
+        return [finding._replace(place=place) for finding in model.settings.findings(doses)]
+
+
+def _trial_is_full(program: tree.Program, table: Table, decided: Mapping[str, Decided]) -> Iterator[Finding]:
+    goes_on = tree.NEXT_DOSE in decided and decided[tree.NEXT_DOSE].outcomes.selected.any()
+    if program.trial and goes_on and "n" in table.columns:
+        patients, most = table.columns["n"].values.sum(), program.trial.max_patients
+        if patients >= most:
+            message = f"the trial has {show(patients)} patients of at most {most}, so it is full"
+            yield Finding("trial-is-full", message, program.source.place(program.trial.span))
 
 
 def _rounded_at_cutoff(program: tree.Program, table: Table) -> Iterator[Finding]:

@@ -15,7 +15,8 @@ from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes, decide_batch
 from doserule.language import tree
 from doserule.language.columns import depended_on, expressions_of
-from doserule.language.queries import Bound, is_probability, thresholds, unaliased
+from doserule.language.expressions import BUILT_IN_COLUMNS
+from doserule.language.queries import Bound, is_named, is_probability, thresholds, unaliased
 from doserule.language.tree import quote
 from doserule.records.decision import Edge, TippingPoint
 from doserule.rule.recorder import outcome_record
@@ -91,6 +92,8 @@ def _sweep(bounds: list[Bound], nominal: Evaluator) -> _Sweep:
     below, above = values[0] - 1 - abs(values[0]), values[-1] + 1 + abs(values[-1])
     if is_probability(bound.subject):
         below, above = min(0.0, values[0]), max(1.0, values[-1])
+    elif is_named(bound.subject, *BUILT_IN_COLUMNS):
+        below = min(0.0, values[0])
     gaps = [below, *((low + high) / 2 for low, high in pairwise(values))]
     probes = [*(probe for pair in zip(gaps, values, strict=True) for probe in pair), above]
     return _Sweep(bound, probes, 2 * min(range(len(values)), key=lambda i: abs(values[i] - bound.value)) + 1)

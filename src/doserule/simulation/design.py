@@ -9,8 +9,9 @@ from doserule.language import tree
 from doserule.language.columns import columns_read, depended_on, expressions_of
 from doserule.language.compiler import refuse_if_any
 from doserule.language.tree import NEXT_DOSE, Node, quote, walk
-from doserule.posterior.estimates import can_calculate, model_of
+from doserule.posterior.estimates import can_calculate
 from doserule.rule import Rule
+from doserule.rule.findings import model_findings
 from doserule.rule.tracing import finding_record, plugins_of, versions
 from doserule.simulation.states import Layout
 
@@ -50,11 +51,7 @@ class Design:
 
     def study(self, findings: Iterable[Finding] = ()) -> dict[str, Any]:
         """The fields of a `Study`."""
-        found = [*self.rule.check(), *findings]
-        if self.program.model:
-            with model_of(self.program) as model:
-                place = self.program.source.place(model.span)
-                found += [one._replace(place=place) for one in model.settings.findings(self.doses)]
+        found = [*self.rule.check(), *findings, *model_findings(self.program, self.doses)]
         return {
             "format": 1,
             "versions": versions(),

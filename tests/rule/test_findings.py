@@ -1,0 +1,39 @@
+import pytest
+from helpers import EXAMPLES, REAL_TRIAL
+
+import doserule
+from doserule.render.terminal import screen
+
+ESCALATION = doserule.parse(
+    "doses 10, 20; trial cohorts(start = 10, size = 3, max_patients = 6);"
+    "decision next_dose { admissible where dlt < 2; select highest dose;"
+    "require sum(dlt) > 0 else none; else none }"
+)
+
+
+def codes(trace):
+    return [finding.code for finding in trace.findings]
+
+
+@pytest.mark.parametrize(("n", "dlt", "full"), [(5, 1, False), (6, 1, True), (6, 0, False)])
+def test_a_next_dose_for_a_full_trial_is_pointed_out(n, dlt, full):
+    assert ("trial-is-full" in codes(ESCALATION.run(data={"dose": [10], "n": [n], "dlt": [dlt]}))) == full
+
+
+def test_a_count_has_no_tipping_point_below_zero():
+    rule = doserule.parse("eligible where dlt <= 0; select highest dose; else none")
+    (point,) = rule.run(data={"dose": [10, 20], "n": [3, 3], "dlt": [0, 1]}).decisions[0].tipping_points
+    assert (point.low, point.high.value, point.high.beyond.doses) == (None, 1, ["20"])
+
+
+def test_the_real_trial_keeps_20_mg_for_a_cutoff_from_0_222_up_to_0_372():
+    trace = doserule.load("highest-qualifying").run(summary=REAL_TRIAL)
+    said = " ".join(screen(trace).split())
+    assert "20 for a threshold from 0.222 up to 0.372; dose 15 just below, dose 25 from 0.372" in said
+
+
+def test_a_reference_dose_in_another_unit_is_pointed_out():
+    text, data = (EXAMPLES / "neuenschwander.rule").read_text(), EXAMPLES / "neuenschwander-2008-data.csv"
+    assert "reference-far-from-doses" not in codes(doserule.parse(text).run(data=data))
+    in_micrograms = doserule.parse(text.replace("reference = 250", "reference = 250000"))
+    assert "reference-far-from-doses" in codes(in_micrograms.run(data=data))
