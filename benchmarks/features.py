@@ -24,7 +24,11 @@ def row(work: str, unit: str, sizes: Sequence[int], job_of: Callable[[int], Job]
         (times[size],) = seconds(job, budget=0.3)
         if size in sizes:
             peak = job.peak_bytes() if isinstance(job, Command) else peak_bytes(job)
-            cells += [f"{size:,} {unit}", duration(times[size]), f"{peak / 1e6:,.{int(peak < 1e7)}f} MB"]
+            cells += [
+                f"{size:,} {unit.removesuffix('s' * (size == 1))}",
+                duration(times[size]),
+                f"{peak / 1e6:,.{int(peak < 1e7)}f} MB",
+            ]
     growth = f"{times[large] / times[large // 10]:.1f}×" if large // 10 in times else ""
     return work, *(cells + [""] * 3)[:6], growth
 

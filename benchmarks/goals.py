@@ -25,7 +25,7 @@ def faster(work: str, ours: float, peer: str, theirs: float, goal: float) -> Row
         duration(ours),
         peer,
         duration(theirs),
-        f"{ratio:,.0f}× faster",
+        f"{ratio:,.{int(ratio < 100)}f}× faster",
         f"{goal:,}×",
         "yes" if ratio >= goal else "**no**",
     )
@@ -149,6 +149,8 @@ def against_jags(folder: Path) -> Iterator[Row]:
         cohorts * (whole - empty),
         5000,
     )
+    allowed = 10_000 * len(results) * cohorts * (whole - empty) / 5000
+    yield within("`simulate --exact`", exactly, "those trials at 5,000× JAGS", allowed, 1)
     yield within("`simulate --exact`", exactly, f"{len(results)} × 10,000 sampled trials", ours, 1)
 
 

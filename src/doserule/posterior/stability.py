@@ -152,9 +152,9 @@ class _Trials:
                 yield name, np.nan_to_num(column.mcse)[:, None] * normal
             elif column.error is not None:
                 # What the calculation gives as 0, as 1, or as equal, the rule's `ties` is meant to decide.
-                _, first, same = np.unique(column.values, return_index=True, return_inverse=True)
-                size = (column.error * ((column.values > 0) & (column.values < 1)))[first]
-                yield name, (size[:, None] * _normal(stream, doses, self.count)[first])[same]
+                first_equal = (column.values[:, None] == column.values).argmax(axis=0)
+                size = column.error * ((column.values > 0) & (column.values < 1))
+                yield name, (size[:, None] * _normal(stream, doses, self.count))[first_equal]
 
     def _columns(self, scale: float, tables: slice | Values = slice(None)) -> dict[str, Values]:
         columns = {name: self._table.columns[name].values[:, None] for name in self._uses}

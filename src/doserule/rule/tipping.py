@@ -14,10 +14,10 @@ from doserule.core.values import Values
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes, decide_batch
 from doserule.language import tree
-from doserule.language.columns import depended_on, expressions_of
+from doserule.language.columns import depended_on
 from doserule.language.expressions import BUILT_IN_COLUMNS
-from doserule.language.queries import Bound, is_named, is_probability, thresholds, unaliased
-from doserule.language.tree import quote
+from doserule.language.queries import Bound, is_named, is_probability, thresholds
+from doserule.language.tree import children, once_per_node, quote
 from doserule.records.decision import Edge, TippingPoint
 from doserule.rule.recorder import outcome_record
 
@@ -36,13 +36,15 @@ class _Sweep(NamedTuple):
 def tipping_points(
     program: tree.Program, columns: Mapping[str, Values], nominal: Evaluator, decided: Mapping[str, Decided]
 ) -> dict[str, list[TippingPoint]]:
+    own = {decision.name: thresholds(decision.expressions()) for decision in program.decisions}
+    bounds = list({bound.comparison: bound for some in own.values() for bound in some}.values())
     relevant = {
-        decision.name: {bound.node for bound in thresholds(expressions_of(depended_on(program, decision)))}
+        decision.name: {bound.node for used in depended_on(program, decision) for bound in own[used.name]}
         for decision in program.decisions
     }
     points: dict[str, list[TippingPoint]] = {name: [] for name in relevant}
-    plain = [bound for bound in thresholds(program.clause_expressions()) if _compares_a_column(bound)]
-    for group in _groups(program, nominal):
+    plain = [bound for bound in bounds if _is_fixed(bound.subject)]
+    for group in _groups(bounds, nominal):
         ends = np.cumsum([0, *(len(sweep.probes) for sweep in group)]).tolist()
         parts = [slice(*pair) for pair in pairwise(ends)]
         replaced = {sweep.bound.node: np.full((1, ends[-1]), sweep.bound.value) for sweep in group}
@@ -62,15 +64,18 @@ def tipping_points(
     return points
 
 
-def _compares_a_column(bound: Bound) -> bool:
-    """No other threshold can change such a comparison's verdicts, so those of the run are used again."""
-    return isinstance(unaliased(bound.subject), tree.Name | tree.Posterior)
+@once_per_node
+def _is_fixed(node: tree.Node) -> bool:
+    """No threshold can change this value, so a comparison of it keeps the verdicts of the run."""
+    if isinstance(node, tree.Name | tree.Posterior):
+        return isinstance(node, tree.Posterior) or node.kind == "column"
+    return not isinstance(node, tree.Compare) and all(map(_is_fixed, children(node)))
 
 
-def _groups(program: tree.Program, nominal: Evaluator) -> Iterator[list[_Sweep]]:
+def _groups(every: list[Bound], nominal: Evaluator) -> Iterator[list[_Sweep]]:
     """A comparison that the run never reached cannot have tipped it, and is left out."""
     bounds: dict[tree.Node, list[Bound]] = {}
-    for bound in thresholds(program.clause_expressions()):
+    for bound in every:
         if bound.comparison in nominal.values and bound.operator not in ("==", "!="):
             bounds.setdefault(bound.node, []).append(bound)
     group: list[_Sweep] = []
