@@ -6,7 +6,6 @@ import time
 import tracemalloc
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import median
 
 DOSERULE = str(Path(sys.executable).with_name("doserule"))
 _SECONDS_EACH = 1.0
@@ -18,11 +17,11 @@ _PEAK_OF = (
 
 
 def seconds(*calls: Callable[[], object], budget: float = _SECONDS_EACH) -> list[float]:
-    """The median time of each call. They take turns, so that a busy moment slows them alike."""
+    """The best time of each call, since other work can only add to it. The calls take turns."""
     rounds: list[list[float]] = []
     while sum(map(sum, rounds)) < budget * len(calls) or (len(rounds) < 3 and sum(rounds[0]) < 5):
         rounds.append([_once(call) for call in calls])
-    return [median(times) for times in zip(*(rounds[1:] or rounds), strict=True)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def peak_bytes(call: Callable[[], object]) -> int:

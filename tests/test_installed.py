@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from helpers import EXAMPLES, REAL_TRIAL, ROOT
@@ -23,10 +24,10 @@ def succeed(*arguments, **more):
     return done.stdout
 
 
-def installed(folder, requirement):
+def installed(folder, *requirements):
     """A new environment with doserule and its own dependencies, and no extra."""
     succeed(sys.executable, "-m", "venv", folder)
-    succeed(folder / "bin" / "python", "-m", "pip", "install", "--no-compile", requirement)
+    succeed(folder / "bin" / "python", "-m", "pip", "install", "--no-compile", *requirements)
     return folder / "bin"
 
 
@@ -83,8 +84,13 @@ def test_a_missing_extra_says_how_to_install_it(from_wheel, tmp_path):
     assert done.returncode == 2 and "pip install" in done.stderr
 
 
-def test_an_install_from_git_runs_a_catalogue_rule(repository, tmp_path):
-    scripts = installed(tmp_path / "environment", f"git+{repository.as_uri()}")
+def test_an_install_from_git_works_with_the_oldest_libraries_that_it_allows(repository, tmp_path):
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    # They have no wheels for later versions of Python.
+    oldest = [one.split(",")[0].replace(">=", "==") for one in needed if sys.version_info < (3, 13)]
+    scripts = installed(tmp_path / "environment", f"git+{repository.as_uri()}", *oldest)
+    for kept in (ROOT / "tests" / "audit" / "traces").glob("*/*.json"):
+        succeed(scripts / "doserule", "verify", kept, "--html", tmp_path / "report.html")
     assert "20 is recommended" in succeed(
         scripts / "doserule", "run", "max-target", "--summary", REAL_TRIAL, cwd=tmp_path
     )
