@@ -82,6 +82,7 @@ def commands(folder: Path) -> Iterator[Row]:
     timed = {
         "`run --summary`": Command(*from_summary),
         "`run --data`": Command(*from_data),
+        "`run --data`, beta model": Command("run", "boin", "--data", from_data[-1]),
         "`check`": Command("check", EXAMPLES / "neuenschwander.rule"),
         "`verify`, with a refit": Command("verify", folder / "real.json"),
     }
