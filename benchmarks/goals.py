@@ -71,8 +71,11 @@ def one_decision(folder: Path) -> Iterator[Row]:
     rule, summary, in_cel = doserule.parse(inputs.ONE_LINE), inputs.summary(10), peers.cel_rule()
     table = peers.rows(summary["dose"], inputs.tables(1, 10), 0)
     assert rule.run(summary=summary).decisions[0].doses == [str(int(in_cel(table)[-1]["dose"]))]
-    ours, theirs = seconds(lambda: rule.run(summary=summary).digest, lambda: in_cel(table))
-    yield within("one traced and sealed decision", ours, "cel-python, untraced", theirs, 2)
+    ours, sealed, theirs = seconds(
+        lambda: rule.run(summary=summary), lambda: rule.run(summary=summary).digest, lambda: in_cel(table)
+    )
+    yield within("one traced decision", ours, "cel-python, untraced", theirs, 2)
+    yield within("the same, and sealed", sealed, "cel-python, untraced", theirs, 2)
 
 
 def commands(folder: Path) -> Iterator[Row]:
@@ -119,10 +122,8 @@ def against_jags(folder: Path) -> Iterator[Row]:
     data, means = inputs.data(10), (-1.1 + step * 1e-6 for step in itertools.count())
     fit, start_up = peers.jags_fit(folder, inputs.amounts(10), data)
     texts = (inputs.model_rule(10, mean) for mean in means)
-    # Each rule has a prior of its own, and is fitted once. A first run on a summary only checks it.
+    # Each rule has a prior of its own, and is run once, so that no fit can have been kept.
     unfitted = [doserule.parse(next(texts)) for _ in range(600)]
-    for rule in unfitted:
-        rule.run(summary=inputs.summary(10))
     timed = {
         "data to a traced decision, with a new model": lambda: unfitted.pop().run(data=data),
         "the same from the rule's text, and sealed": lambda: (

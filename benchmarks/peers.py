@@ -33,7 +33,7 @@ def zen_rule() -> Callable[[list[dict[str, float]]], float]:
 
 def cel_rule() -> Callable[[list[dict[str, float]]], object]:
     """The qualifying doses. CEL has no `max`, so taking the last is left out, in its favour."""
-    environment = celpy.Environment()
+    environment = celpy.Environment(runner_class=celpy.CompiledRunner)
     program = environment.program(
         environment.compile("doses.filter(d, d.overdose <= 0.25 && d.target >= 0.20)")
     )

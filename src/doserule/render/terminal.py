@@ -25,9 +25,8 @@ def screen(trace: Trace) -> str:
         reasons = [f"{doses}: {reason}" for doses, reason in sentences.reasons(trace, decision)]
         blocks += _section("Why not the others" if decision.doses else "Why not", reasons)
         points = [point for point in decision.tipping_points if point.low or point.high]
-        blocks += _section(
-            "Tipping points", [f"`{p.text}`: {sentences.tipping(trace, decision, p)}" for p in points]
-        )
+        ranges = [f"`{p.text}`: {sentences.tipping(trace, decision, p)} (line {p.line})" for p in points]
+        blocks += _section("Tipping points", ranges)
     evidence = listed([given.name for given in trace.inputs if given.role != "rule"])
     blocks.append(
         paragraph(" ".join([f"Decided by {trace.rule.name}, from {evidence}.", *sentences.notes(trace)]))

@@ -9,7 +9,6 @@ from doserule.core.doses import Doses
 from doserule.core.errors import Finding, Place, did_you_mean, refusal
 from doserule.core.files import PathLike
 from doserule.evidence import gather
-from doserule.evidence.gathered import Needs
 from doserule.language import tree
 from doserule.language.checks import check
 from doserule.language.columns import Reads, reads
@@ -32,7 +31,11 @@ class Rule:
         if not isinstance(program, tree.Program):
             raise refusal("a Rule is not made directly", advice="use `load` for a file, or `parse` for text")
         self.program, self.file_sha256 = program, file_sha256
-        self._findings: dict[Doses | None, list[Finding]] = {}
+        self.digest = meaning_digest(program)
+        """A SHA-256 digest of the rule's meaning: layout, comments and letter case do not change it."""
+        self.needs = needs_of(program)
+        self._reading = explain(program)
+        self._findings: dict[Doses | None, list[Finding]] = {None: check(program)} if program.doses else {}
 
     @property
     def name(self) -> str:
@@ -43,29 +46,19 @@ class Rule:
         return self.program.source.text
 
     @cached_property
-    def digest(self) -> str:
-        """A SHA-256 digest of the rule's meaning: layout, comments and letter case do not change it."""
-        return meaning_digest(self.program)
-
-    @cached_property
-    def needs(self) -> Needs:
-        return needs_of(self.program)
-
-    @cached_property
     def record(self) -> RuleFile:
         """The rule as traces and reports hold it."""
-        reading = explain(self.program)
         return RuleFile(
             name=self.name,
             text=self.text,
             meaning=self.digest,
             protocol=self.program.protocol,
-            reading=reading,
+            reading=self._reading,
         )
 
     def explain(self) -> str:
         """The rule as English paragraphs for a protocol."""
-        return "\n\n".join(self.record.reading)
+        return "\n\n".join(self._reading)
 
     def reads(self) -> Reads:
         """What the rule's decisions need from their evidence."""
@@ -73,6 +66,7 @@ class Rule:
 
     def check(self, doses: Doses | None = None) -> list[Finding]:
         """Faults that show without evidence. `doses` stands in for a missing `doses` statement."""
+        doses = None if self.program.doses else doses
         if doses not in self._findings:
             self._findings = {doses: check(self.program, doses)}
         return list(self._findings[doses])
