@@ -50,6 +50,7 @@ def exact(text, scenarios=SCENARIOS):
 
 def run_on(rule, cohorts):
     """The trace after cohorts of (dose, n, dlt)."""
+    cohorts = cohorts or [(rule.program.doses.labels[0], 0, 0)]
     data = {name: [cohort[i] for cohort in cohorts] for i, name in enumerate(("dose", "n", "dlt"))}
     return rule.run(data={**data, "cohort": list(range(1, len(cohorts) + 1))})
 

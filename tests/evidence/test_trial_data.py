@@ -40,11 +40,11 @@ def test_backfill_counts_as_patients_but_not_as_a_cohort(saved):
     )
 
 
-def test_a_header_alone_means_no_patients_if_the_rule_has_the_doses(saved):
-    data = saved("cohort,dose,n,dlt\n")
+def test_a_header_alone_is_refused_and_a_row_of_zeros_means_no_patients(saved):
+    assert "no rows under the header" in refused("10 20", data=saved("cohort,dose,n,dlt\n"))
+    data = saved("cohort,dose,n,dlt\n1,10,0,0\n")
     found = values(read("10 20", wants=ORDERED, data=data))
     assert (found["n"], found["current"]) == ([0, 0], [False, False])
-    assert "`doses` statement" in refused(data=data)
 
 
 def test_cohorts_without_an_order_matter_only_to_a_rule_that_asks_for_it(saved):

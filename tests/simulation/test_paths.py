@@ -67,7 +67,7 @@ def test_the_table_never_rounds_a_probability_onto_its_cutoff(tmp_path):
     (tmp_path / "a.rule").write_text(f"""{DOSES} model beta(a = 1, b = 1);
         trial cohorts(start = 10, size = 1, max_patients = 9);
         define overdose = P(tox >= 0.4999); admissible where overdose <= 0.25; {UP}""")
-    (tmp_path / "d.csv").write_text("cohort,mg,n,dlt\n")
+    (tmp_path / "d.csv").write_text("cohort,mg,n,dlt\n1,10,0,0\n")
     arguments = "paths", tmp_path / "a.rule", "--data", tmp_path / "d.csv", "--column", "dose=mg"
     assert "0/1 at 10 mg stop [1] 10 mg 0.2501" in " ".join(command(*arguments).out.split())
     assert json.loads(command(*arguments, "--json").out)["paths"][1]["values"]["overdose"][0] == approx(

@@ -9,7 +9,7 @@ import numpy as np
 from doserule.core.table import COHORT_COLUMNS, Column
 from doserule.core.values import Flags, Numbers, Values, truths
 from doserule.evidence.cells import is_numeric, text_of, truth_of
-from doserule.evidence.dose_list import STATE_DOSES, DoseList, brief, numbers_in
+from doserule.evidence.dose_list import DoseList, brief, numbers_in
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.sources import open_table
 from doserule.evidence.summary import dose_column
@@ -29,9 +29,10 @@ class TrialData:
         self._dose = dose_column(self.table, self.found)
 
     def locate(self, doses: DoseList) -> None:
-        if not self.table.rows and doses.doses is None:
-            message = "there are no rows under the header, so the doses are not known"
-            raise self.table.refusal(message, STATE_DOSES)
+        # A failed export looks just like this, and would get a dose from the prior alone.
+        if not self.table.rows:
+            advice = "if nobody has been treated yet, say so with a row whose `n` and `dlt` are 0"
+            raise self.table.refusal("there are no rows under the header", advice)
         self._positions = np.array(doses.of_column(self.table, self._dose, complete=False), dtype=np.intp)
 
     def columns(self, doses: int, needed: Collection[str]) -> dict[str, Column]:
