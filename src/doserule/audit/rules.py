@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from doserule.audit.differences import Fault, refusal_is_fault
 from doserule.core import registry
 from doserule.core.errors import refusal
-from doserule.language.tree import quote
+from doserule.language.meaning import unshared_statements
 from doserule.records.trace import Plugin, Trace
 from doserule.rule import Rule, parse
 
@@ -46,12 +46,5 @@ def _is_installed(plugin: Plugin) -> bool:
 
 
 def _differing_statements(embedded: Rule, protocol: Rule) -> Iterator[str]:
-    from difflib import SequenceMatcher
-
-    ours, theirs = ([one.meaning for one in rule.program.statements] for rule in (embedded, protocol))
-    for tag, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs).get_opcodes():
-        sides = ("the trace", embedded, start, end), (protocol.name, protocol, other_start, other_end)
-        for name, rule, first, last in sides if tag != "equal" else ():
-            source = rule.program.source
-            for one in rule.program.statements[first:last]:
-                yield f"only in {name}, line {source.line(one.span)}: {quote(source, one.span)}"
+    for side, line, text in unshared_statements(embedded.program, protocol.program):
+        yield f"only in {protocol.name if side else 'the trace'}, line {line}: {text}"

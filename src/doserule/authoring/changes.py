@@ -1,14 +1,14 @@
 """How the texts of two rules differ, and which of those differences a table of values cannot show."""
 
 from collections.abc import Hashable, Iterator
-from difflib import SequenceMatcher
 from typing import Literal
 
 from doserule.core.doses import dose_key, unit_key
 from doserule.language import tree
 from doserule.language.columns import posterior_definitions
+from doserule.language.meaning import unshared_statements
 from doserule.language.queries import quantity_of, shape
-from doserule.language.tree import Program, quote
+from doserule.language.tree import Program
 from doserule.records.decision import Record
 
 
@@ -27,12 +27,8 @@ class Change(Record):
 
 
 def differing_statements(first: Program, second: Program) -> Iterator[Statement]:
-    meanings = [[statement.meaning for statement in one.statements] for one in (first, second)]
-    for tag, a, b, c, d in SequenceMatcher(None, meanings[0], meanings[1]).get_opcodes():
-        for side, program, part in (("first", first, slice(a, b)), ("second", second, slice(c, d))):
-            for span, _ in program.statements[part] if tag != "equal" else ():
-                fields = {"line": program.source.line(span), "text": quote(program.source, span)}
-                yield Statement.model_validate({"rule": side, **fields})
+    for side, line, text in unshared_statements(first, second):
+        yield Statement(rule="second" if side else "first", line=line, text=text)
 
 
 def same_but_for_model(first: Program, second: Program) -> bool:

@@ -57,15 +57,15 @@ def depended_on(program: tree.Program, decision: tree.Decision) -> list[tree.Dec
     for other in reversed(program.decisions):
         if other.name in names:
             used.append(other)
-            names.update(*map(_decisions_used, other.expressions()))
+            names.update(*map(decisions_used, other.expressions()))
     return used[::-1]
 
 
 @once_per_node
-def _decisions_used(node: Node) -> frozenset[str]:
+def decisions_used(node: Node) -> frozenset[str]:
     if isinstance(node, tree.Name) and node.kind == "decision":
         return frozenset({node.name})
-    return frozenset().union(*map(_decisions_used, children(node)))
+    return frozenset().union(*map(decisions_used, children(node)))
 
 
 def expressions_of(decisions: Iterable[tree.Decision]) -> list[Node]:

@@ -1,5 +1,6 @@
 """A rule's meaning as text. Protocols cite its digest, so this form never changes."""
 
+from collections.abc import Iterator
 from hashlib import sha256
 
 from lark import Token
@@ -26,3 +27,14 @@ def meaning_of(item: Syntax | Token) -> str:
 def meaning_digest(program: tree.Program) -> str:
     text = "\n".join(statement.meaning for statement in program.statements)
     return sha256(text.encode()).hexdigest()
+
+
+def unshared_statements(first: tree.Program, second: tree.Program) -> Iterator[tuple[int, int, str]]:
+    """Each statement that only one rule has at that point: which rule (0 or 1), its line and its text."""
+    from difflib import SequenceMatcher
+
+    ours, theirs = ([one.meaning for one in program.statements] for program in (first, second))
+    for tag, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs).get_opcodes():
+        parts = first.statements[start:end], second.statements[other_start:other_end]
+        for side, source in enumerate((first.source, second.source)) if tag != "equal" else ():
+            yield from ((side, source.line(span), tree.quote(source, span)) for span, _ in parts[side])

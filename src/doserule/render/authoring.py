@@ -11,7 +11,7 @@ from doserule.core.errors import Place
 from doserule.core.words import counted
 from doserule.records.trace import Trace
 from doserule.render import sentences
-from doserule.render.layout import paragraph, table
+from doserule.render.layout import paragraph, section, table
 
 _STAGES = {
     "admissible": "on which doses are admissible",
@@ -68,15 +68,10 @@ def comparison_screen(comparison: Comparison) -> str:
         cells = comparison.witness.cells()
         blocks.append(table(list(cells), list(cells.values())))
     blocks += ["\n".join(_pair_lines(pair, comparison.traces, names)) for pair in comparison.decisions]
-    if comparison.changes:
-        items = [paragraph(change.message, "  ", "    ") for change in comparison.changes]
-        blocks.append("\n".join(["Differences, whatever the outcomes", *items]))
+    blocks += section("Differences, whatever the outcomes", [change.message for change in comparison.changes])
     if comparison.statements:
-        items = [
-            paragraph(f"{names[one.rule == 'second']}:{one.line}: {one.text}", "  ", "      ")
-            for one in comparison.statements
-        ]
-        blocks.append("\n".join(["Statements that differ", *items]))
+        items = [f"{names[one.rule == 'second']}:{one.line}: {one.text}" for one in comparison.statements]
+        blocks += section("Statements that differ", items, hanging="      ")
     elif comparison.rules[0].digest == comparison.rules[1].digest:
         blocks.append("The statements are the same, apart from layout, comments and letter case.")
     return "\n\n".join(blocks)

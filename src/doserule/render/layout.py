@@ -21,6 +21,11 @@ def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
     )
 
 
+def section(title: str, items: Sequence[str], indent: str = "  ", hanging: str = "    ") -> list[str]:
+    """A block of items under a title; no block if there are none."""
+    return ["\n".join([title, *(paragraph(item, indent, hanging) for item in items)])] if items else []
+
+
 def table(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> str:
     """The first column is aligned left and the rest right. A heading may have several lines.
 

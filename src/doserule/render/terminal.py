@@ -8,7 +8,7 @@ from doserule.records.decision import Decision
 from doserule.records.trace import Trace
 from doserule.render import sentences
 from doserule.render.grid import Cell, grid
-from doserule.render.layout import paragraph, table
+from doserule.render.layout import paragraph, section, table
 
 _MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "kept": "kept", "": ""}
 _WIDEST_DOSE = 30
@@ -23,10 +23,10 @@ def screen(trace: Trace) -> str:
         blocks += [paragraph(f"Decision {decision.name}")] * (len(trace.decisions) > 1)
         blocks.append(_grid(trace, decision))
         reasons = [f"{doses}: {reason}" for doses, reason in sentences.reasons(trace, decision)]
-        blocks += _section("Why not the others" if decision.doses else "Why not", reasons)
+        blocks += section("Why not the others" if decision.doses else "Why not", reasons)
         points = [point for point in decision.tipping_points if point.low or point.high]
         ranges = [f"`{p.text}`: {sentences.tipping(trace, decision, p)} (line {p.line})" for p in points]
-        blocks += _section("Tipping points", ranges)
+        blocks += section("Tipping points", ranges)
     evidence = listed([given.name for given in trace.inputs if given.role != "rule"])
     blocks.append(
         paragraph(" ".join([f"Decided by {trace.rule.name}, from {evidence}.", *sentences.notes(trace)]))
@@ -73,7 +73,3 @@ def _cells(cells: list[Cell]) -> list[list[str]]:
 def _stacked(cells: list[list[str]], heights: list[int]) -> list[str]:
     padded = (cell + [""] * (height - len(cell)) for cell, height in zip(cells, heights, strict=True))
     return [line for cell in padded for line in cell]
-
-
-def _section(title: str, items: list[str]) -> list[str]:
-    return ["\n".join([title, *(paragraph(item, "  ", "    ") for item in items)])] if items else []

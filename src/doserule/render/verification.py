@@ -1,7 +1,7 @@
 """What `verify` found, for the terminal and for a page."""
 
 from doserule.records.verification import Verification
-from doserule.render.layout import paragraph
+from doserule.render.layout import paragraph, section
 
 
 def lines(verification: Verification) -> list[str]:
@@ -20,11 +20,10 @@ def screen(verification: Verification) -> str:
         from doserule.render import sentences
 
         outcomes = [f"{one.name}: {sentences.headline(trace, one)}" for one in trace.decisions]
-        blocks.append("\n".join(["The trace records", *(paragraph(text, "  ", "    ") for text in outcomes)]))
+        blocks += section("The trace records", outcomes)
     checked = "Checked" if verification.ok else "Checked before the fault"
     for title, items in ((checked, verification.checked), ("Not checked", verification.not_checked)):
-        if items:
-            blocks.append("\n".join([title, *(paragraph(item, "  - ", "    ") for item in items)]))
+        blocks += section(title, items, "  - ")
     return "\n\n".join(blocks)
 
 

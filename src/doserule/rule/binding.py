@@ -11,6 +11,7 @@ from doserule.evidence.gathered import Evidence, Needs
 from doserule.language import tree
 from doserule.language.columns import columns_read, draws_read, posterior_definitions
 from doserule.language.compiler import refuse_if_any
+from doserule.language.expressions import SETS
 from doserule.language.queries import events, is_probability
 from doserule.language.tree import Node, quote, walk
 from doserule.language.typecheck import Typing
@@ -36,11 +37,7 @@ def needs_of(program: tree.Program) -> Needs:
         probabilities=frozenset(name for name, use in {**read, **suppliable}.items() if is_probability(use)),
         events=events(program),
         variables=frozenset(draws_read(program.expressions())),
-        computed=frozenset(
-            (program.definitions.keys() | named)
-            - columns.keys()
-            - {"dose", "admissible", "eligible", "selected"}
-        ),
+        computed=frozenset((program.definitions.keys() | named) - columns.keys() - {"dose", *SETS}),
     )
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from doserule.core.errors import Finding, Place, Problem, did_you_mean, refusal
 from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, PROBABILITIES
 from doserule.language import tree
-from doserule.language.columns import columns_read, depended_on, expressions_of
+from doserule.language.columns import columns_read, decisions_used, depended_on, expressions_of
 from doserule.language.compiler import refuse_if_any
-from doserule.language.tree import NEXT_DOSE, Node, quote, walk
+from doserule.language.tree import NEXT_DOSE, Node, quote
 from doserule.posterior.estimates import can_calculate
 from doserule.rule import Rule
 from doserule.rule.findings import model_findings
@@ -31,10 +31,7 @@ class Design:
         self.rule, self.trial, self.doses = rule, whole.trial, whole.doses
         self.next_dose, self.result = decisions[NEXT_DOSE], decisions[self.trial.result]
 
-        sizing = [
-            n.name for n in walk([self.trial.size]) if isinstance(n, tree.Name) and n.kind == "decision"
-        ]
-        wanted = (NEXT_DOSE, self.result.name, *sizing)
+        wanted = (NEXT_DOSE, self.result.name, *decisions_used(self.trial.size))
         needed = {one.name for name in wanted for one in depended_on(whole, decisions[name])}
         self.program = whole._replace(decisions=tuple(one for one in whole.decisions if one.name in needed))
         self.expressions = [*expressions_of(self.program.decisions), self.trial.size]
