@@ -94,3 +94,13 @@ def test_a_negative_count_is_refused():
     rule = doserule.parse("eligible where dlt < 2; select highest dose; else none")
     with pytest.raises(doserule.DoseRuleError, match=r"-9\.0, which is not a number of patients"):
         rule.run_batch({"dose": [1, 2], "dlt": [[0, -9]]})
+
+
+def test_a_batch_doubts_the_order_of_labels_exactly_where_a_run_does():
+    table = {"dose": ["a", "b", "c"], "target": [0.1, 0.2, 0.3]}
+    across_a_gap, level = ({**table, "overdose": o} for o in ([0.2, np.nan, 0.1], [0.1, 0.1 - 1e-13, 0.2]))
+    for decide in (lambda: RULE.run(summary=across_a_gap), lambda: RULE.run_batch(across_a_gap)):
+        with pytest.raises(doserule.DoseRuleError, match=r"falls from 0\.2 at a to 0\.1 at c"):
+            decide()
+    assert RULE.run(summary=level).decisions[0].doses == ["c"]
+    assert RULE.run_batch(level)["final"].selected.tolist() == [[False, False, True]]

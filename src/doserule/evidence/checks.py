@@ -1,6 +1,5 @@
 """Checks of probabilities against each other."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,26 +8,29 @@ from doserule.core.doses import Doses
 from doserule.core.errors import Finding, Place, refusal
 from doserule.core.intervals import Region, intersection
 from doserule.core.numbers import TOLERANCE, digits_apart, show
-from doserule.core.values import Numbers
+from doserule.core.values import Flags, Numbers
 from doserule.evidence.dose_list import STATE_DOSES
+
+INFERRED_FROM_LABELS = ("label number", "row")
+
+
+def falls(overdose: Numbers) -> Flags:
+    """Where a value lies below that of some lower dose. Doses are the first axis."""
+    return np.asarray(overdose < np.fmax.accumulate(overdose) - TOLERANCE)
 
 
 def check_overdose_order(doses: Doses, overdose: Numbers, place: Place | None = None) -> tuple[Finding, ...]:
     """Overdose that falls with dose: refused if the order was inferred from labels, else a finding."""
-    if doses.order == "unordered":
+    if doses.order == "unordered" or not (fallen := falls(overdose)).any():
         return ()
-    lower, highest = 0, -math.inf
-    for index, value in enumerate(overdose.tolist()):
-        if value < highest - TOLERANCE:
-            digits = digits_apart(highest, value)
-            message = f"`overdose` falls from {show(highest, digits)} at {doses.named(lower)}"
-            message += f" to {show(value, digits)} at {doses.named(index)}"
-            if doses.order in ("label number", "row"):
-                raise refusal(f"{message}, so the doses may not be in this order", place, STATE_DOSES)
-            return (Finding("overdose-falls", message, place, "check that each value stands with its dose"),)
-        if value >= highest:
-            lower, highest = index, value
-    return ()
+    index = int(fallen.argmax())
+    lower = index - 1 - int(np.nanargmax(overdose[:index][::-1]))
+    digits = digits_apart(overdose[lower], overdose[index])
+    message = f"`overdose` falls from {show(overdose[lower], digits)} at {doses.named(lower)}"
+    message += f" to {show(overdose[index], digits)} at {doses.named(index)}"
+    if doses.order in INFERRED_FROM_LABELS:
+        raise refusal(f"{message}, so the doses may not be in this order", place, STATE_DOSES)
+    return (Finding("overdose-falls", message, place, "check that each value stands with its dose"),)
 
 
 def heaviest_disjoint(events: Mapping[str, Region], shares: Mapping[str, float]) -> list[str]:

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doserule.core.errors import Problem, did_you_mean, refusal
+from doserule.core.errors import Place, Problem, did_you_mean, refusal
 from doserule.core.table import COUNT_COLUMNS
 from doserule.core.values import Flags, Type, Values, truths
 from doserule.engine.selection import decide_batch
 from doserule.evidence import gather
 from doserule.evidence.cells import cell_of
+from doserule.evidence.checks import INFERRED_FROM_LABELS, check_overdose_order, falls
 from doserule.evidence.gathered import Needs
 from doserule.language import tree
 from doserule.language.columns import columns_read
@@ -65,15 +66,14 @@ def run_batch(program: tree.Program, needs: Needs, tables: Mapping[str, Any]) ->
             f"the columns differ in their number of tables: { {n: v.shape[1] for n, v in columns.items()} }"
         )
     columns = columns if in_order else {name: values[order] for name, values in columns.items()}
-    if (
-        doses.order in ("label number", "row")
-        and "overdose" in columns
-        and (np.diff(columns["overdose"], axis=0) < 0).any()
-    ):
-        raise refusal(
-            "`overdose` falls along the order of these labels", advice="state their order with `doses`"
-        )
     types_of(program, doses, columns)
+    if (
+        doses.order in INFERRED_FROM_LABELS
+        and "overdose" in columns
+        and columns["overdose"].dtype.kind == "f"
+    ):
+        for table in np.flatnonzero(falls(columns["overdose"]).any(axis=0))[:1]:
+            check_overdose_order(doses, columns["overdose"][:, table], Place(f"<table {table}>"))
 
     outcomes, back = decide_batch(program, doses, columns), slice(None) if in_order else np.argsort(order)
     return {
