@@ -69,7 +69,7 @@ def step_by_run(rule, cohorts):
         ]
     dose = following.doses[0] if cohorts else trace.table[trial.start].dose
     values = next(row.values for row in trace.table if row.dose == dose)
-    size = values[trial.size.name] if hasattr(trial.size, "name") else trial.size.value
+    size = values[trial.sizes[0].name] if hasattr(trial.sizes[0], "name") else trial.sizes[0].value
     return (None if size is None else (dose, min(int(size), room))), None
 
 

@@ -1,11 +1,11 @@
 """All that a plug-in needs. The built-in functions, selectors and models use these same names."""
 
-from doserule.core.doses import Doses
 from doserule.core.errors import Finding
-from doserule.core.models import Estimate, Posterior, ToxicityModel
 from doserule.core.numbers import compare
 from doserule.core.registry import Function, Model, Selector, register
 from doserule.core.values import FALSE, TRUE, UNKNOWN, Type
+from doserule.models.interface import Estimate, Posterior, ToxicityModel
+from doserule.trial.doses import Doses
 
 __all__ = [
     "FALSE",

@@ -15,7 +15,7 @@ from audit.kept import EVIDENCE, INPUTS, KEPT
 from fuzzing import fuzz
 
 import doserule
-from doserule.render.verification import page, screen
+from doserule.render.verification_view import page, screen
 
 BYTES = [b"", b"\0", b"\xff", b"\xef\xbb\xbf", b"\\ud800", b"NaN", b"1e999", b"9" * 5000, b"[" * 5000]
 BYTES += [bytes([byte]) for byte in b'"\\{}[],:-.0e \n']

@@ -11,7 +11,7 @@ from helpers import run
 
 import doserule
 from doserule.audit import load_trace, verify
-from doserule.audit.document import TRACE_BYTES
+from doserule.audit.opening import TRACE_BYTES
 
 TEXT = (KEPT / "counts.json").read_text(encoding="utf-8")
 

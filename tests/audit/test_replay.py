@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 import doserule
 from doserule.audit import verify
 from doserule.core.errors import Finding
-from doserule.posterior import direct, stability
+from doserule.inference import direct
 from doserule.rule import rule as rule_module
+from doserule.rule import stability
 
 DATA = {"dose": [10, 20], "n": [3, 3], "dlt": [0, 1]}
 COUNTED = (

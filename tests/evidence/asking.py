@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from doserule.core.doses import Doses
 from doserule.core.errors import DoseRuleError
-from doserule.core.table import PROBABILITIES
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import plain
 from doserule.evidence import Needs, gather
+from doserule.trial.doses import Doses
 
 FILES = Path(__file__).parent / "files"
 

@@ -5,7 +5,7 @@ import pytest
 from evidence.asking import codes, read, refused
 
 import doserule
-from doserule.evidence import limits
+from doserule.evidence import maxima
 from doserule.evidence.draws import stream
 
 TOX = [[0.1, 0.11, 0.12, 0.13], [0.2, 0.21, 0.22, 0.23]]
@@ -192,7 +192,7 @@ def test_a_long_read_shows_progress_only_on_request(saved, monkeypatch, capsys):
 
 @pytest.mark.parametrize(("limit", "size"), [("DRAW_VALUES", 8), ("DRAWS_BYTES", len("10,20\n" + WIDE))])
 def test_a_limit_admits_its_size_and_no_more(saved, monkeypatch, limit, size):
-    monkeypatch.setattr(limits, limit, size)
+    monkeypatch.setattr(maxima, limit, size)
     assert tox(read(draws=saved("10,20\n" + WIDE))) == TOX
-    monkeypatch.setattr(limits, limit, size - 1)
+    monkeypatch.setattr(maxima, limit, size - 1)
     assert "limit of" in refused(draws=saved("10,20\n" + WIDE))

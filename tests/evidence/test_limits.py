@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from evidence.asking import FILES, read, refused, values
 
-from doserule.evidence import limits
+from doserule.evidence import maxima
 
 DOSES = "10 20 40"
 
@@ -20,9 +20,9 @@ DOSES = "10 20 40"
 def test_an_rds_file_is_read_up_to_its_unpacked_limit(saved, monkeypatch, packing):
     content = gzip.decompress((FILES / "summary.rds").read_bytes())
     path = saved(packing.compress(content), "summary.rds")
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", len(content))
+    monkeypatch.setattr(maxima, "UNPACKED_BYTES", len(content))
     assert values(read(summary=path))["overdose"] == [0.05, None, 0.6]
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", len(content) - 1)
+    monkeypatch.setattr(maxima, "UNPACKED_BYTES", len(content) - 1)
     assert "unpacked" in refused(summary=path)
     assert "did not write it" in refused(summary=saved(gzip.compress(gzip.compress(b"X\n")), "twice.rds"))
 
@@ -43,9 +43,9 @@ def test_sizes_that_are_only_declared_are_refused(tmp_path):
 
 def test_a_parquet_summary_has_a_summarys_limit(tmp_path, monkeypatch):
     pd.DataFrame({"dose": ["D1", "D2"], "overdose": ["1%", None]}).to_parquet(path := tmp_path / "a.parquet")
-    monkeypatch.setattr(limits, "TABLE_CELLS", 4)
+    monkeypatch.setattr(maxima, "TABLE_CELLS", 4)
     assert values(read(summary=path)) == {"overdose": [0.01, None]}
-    monkeypatch.setattr(limits, "TABLE_CELLS", 3)
+    monkeypatch.setattr(maxima, "TABLE_CELLS", 3)
     assert "limit of 3" in refused(summary=path)
 
 

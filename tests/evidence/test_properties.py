@@ -6,9 +6,9 @@ from evidence.asking import read, values
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doserule.core.doses import Doses
 from doserule.core.errors import DoseRuleError
 from doserule.evidence import read_scenarios
+from doserule.trial.doses import Doses
 
 HEADERS = "dose dlt n cohort backfill patient overdose target draws ess tox chain draw 10 20"
 HEADERS += " p[1] p[2] slope intercept"

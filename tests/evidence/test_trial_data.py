@@ -2,9 +2,9 @@ import pytest
 from evidence.asking import read, refused, values
 
 import doserule
-from doserule.core.doses import Doses
 from doserule.core.errors import DoseRuleError
 from doserule.evidence import read_scenarios
+from doserule.trial.doses import Doses
 
 ORDERED = {"current": None}
 

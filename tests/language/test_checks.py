@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from random_rules import conditions, numbers
 
-from doserule.core.doses import Doses
 from doserule.core.errors import DoseRuleError
 from doserule.engine.selection import decide_batch
 from doserule.language.checks import check
 from doserule.language.compiler import compile_rule
+from doserule.trial.doses import Doses
 
 SAFE = "admissible where overdose <= 0.25;"
 HIGHEST = "select highest dose; else none"

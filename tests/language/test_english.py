@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from random_rules import rules
 
 from doserule.core import registry
-from doserule.core.doses import Doses
 from doserule.core.errors import DoseRuleError
 from doserule.core.values import Type, truths
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import decide_batch
 from doserule.language.compiler import compile_rule
 from doserule.language.english import explain
+from doserule.trial.doses import Doses
 
 DOSES = Doses(("5", "10", "20", "100"))
 _draw, _SHAPE = np.random.default_rng(1).choice, (4, 300)

@@ -3,7 +3,7 @@ from helpers import EXAMPLES, command, underlined
 from simulated import DESIGNS, DOSES, SCENARIOS, TRIED, UP, exact
 
 import doserule
-from doserule.simulation import limits, paths, simulate
+from doserule.simulation import budget, paths, simulate
 
 TRIAL = f"{DOSES} trial cohorts(start = 10, size = 3, max_patients = 9);"
 SIZED = f"{TRIAL.replace('size = 3', 'size = size')} {UP} {TRIED}"
@@ -66,7 +66,7 @@ def test_a_size_that_no_trial_can_meet_does_no_harm():
         ({"trials": 10, "exact": True}, "either"),
         ({"trials": 0}, "whole number from 1"),
         ({"trials": 2.5}, "whole number from 1"),
-        ({"trials": limits.TRIALS + 1}, "10,000,000"),
+        ({"trials": budget.TRIALS + 1}, "10,000,000"),
         ({"trials": 10, "seed": -1}, "`seed`"),
         ({"trials": 10, "seed": None}, "`seed`"),
         ({"trials": 10, "executor": 4}, "Executor"),
@@ -95,7 +95,7 @@ def test_bad_usage_is_refused(options, words):
 
 @pytest.mark.parametrize("limit", ["EXACT_STATES", "HELD_AT_ONCE", "STATE_BYTES"])
 def test_an_exact_calculation_stops_at_its_limit_and_points_to_sampling(limit, monkeypatch):
-    monkeypatch.setattr(limits, limit, 30)
+    monkeypatch.setattr(budget, limit, 30)
     rule = doserule.parse(DESIGNS["up and down"])
     with pytest.raises(doserule.DoseRuleError, match=r"(?s)by patient \d of 7.*--trials"):
         simulate(rule, SCENARIOS, exact=True)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from doserule.audit import reruns
 from doserule.audit.differences import Fault, refusal_is_fault, require_same
-from doserule.audit.findings import unconfirmed_findings
-from doserule.audit.tables import Rebuilt
+from doserule.audit.rebuilt_table import Rebuilt
+from doserule.audit.recorded_findings import unconfirmed_findings
 from doserule.core.words import listed
-from doserule.posterior.estimates import Table
 from doserule.records.trace import InputFile, Trace
 from doserule.rule import Rule
 from doserule.rule.tracing import trace_of
+from doserule.trial.table import Table
 
 _WORDING = ("rule.reading", "decisions.cause")
 _PROVENANCE = ("created", "versions", "plugins.distribution", "plugins.version")

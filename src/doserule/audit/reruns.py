@@ -6,11 +6,11 @@ import numpy as np
 
 from doserule.audit.differences import Fault, require_same, shown
 from doserule.language import tree
-from doserule.language.columns import columns_read, depended_on, expressions_of
-from doserule.posterior.estimates import Table
-from doserule.posterior.stability import UNSTABLE_SHARE, verdict
+from doserule.language.reads import columns_read, depended_on, expressions_of
 from doserule.records.decision import Decision, Outcome, StabilityCheck
 from doserule.records.trace import Trace
+from doserule.rule.stability import UNSTABLE_SHARE, verdict
+from doserule.trial.table import Table
 
 _NEEDS = ("times_more_draws", "draws_needed", "ess_needed")
 SAMPLED = (

@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterator
 from typing import Literal
 
-from doserule.core.doses import dose_key, unit_key
 from doserule.language import tree
-from doserule.language.columns import posterior_definitions
 from doserule.language.meaning import unshared_statements
 from doserule.language.queries import quantity_of, shape
+from doserule.language.reads import posterior_definitions
 from doserule.language.tree import Program
-from doserule.records.decision import Record
+from doserule.records.base import Record
+from doserule.trial.doses import dose_key, unit_key
 
 
 class Statement(Record):
@@ -102,4 +102,4 @@ def _model(program: Program) -> object:
 
 def _trial(program: Program) -> object:
     trial, labels = program.trial, program.doses.labels if program.doses else ()
-    return trial and (dose_key(labels[trial.start]), shape(trial.size), trial.max_patients, trial.result)
+    return trial and (dose_key(labels[trial.start]), shape(trial.sizes[0]), trial.max_patients, trial.result)

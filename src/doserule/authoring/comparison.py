@@ -15,17 +15,18 @@ from doserule.authoring.changes import (
     same_but_for_model,
 )
 from doserule.authoring.inline import Inline, run_inline
-from doserule.authoring.layout import clashes
-from doserule.authoring.outcomes import bare, same_outcome
+from doserule.authoring.same_outcome import bare, same_outcome
 from doserule.authoring.search import Batch, search_summaries
+from doserule.authoring.shared_summary import clashes
 from doserule.authoring.trials import search_trials
 from doserule.authoring.witness import Witness
-from doserule.core.doses import dose_key
 from doserule.core.errors import DoseRuleError, Place, each_or_refuse
 from doserule.core.files import PathLike
-from doserule.records.decision import Decision, Outcome, Record
+from doserule.records.base import Record
+from doserule.records.decision import Decision, Outcome
 from doserule.records.trace import Trace
 from doserule.rule import Rule, load
+from doserule.trial.doses import dose_key
 
 Stage = Literal["admissible", "eligible", "select", "require"]
 _CONFIRMATIONS = 5

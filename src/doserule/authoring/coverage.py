@@ -17,6 +17,7 @@ from doserule.language.queries import constant
 from doserule.language.tree import Node, children, outside_posterior, quote, walk
 from doserule.language.typecheck import Typing
 from doserule.records import decision as records
+from doserule.records.base import Record
 from doserule.records.trace import Trace
 
 Kind = Literal["clause", "boundary", "outcome"]
@@ -24,7 +25,7 @@ _Mark = tuple[Span, str]
 _MADE_OF_PARTS = (tree.Logic, tree.Not, tree.Defined, tree.Literal)
 
 
-class Gap(records.Record):
+class Gap(Record):
     kind: Kind
     line: int
     message: str

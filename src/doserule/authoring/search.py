@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.authoring.tables import Tables
+from doserule.authoring.plausible_summaries import Tables
 from doserule.authoring.witness import Witness, disagreements
-from doserule.core.doses import Doses
 from doserule.core.values import Flags, Numbers, Values
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import decide, decide_batch
@@ -18,6 +17,7 @@ from doserule.language.queries import is_named, is_posterior, thresholds, unalia
 from doserule.language.tree import Node, children, walk
 from doserule.rule import Rule
 from doserule.rule.binding import types_of
+from doserule.trial.doses import Doses
 
 SEED = 1
 _DOSES, _MOST_DOSES = 6, 40

@@ -10,15 +10,16 @@ from pydantic import computed_field
 from doserule.authoring.coverage import Coverage, Gap
 from doserule.authoring.examples import Example, read_examples
 from doserule.authoring.inline import run_inline
-from doserule.authoring.outcomes import bare, same_outcome
-from doserule.core.doses import unit_key
+from doserule.authoring.same_outcome import bare, same_outcome
 from doserule.core.errors import DoseRuleError, Place, did_you_mean, each_or_refuse, refusal
 from doserule.core.files import PathLike
-from doserule.records.decision import Outcome, Record
+from doserule.records.base import Record
+from doserule.records.decision import Outcome
 from doserule.records.trace import Trace
 from doserule.rule import Rule, load
 from doserule.rule.catalogue import catalogue
 from doserule.rule.tracing import versions
+from doserule.trial.doses import unit_key
 
 _RULE, _TESTS = ".rule", ".test.toml"
 

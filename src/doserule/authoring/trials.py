@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from doserule.authoring.layout import COUNTS
 from doserule.authoring.search import SEED, Batch
+from doserule.authoring.shared_summary import COUNTS
 from doserule.authoring.witness import disagreements, witness_of
-from doserule.core.doses import Doses, dose_key, unit_key
 from doserule.core.values import Values, truths
 from doserule.engine.selection import Outcomes, decide_batch
+from doserule.inference.fitting import can_calculate, from_model
 from doserule.language import tree
-from doserule.language.columns import columns_read
-from doserule.posterior.estimates import can_calculate, from_model
+from doserule.language.reads import columns_read
+from doserule.trial.doses import Doses, dose_key, unit_key
 
 _COHORTS, _SIZE = 8, 3
 _CELLS = 1_000

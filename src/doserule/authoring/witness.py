@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 
 from doserule.authoring.changes import paired_decisions
-from doserule.authoring.outcomes import label_key
-from doserule.core.doses import Doses, dose_key
+from doserule.authoring.same_outcome import label_key
 from doserule.core.numbers import show
 from doserule.core.values import Flags, Values, plain
 from doserule.engine.selection import Outcomes
 from doserule.language.tree import Decision, Program
-from doserule.records.decision import Record
+from doserule.records.base import Record
+from doserule.trial.doses import Doses, dose_key
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

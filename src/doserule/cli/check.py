@@ -6,10 +6,10 @@ from typing import Any
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, FAULT_FOUND, complain
 from doserule.core.errors import each_or_refuse
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS
 from doserule.core.words import counted, listed
-from doserule.render.layout import finding, paragraph
+from doserule.render.plain_text import finding, paragraph
 from doserule.rule import Rule, load
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,10 +3,10 @@ import argparse
 from doserule.authoring import compare
 from doserule.cli import options as shared
 from doserule.cli.console import FAULT_FOUND, ascii_json, complain
-from doserule.cli.outcomes import exit_status, report_findings
+from doserule.cli.exit_status import exit_status, report_findings
 from doserule.core.errors import printable, refusal
 from doserule.core.files import write_text
-from doserule.render.authoring import comparison_screen
+from doserule.render.authoring_view import comparison_screen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@ import argparse
 
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED
-from doserule.render.layout import paragraph
+from doserule.render.plain_text import paragraph
 from doserule.rule import load
 
 

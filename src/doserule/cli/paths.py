@@ -2,11 +2,11 @@ import argparse
 
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, ascii_json
-from doserule.cli.outcomes import report_findings
-from doserule.render.paths import screen
+from doserule.cli.exit_status import report_findings
+from doserule.render.paths_view import screen
 from doserule.rule import load
 from doserule.simulation import paths
-from doserule.simulation.hypothetical import DEFAULT_COHORTS
+from doserule.simulation.decision_paths import DEFAULT_COHORTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

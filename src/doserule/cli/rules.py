@@ -2,7 +2,7 @@ import argparse
 
 from doserule.cli.console import DECIDED
 from doserule.core.errors import did_you_mean, refusal
-from doserule.render.layout import paragraph
+from doserule.render.plain_text import paragraph
 from doserule.rule.catalogue import catalogue, description
 
 

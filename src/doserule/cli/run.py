@@ -3,7 +3,7 @@ import os
 
 from doserule.cli import options as shared
 from doserule.cli.console import ascii_json
-from doserule.cli.outcomes import exit_status, report_findings
+from doserule.cli.exit_status import exit_status, report_findings
 from doserule.core.errors import Place, refusal
 from doserule.core.files import write_text
 from doserule.rule import load

@@ -4,14 +4,14 @@ from contextlib import nullcontext
 
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, ascii_json, complain
-from doserule.cli.outcomes import report_findings
+from doserule.cli.exit_status import report_findings
 from doserule.core.errors import refusal
 from doserule.core.files import write_text
-from doserule.render.characteristics import screen, undecided_notes
-from doserule.render.layout import paragraph
+from doserule.render.plain_text import paragraph
+from doserule.render.simulation_view import screen, undecided_notes
 from doserule.rule import load
-from doserule.simulation import limits, simulate
-from doserule.simulation.characteristics import DEFAULT_SEED
+from doserule.simulation import budget, simulate
+from doserule.simulation.operating_characteristics import DEFAULT_SEED
 from doserule.simulation.workers import workers
 
 
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     if options.exact and options.seed is not None:
         raise refusal("--exact draws no random numbers, so it takes no --seed", advice="leave out --seed")
-    jobs = 1 if options.jobs is None else limits.whole_number("jobs", options.jobs, 1, limits.JOBS)
+    jobs = 1 if options.jobs is None else budget.whole_number("jobs", options.jobs, 1, budget.JOBS)
     shared.check_outputs([options.html], [options.rule, options.scenarios])
     rule = load(options.rule)
     with workers(jobs) if jobs > 1 else nullcontext() as executor:

@@ -4,7 +4,7 @@ from doserule.audit import verify
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, FAULT_FOUND, ascii_json
 from doserule.core.files import write_text
-from doserule.render.verification import page, screen
+from doserule.render.verification_view import page, screen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

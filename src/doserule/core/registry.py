@@ -13,7 +13,7 @@ from doserule.core.values import Type
 from doserule.core.words import RESERVED
 
 if TYPE_CHECKING:
-    from doserule.core.models import ToxicityModel
+    from doserule.core.settings import ModelSettings
 
 ENTRY_POINT_GROUP = "doserule.plugins"
 
@@ -74,7 +74,7 @@ class Model:
     """`model NAME(SETTINGS)`. `settings` is a pydantic model, whose instances do the fitting."""
 
     name: str
-    settings: "type[ToxicityModel]"
+    settings: "type[ModelSettings]"
 
 
 Plugin = Function | Selector | Model
@@ -91,7 +91,7 @@ class Provider(NamedTuple):
 _BUILT_IN_MODULES = {
     Function: "doserule.engine.functions",
     Selector: "doserule.engine.selectors",
-    Model: "doserule.posterior.models",
+    Model: "doserule.models.built_in",
 }
 _plugins: dict[tuple[type, str], Plugin] = {}
 _providers: dict[Plugin, Provider] = {}
@@ -171,10 +171,10 @@ def _fault(plugin: Plugin) -> str | None:
     if plugin.name in RESERVED and provider(plugin):
         return "that name is a word of the language"
     if isinstance(plugin, Model):
-        from doserule.core.models import ToxicityModel
+        from doserule.core.settings import ModelSettings
 
         complete = inspect.isclass(plugin.settings) and not inspect.isabstract(plugin.settings)
-        sound = complete and issubclass(plugin.settings, ToxicityModel)
+        sound = complete and issubclass(plugin.settings, ModelSettings)
         return None if sound else "its settings must be a complete subclass of ToxicityModel"
     return _signature_fault(plugin)
 

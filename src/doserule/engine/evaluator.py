@@ -5,7 +5,6 @@ from functools import reduce
 
 import numpy as np
 
-from doserule.core.doses import Doses, dose_key
 from doserule.core.numbers import MIRRORED, calculate, compare
 from doserule.core.registry import blamed_on
 from doserule.core.source import Source
@@ -25,6 +24,7 @@ from doserule.engine.calls import call_function
 from doserule.language import tree
 from doserule.language.queries import constant, varies_by_dose
 from doserule.language.tree import Node
+from doserule.trial.doses import Doses, dose_key
 
 
 class Evaluator:

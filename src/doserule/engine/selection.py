@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doserule.core.doses import Doses
 from doserule.core.registry import Selector, blamed_on
 from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Truths, Values, is_unknown, truths
 from doserule.engine.calls import call_selector
 from doserule.engine.evaluator import Evaluator, count
 from doserule.language import tree
 from doserule.language.tree import Node
+from doserule.trial.doses import Doses
 
 NO_LABEL = -1
 _CELLS_AT_ONCE = 100_000

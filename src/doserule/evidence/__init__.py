@@ -1,9 +1,10 @@
 """Files and frames to doses, summaries, draws and trial data."""
 
-from doserule.evidence.checks import check_overdose_order
-from doserule.evidence.gathered import Draws, Evidence, Input, Needs
 from doserule.evidence.join import gather
+from doserule.evidence.needs import Needs
+from doserule.evidence.probability_checks import check_overdose_order
 from doserule.evidence.scenarios import Scenarios, read_scenarios
+from doserule.evidence.supplied import Draws, Evidence, Input
 
 __all__ = [
     "Draws",

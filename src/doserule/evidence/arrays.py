@@ -8,11 +8,11 @@ import numpy as np
 
 from doserule.core.errors import Place, refusal
 from doserule.core.values import Values
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import cell_of, quoted, text_of
 from doserule.evidence.frames import table_of
-from doserule.evidence.gathered import Input
-from doserule.evidence.table import Table
+from doserule.evidence.supplied import Input
 
 Chain = list[tuple[str, Any]]
 """Columns, each with its header."""
@@ -25,7 +25,7 @@ def columns_of(name: str, array: Values, file: str, labels: Sequence[Any] = ()) 
     """(draws,) is one column, and (draws, doses) is `name[1]`, `name[2]`, …, or `name[LABEL]`."""
     if array.ndim == 1:
         return [(name, array)]
-    if array.ndim != 2 or array.shape[1] > limits.COLUMNS:
+    if array.ndim != 2 or array.shape[1] > maxima.COLUMNS:
         message = f"{quoted(name)} has the wrong shape: the doses must run along its last axis"
         raise refusal(message, Place(file), "give an array of (draws, doses) or (chains, draws, doses)")
     texts = [text_of(cell_of(label)) for label in labels or range(1, array.shape[1] + 1)]
@@ -35,17 +35,17 @@ def columns_of(name: str, array: Values, file: str, labels: Sequence[Any] = ()) 
 
 def chain_tables(
     arrays: Mapping[str, Values], origin: Input, file: str, labels: Mapping[str, Sequence[Any]] | None = None
-) -> list[Table]:
+) -> list[CellTable]:
     """Every array has the chains along its first axis, and the draws along its second."""
     shapes = {array.shape[:2] for array in arrays.values()}
-    if len(shapes) != 1 or len(shape := shapes.pop()) < 2 or not all(shape) or shape[0] > limits.CHAINS:
+    if len(shapes) != 1 or len(shape := shapes.pop()) < 2 or not all(shape) or shape[0] > maxima.CHAINS:
         message = "the arrays are empty, or differ in their numbers of chains or draws"
         advice = (
-            f"give arrays of (draws, doses) or (chains, draws, doses), with at most {limits.CHAINS:,} chains"
+            f"give arrays of (draws, doses) or (chains, draws, doses), with at most {maxima.CHAINS:,} chains"
         )
         raise refusal(message, Place(file), advice)
     width = sum(array[0, 0].size if array.ndim > 2 else 1 for array in arrays.values())
-    limits.refuse_past(shape[0] * width, limits.TABLE_CELLS, "columns, over all the chains,", file)
+    maxima.refuse_past(shape[0] * width, maxima.TABLE_CELLS, "columns, over all the chains,", file)
     tables = []
     for chain in range(shape[0]):
         named = (
@@ -56,7 +56,7 @@ def chain_tables(
     return numbered(tables)
 
 
-def numbered(chains: list[Table]) -> list[Table]:
+def numbered(chains: list[CellTable]) -> list[CellTable]:
     """With no lines to point at, a refusal names the chain."""
     for number, table in enumerate(chains if len(chains) > 1 else (), 1):
         table.part = f"chain {number}, "
@@ -87,7 +87,7 @@ def as_array(values: Any, file: str) -> Values:
     return array
 
 
-def tox_tables(array: Values, origin: Input, file: str) -> list[Table]:
+def tox_tables(array: Values, origin: Input, file: str) -> list[CellTable]:
     """An array with no names holds draws of `tox`."""
     if array.ndim not in (2, 3):
         message = f"an array of draws cannot have the shape {array.shape}"

@@ -7,24 +7,24 @@ from itertools import compress, islice
 from typing import NamedTuple
 
 from doserule.core.errors import DoseRuleError, Place, refusal
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import Mark
-from doserule.evidence.gathered import Input
-from doserule.evidence.grid import Expected, Row, columns_under, find_header, headers_over
-from doserule.evidence.table import Table
+from doserule.evidence.header_search import Expected, Row, columns_under, find_header, headers_over
+from doserule.evidence.supplied import Input
 
 _NOTES = ("#", "```")
 
 
-class Layout(NamedTuple):
+class Dialect(NamedTuple):
     delimiter: str
     header: Row
     headers: list[str]
     sample: list[Row]
     """The first rows under the header."""
 
-    def table(self, origin: Input, file: str, rows: Sequence[Row], mark: Mark | None = None) -> Table:
-        return Table(
+    def table(self, origin: Input, file: str, rows: Sequence[Row], mark: Mark | None = None) -> CellTable:
+        return CellTable(
             origin,
             file,
             self.headers,
@@ -37,12 +37,12 @@ class Layout(NamedTuple):
         )
 
 
-def read_delimited(text: str, origin: Input, file: str, expected: Expected) -> Table:
+def read_delimited(text: str, origin: Input, file: str, expected: Expected) -> CellTable:
     lines = lines_of(text)
     layout = find_layout(lines, file, expected)
     filled = compress(enumerate(lines, 1), lines)
     rows = rows_of(filled, layout.delimiter, file, after=layout.header.line)
-    body = list(islice((row for row in rows if not is_note(row, layout, file)), limits.TABLE_ROWS + 1))
+    body = list(islice((row for row in rows if not is_note(row, layout, file)), maxima.TABLE_ROWS + 1))
     return layout.table(origin, file, body)
 
 
@@ -80,7 +80,7 @@ def rows_of(lines: Iterable[tuple[int, str]], delimiter: str, file: str, after: 
         raise refusal(message, Place(file, pending[0][0]), "check the quotes, from this line on") from None
 
 
-def is_note(row: Row, layout: Layout, file: str) -> bool:
+def is_note(row: Row, layout: Dialect, file: str) -> bool:
     """A line that starts with #, unless it has the cells of a row: `#12` may be a patient."""
     if not row.text.startswith(_NOTES):
         return False
@@ -92,8 +92,8 @@ def is_note(row: Row, layout: Layout, file: str) -> bool:
     return False
 
 
-def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
-    first = lines[: limits.LINES_ABOVE_HEADER + limits.SAMPLE_ROWS]
+def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Dialect:
+    first = lines[: maxima.LINES_ABOVE_HEADER + maxima.SAMPLE_ROWS]
     if any(line.count("\0") > 2 for line in first[:1]):
         raise refusal("this is not a text file", Place(file), "save it as CSV, in UTF-8")
     (familiar, _), layout = _best_layout(first, file, expected)
@@ -104,9 +104,9 @@ def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Layout:
     return layout
 
 
-def _best_layout(first: Sequence[str], file: str, expected: Expected) -> tuple[tuple[int, int], Layout]:
+def _best_layout(first: Sequence[str], file: str, expected: Expected) -> tuple[tuple[int, int], Dialect]:
     """The delimiter under which the header has most names that are expected, and the rows fit it best."""
-    tried: list[tuple[tuple[int, int], Layout]] = []
+    tried: list[tuple[tuple[int, int], Dialect]] = []
     failure = refusal("this file is empty", Place(file), "a table needs a header, with its rows under it")
     for delimiter in "\t;,| ":
         # Spaces come last, unless they stand between quoted headers, as from R's write.table.
@@ -125,7 +125,7 @@ def _best_layout(first: Sequence[str], file: str, expected: Expected) -> tuple[t
             sample = [row for row in rows[position + 1 :] if not row.text.startswith(_NOTES)]
             headers = headers_over(rows[position], sample, file)
             fitting = 1 + sum(len(row.cells) == len(headers) for row in sample) if len(headers) > 1 else 0
-            tried.append(((familiar, fitting), Layout(delimiter, rows[position], headers, sample)))
+            tried.append(((familiar, fitting), Dialect(delimiter, rows[position], headers, sample)))
     if not tried:
         raise failure
     return max(tried, key=lambda attempt: attempt[0])

@@ -3,25 +3,25 @@
 import re
 from collections.abc import Sequence
 
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import is_numeric
 from doserule.evidence.dose_list import DoseList, Refuse
-from doserule.evidence.table import Table
 
 
 def names_dose(header: str, doses: DoseList) -> bool:
     return doses.has(_unprefixed(header, doses))
 
 
-def holds_numbers(table: Table, column: int) -> bool:
-    return any(map(is_numeric, table.cells(column, limits.SAMPLE_ROWS)))
+def holds_numbers(table: CellTable, column: int) -> bool:
+    return any(map(is_numeric, table.cells(column, maxima.SAMPLE_ROWS)))
 
 
-def at_header(table: Table) -> Refuse:
+def at_header(table: CellTable) -> Refuse:
     return lambda message, advice, _: table.refusal(message, advice)
 
 
-def dose_columns(table: Table, candidates: Sequence[int], doses: DoseList) -> list[int]:
+def dose_columns(table: CellTable, candidates: Sequence[int], doses: DoseList) -> list[int]:
     """Each dose's column, in dose order. A candidate that may be another dose is refused, not ignored."""
     by_amount = doses.doses is not None and doses.doses.amounts is not None
     spelt = {column: _unprefixed(table.headers[column], doses) for column in candidates}

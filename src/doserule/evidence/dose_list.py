@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from doserule.core.doses import Doses, Order, amount_of, dose_key, unit_key
 from doserule.core.errors import DoseRuleError
 from doserule.core.limits import DOSES
 from doserule.core.numbers import show
 from doserule.core.words import listed
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import DATE, Cell, CellError, is_numeric, number_of, quoted, text_of
 from doserule.evidence.headers import header_of
-from doserule.evidence.limits import DOSE_CHARACTERS
-from doserule.evidence.table import Table
+from doserule.evidence.maxima import DOSE_CHARACTERS
+from doserule.trial.doses import Doses, Order, amount_of, dose_key, unit_key
 
 Refuse = Callable[[str, str, int | None], DoseRuleError]
 """Makes a refusal from a message, advice, and the position of the cell at fault."""
@@ -32,7 +32,7 @@ class DoseList:
         self.source = "the rule"
         self._positions = _positions(stated) if stated else {}
 
-    def of_column(self, table: Table, column: int, *, complete: bool) -> list[int]:
+    def of_column(self, table: CellTable, column: int, *, complete: bool) -> list[int]:
         """The position of each row's dose. A complete column has every dose, once."""
         unit = header_of(table.headers[column]).unit
         return self.locate(table.cells(column), table, table.refusal, unit, once=complete, complete=complete)
@@ -40,7 +40,7 @@ class DoseList:
     def locate(
         self,
         cells: Sequence[Cell],
-        table: Table,
+        table: CellTable,
         refuse: Refuse,
         unit: str | None,
         *,
@@ -110,7 +110,7 @@ class DoseList:
                 raise refuse(message, "give every dose in one unit; units are never converted", position)
         return first
 
-    def _spelt(self, text: Cell, table: Table, refuse: Refuse, index: int) -> tuple[str, str | None]:
+    def _spelt(self, text: Cell, table: CellTable, refuse: Refuse, index: int) -> tuple[str, str | None]:
         """A dose's label, and its unit."""
         if text is None:
             raise refuse(
@@ -150,7 +150,7 @@ def brief(items: Sequence[str]) -> str:
     return listed([*items[:20], f"{len(items) - 20:,} more"] if len(items) > 21 else items)
 
 
-def _unit_column(table: Table) -> list[tuple[int | None, str | None]]:
+def _unit_column(table: CellTable) -> list[tuple[int | None, str | None]]:
     """A column of units beside the doses says as much as a unit in each cell."""
     found: list[tuple[int | None, str | None]] = []
     for column, text in enumerate(table.headers):

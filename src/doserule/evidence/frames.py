@@ -7,9 +7,9 @@ import numpy as np
 
 from doserule.core.errors import Place, refusal
 from doserule.core.words import counted
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import cell_of, quoted, text_of
-from doserule.evidence.gathered import Input, Role
-from doserule.evidence.table import Table
+from doserule.evidence.supplied import Input, Role
 
 
 def described(source: object, role: Role) -> Input:
@@ -34,7 +34,7 @@ def named_columns(source: Any, role: Role) -> Iterable[tuple[Any, Any]]:
     raise refusal(f"cannot read `{role}` from an object of type {type(source).__name__}", None, advice)
 
 
-def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> Table:
+def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> CellTable:
     headers, columns = [], []
     for name, values in named:
         headers.append(name.strip() if isinstance(name, str) else text_of(cell_of(name)))
@@ -46,7 +46,7 @@ def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> Tabl
             message = f"{quoted(headers[-1])} has {counted(len(column), 'value')}"
             message += f", but {quoted(headers[0])} has {len(columns[0]):,}"
             raise refusal(message, Place(file), "give every column one value a row")
-    return Table(origin, file, headers, columns, decimal_mark="point assumed")
+    return CellTable(origin, file, headers, columns, decimal_mark="point assumed")
 
 
 def _column(values: Any) -> Any:

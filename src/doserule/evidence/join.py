@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from doserule.core.errors import Finding, refusal
-from doserule.core.table import Column
 from doserule.evidence.dose_list import STATE_DOSES, DoseList
-from doserule.evidence.gathered import Evidence, Input, Needs
 from doserule.evidence.headers import Mappings
+from doserule.evidence.needs import Needs
 from doserule.evidence.summary import Summary
+from doserule.evidence.supplied import Evidence, Input
 from doserule.evidence.trial_data import TrialData
+from doserule.trial.table import Column
 
 
 def gather(

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from doserule.core.doses import Doses
 from doserule.core.values import Numbers
 from doserule.evidence.cells import quoted, text_of
 from doserule.evidence.dose_headers import dose_columns, names_dose
 from doserule.evidence.dose_list import DoseList
-from doserule.evidence.gathered import Input
 from doserule.evidence.sources import open_table
+from doserule.evidence.supplied import Input
+from doserule.trial.doses import Doses
 
 _NAMES = ("scenario", "name")
 

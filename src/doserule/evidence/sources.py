@@ -9,12 +9,12 @@ from typing import Any
 
 from doserule.core.errors import DoseRuleError, Place, refusal
 from doserule.core.files import decode, read_bytes, reason
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.delimited import read_delimited
 from doserule.evidence.frames import described, named_columns, table_of
-from doserule.evidence.gathered import Input, Role
-from doserule.evidence.grid import Expected
-from doserule.evidence.table import Table
+from doserule.evidence.header_search import Expected
+from doserule.evidence.supplied import Input, Role
 
 _READERS = {
     **dict.fromkeys(("xlsx", "xlsm", "xls", "ods"), "workbook"),
@@ -28,21 +28,21 @@ _NEVER_READ = ("pkl", "pickle", "rdata", "rda", "npz", "gz", "zip")
 _EXTRAS = {"rds": "rdata", "netcdf": "h5netcdf h5py", "sas": "pyreadstat", "parquet": "pyarrow"}
 
 
-def open_table(source: Any, role: Role, expected: Expected) -> Table:
+def open_table(source: Any, role: Role, expected: Expected) -> CellTable:
     """A summary, trial data or scenarios."""
     if not is_path(source):
         origin = described(source, role)
         table = table_of(named_columns(source, role), origin, origin.name)
     elif is_binary(file := os.fsdecode(source)):
-        table, *others = read_binary(file, role, expected, limits.TABLE_BYTES)
+        table, *others = read_binary(file, role, expected, maxima.TABLE_BYTES)
         if others:
             raise refusal("this file holds chains of draws", Place(file), "give it with --draws")
     else:
-        content = read_bytes(file, limits.TABLE_BYTES)
+        content = read_bytes(file, maxima.TABLE_BYTES)
         origin = Input(role, base_name(file), sha256(content).hexdigest(), "csv")
         table = read_delimited(decode(content, file), origin, file, expected)
-    if table.rows > limits.TABLE_ROWS:
-        raise table.refusal(f"there are more rows than the limit of {limits.TABLE_ROWS:,}")
+    if table.rows > maxima.TABLE_ROWS:
+        raise table.refusal(f"there are more rows than the limit of {maxima.TABLE_ROWS:,}")
     return table
 
 
@@ -62,15 +62,15 @@ def is_binary(file: str) -> bool:
     return suffix in _READERS
 
 
-def read_binary(file: str, role: Role, expected: Expected, limit: int) -> list[Table]:
+def read_binary(file: str, role: Role, expected: Expected, limit: int) -> list[CellTable]:
     """The file's table; or one for each chain, where the format keeps chains apart."""
     suffix = _suffix(file)
     reader = _READERS[suffix]
-    content = read_bytes(file, limits.TABLE_BYTES if reader == "workbook" else limit)
+    content = read_bytes(file, maxima.TABLE_BYTES if reader == "workbook" else limit)
     origin = Input(role, base_name(file), sha256(content).hexdigest(), suffix)
     with _reading(file, suffix):
         module = import_module(f"doserule.evidence.formats.{reader}")
-        tables: list[Table] = module.read(content, origin, file, expected)
+        tables: list[CellTable] = module.read(content, origin, file, expected)
     return tables
 
 

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from doserule.core.doses import Doses
 from doserule.core.errors import DoseRuleError, Finding, Place
 from doserule.core.intervals import Region
 from doserule.core.numbers import TOLERANCE, show
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, Column
 from doserule.core.values import TRUE, Numbers, Type, Values
 from doserule.core.words import listed
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import is_numeric, quoted
-from doserule.evidence.checks import check_overdose_order, heaviest_disjoint
 from doserule.evidence.dose_list import DoseList, brief
-from doserule.evidence.gathered import Needs
 from doserule.evidence.headers import Mappings, header_of
+from doserule.evidence.needs import Needs
+from doserule.evidence.probability_checks import check_overdose_order, heaviest_disjoint
 from doserule.evidence.sources import open_table
-from doserule.evidence.table import Table
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
+from doserule.trial.doses import Doses
+from doserule.trial.table import Column
 
 _TRIAL_COLUMNS = COUNT_COLUMNS | COHORT_COLUMNS
 _FEW_DECIMALS = 6
@@ -183,7 +184,7 @@ class Summary:
                 raise self.table.refusal(message, "check that the columns are the rule's intervals", row)
 
 
-def dose_column(table: Table, found: dict[str, list[int]]) -> int:
+def dose_column(table: CellTable, found: dict[str, list[int]]) -> int:
     if (index := table.only("dose", found.get("dose"))) is not None:
         return index
     advice = "name the column that holds the doses with --column dose=HEADER"

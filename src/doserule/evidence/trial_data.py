@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from doserule.core.table import COHORT_COLUMNS, Column
 from doserule.core.values import Flags, Numbers, Values, truths
 from doserule.evidence.cells import is_numeric, text_of, truth_of
 from doserule.evidence.dose_list import DoseList, brief, numbers_in
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.sources import open_table
 from doserule.evidence.summary import dose_column
+from doserule.trial.columns import COHORT_COLUMNS
+from doserule.trial.table import Column
 
 _COLUMNS = ("dose", "dlt", "n", "cohort", "backfill")
 # A `subjid` need only be unique within its site, so the wider identifiers come first.

@@ -6,10 +6,10 @@ from doserule.core.errors import DoseRuleError, Place, Problem, refusal
 from doserule.core.files import PathLike, decode, read_bytes
 from doserule.core.limits import DECISIONS, PROBLEMS_SHOWN, RULE_BYTES
 from doserule.core.source import Source, Span
-from doserule.language import slips, tree
+from doserule.language import syntax_errors, tree
 from doserule.language.decisions import OpenDecision
 from doserule.language.expressions import BUILT_IN_COLUMNS, Expressions, placeholder
-from doserule.language.headers import compile_doses, compile_model
+from doserule.language.header_statements import compile_doses, compile_model
 from doserule.language.meaning import meaning_of
 from doserule.language.syntax import Syntax, span_of, statements_of, subtrees, words
 from doserule.language.typecheck import Typing
@@ -86,18 +86,19 @@ class _File:
             self._problems += self._faults
 
         compiler, headers = self._compiler, self._headers
+        model = compile_model(headers["model"], compiler) if "model" in headers else None
         program = tree.Program(
             self._source,
             statements=(),
             protocol=compiler.text(words(headers["protocol"])[1]) if "protocol" in headers else None,
             doses=compile_doses(headers["doses"], compiler) if "doses" in headers else None,
-            model=compile_model(headers["model"], compiler) if "model" in headers else None,
+            models={"tox": model} if model else {},
             trial=None,
             definitions=compiler.definitions,
             decisions=tuple(self._decisions),
         )
         if "trial" in headers and parsed and (program.doses or "doses" not in headers):
-            from doserule.language.trials import compile_trial
+            from doserule.language.trial_statement import compile_trial
 
             return program._replace(trial=compile_trial(headers["trial"], compiler, program))
         return program
@@ -117,7 +118,7 @@ class _File:
             case "define" | "broken":
                 self._define(statement)
             case "stray":
-                self._problems.append(slips.stray(self._source, first))
+                self._problems.append(syntax_errors.stray(self._source, first))
             case "open":
                 self._begin(statement)
             case "close":

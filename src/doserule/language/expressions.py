@@ -11,14 +11,15 @@ from doserule.core import registry
 from doserule.core.errors import DoseRuleError, Problem, did_you_mean
 from doserule.core.limits import NESTING
 from doserule.core.numbers import Operator
+from doserule.core.quantities import Statistic
 from doserule.core.source import Source, Span
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, Statistic
 from doserule.core.words import STATISTICS, counted
-from doserule.language import slips, tree
+from doserule.language import syntax_errors, tree
 from doserule.language.pitfalls import pitfall
 from doserule.language.queries import constant, depth
 from doserule.language.syntax import Syntax, span_of, subtrees, words
 from doserule.language.tree import Node, quote, walk
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
 
 BUILT_IN_COLUMNS = frozenset({"dose", "level", *COUNT_COLUMNS, *COHORT_COLUMNS})
 SETS = ("admissible", "eligible", "selected")
@@ -85,7 +86,7 @@ class Expressions:
         """Whether the arguments are free of what may be a decimal comma."""
         edges = [list(part.scan_values(bool)) for part in subtrees(syntax)]
         pairs = ((span_of(first[-1]), span_of(second[0])) for first, second in pairwise(edges))
-        found = [problem for pair in pairs if (problem := slips.decimal_comma(self.source, *pair))]
+        found = [problem for pair in pairs if (problem := syntax_errors.decimal_comma(self.source, *pair))]
         self.problems += found
         return not found
 
@@ -97,7 +98,9 @@ class Expressions:
             return self._checked(self._call(syntax, span, level))
         parts = [self._node(part, level + 1) for part in subtrees(syntax)]
         tokens = words(syntax)
-        self.problems += [slips.mistyped(self.source, token) for token in tokens if token in slips.MISTYPED]
+        self.problems += [
+            syntax_errors.mistyped(self.source, token) for token in tokens if token in syntax_errors.MISTYPED
+        ]
         match syntax.data:
             case "number":
                 if math.isinf(value := number_of(syntax)):
@@ -136,7 +139,7 @@ class Expressions:
         return node
 
     def _logic(self, span: Span, parts: list[Node], tokens: list[Token]) -> Node:
-        operators = [slips.MISTYPED.get(token, token.lower()) for token in tokens]
+        operators = [syntax_errors.MISTYPED.get(token, token.lower()) for token in tokens]
         if other := next(
             (t for t, word in zip(tokens, operators, strict=True) if word != operators[0]), None
         ):
@@ -147,7 +150,9 @@ class Expressions:
     def _operations(self, syntax: Syntax, parts: list[Node], tokens: list[Token]) -> Node:
         spans = [span_of(part) for part in subtrees(syntax)]
         if syntax.data == "comparison":
-            signs = [cast(Operator, PLAIN_SIGNS.get(t) or slips.MISTYPED.get(t, str(t))) for t in tokens]
+            signs = [
+                cast(Operator, PLAIN_SIGNS.get(t) or syntax_errors.MISTYPED.get(t, str(t))) for t in tokens
+            ]
             links = tuple(
                 self._checked(tree.Compare(spans[i].through(spans[i + 1]), parts[i], sign, parts[i + 1]))
                 for i, sign in enumerate(signs)

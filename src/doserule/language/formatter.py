@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 from lark import Token
 
 from doserule.core.errors import DoseRuleError, Place, refusal
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.source import Source, Span
-from doserule.core.table import PROBABILITIES
 from doserule.language.compiler import compile_rule
 from doserule.language.expressions import BUILT_IN_COLUMNS, PLAIN_SIGNS
 from doserule.language.meaning import meaning_digest

@@ -9,7 +9,7 @@ import numpy as np
 
 from doserule.core.intervals import UNIT, Interval, Region, complement, intersection, union
 from doserule.core.numbers import MIRRORED, Operator, calculate
-from doserule.core.table import PROBABILITIES, Quantity
+from doserule.core.quantities import PROBABILITIES, Quantity
 from doserule.language import tree
 from doserule.language.tree import Node, children, once_per_node, outside_posterior, walk
 

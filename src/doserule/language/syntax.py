@@ -10,7 +10,7 @@ from doserule.core.errors import Problem
 from doserule.core.files import shipped
 from doserule.core.limits import PROBLEMS_SHOWN
 from doserule.core.source import Source, Span
-from doserule.language import slips
+from doserule.language import syntax_errors
 
 Syntax = Tree[Token]
 
@@ -52,7 +52,7 @@ def span_of(item: Syntax | Token) -> Span:
         first = first.children[0]
     while isinstance(last, Tree):
         last = last.children[-1]
-    return slips.token_span(first).through(slips.token_span(last))
+    return syntax_errors.token_span(first).through(syntax_errors.token_span(last))
 
 
 def subtrees(tree: Syntax) -> list[Syntax]:
@@ -112,12 +112,12 @@ def _salvage(
     except UnexpectedToken as error:
         index = next((i for i, token in enumerate(piece) if token is error.token), len(piece))
         accepted = _fed(piece[:index]).accepts()
-        if "SEMICOLON" in accepted and slips.begins_statement(piece, index):
-            problems.append(slips.missing_semicolon(source, piece[index - 1]))
+        if "SEMICOLON" in accepted and syntax_errors.begins_statement(piece, index):
+            problems.append(syntax_errors.missing_semicolon(source, piece[index - 1]))
             _salvage(piece[:index], source, statements, problems)
             return piece[index:]
-        problems.append(slips.unexpected(source, piece, index, accepted))
-        rest = slips.next_statement(piece, max(index, 1))
+        problems.append(syntax_errors.unexpected(source, piece, index, accepted))
+        rest = syntax_errors.next_statement(piece, max(index, 1))
         statements.append(Tree("broken", list(piece[:rest])))
         return piece[rest:]
     statements += parsed[:-1] if opens else parsed

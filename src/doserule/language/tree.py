@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from doserule.core.doses import Doses
 from doserule.core.numbers import Operator
+from doserule.core.quantities import Statistic
 from doserule.core.registry import Function, Model, Selector
 from doserule.core.source import Source, Span
-from doserule.core.table import Statistic
+from doserule.trial.doses import Doses
 
 if TYPE_CHECKING:
-    from doserule.core.models import ToxicityModel
+    from doserule.models.interface import ToxicityModel
 
 Answer = TypeVar("Answer")
 
@@ -120,6 +120,8 @@ class Clause(NamedTuple):
     condition: Node
     label: str | None = None
     """For `require`: the label of the `none` that follows a failure."""
+    stops: bool = False
+    """Written as `stop when`. `condition` is then the negation of what was written."""
 
 
 class Step(NamedTuple):
@@ -162,15 +164,34 @@ class ModelStatement(NamedTuple):
     span: Span
     kind: Model
     settings: "ToxicityModel"
+    events: str = "dlt"
+    """The column of the trial data that it is fitted to."""
+
+
+class Groups(NamedTuple):
+    """The `group` statement. Names are as written, and match whatever their letter case."""
+
+    span: Span
+    own: str
+    borrowed: tuple[str, ...]
+
+
+class Waiver(NamedTuple):
+    span: Span
+    reason: str
 
 
 class Trial(NamedTuple):
     span: Span
     start: int
     """The first cohort's dose, as an index."""
-    size: Node
+    sizes: tuple[Node, ...]
+    """Each is as likely as any other."""
     max_patients: int
     result: str
+    backfill: str | None = None
+    """The decision that places backfill patients."""
+    backfill_size: int = 0
 
 
 class Statement(NamedTuple):
@@ -186,11 +207,22 @@ class Program(NamedTuple):
     statements: tuple[Statement, ...]
     protocol: str | None
     doses: Doses | None
-    model: ModelStatement | None
+    models: Mapping[str, ModelStatement]
+    """Each under the name of its posterior variable."""
     trial: Trial | None
     definitions: Mapping[str, Defined]
     """Each one's span is that of its name in the `define` statement."""
     decisions: tuple[Decision, ...]
+    allows_between: bool = False
+    """`doses … or between`."""
+    groups: Groups | None = None
+    waivers: Mapping[str, Waiver] = {}
+    """By the alert's code."""
+
+    @property
+    def model(self) -> ModelStatement | None:
+        """The model of `tox`."""
+        return self.models.get("tox")
 
     def clause_expressions(self) -> list[Node]:
         return [node for decision in self.decisions for node in decision.expressions()]

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 
-from doserule.core.doses import Doses, dose_key
 from doserule.core.errors import Problem, did_you_mean
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.registry import Function, Selector
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, PROBABILITIES
 from doserule.core.values import Type
 from doserule.core.words import listed
 from doserule.language import tree
 from doserule.language.queries import unaliased
 from doserule.language.tree import Node, quote
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
+from doserule.trial.doses import Doses, dose_key
 
 _KNOWN = {
     "level": Type.NUMBER,
@@ -41,7 +42,7 @@ class Typing:
                         self._arguments(step.selector, step.arguments, step.selector.ranks)
                 self._conditions(branch.requirements)
         if program.trial:
-            self._expect(program.trial.size, Type.NUMBER)
+            self._expect(program.trial.sizes[0], Type.NUMBER)
 
     def _conditions(self, clauses: Iterable[tree.Clause]) -> None:
         for clause in clauses:

@@ -2,9 +2,11 @@
 
 from typing import Literal
 
-from doserule.core.doses import Doses, Order
-from doserule.records.decision import Outcome, Record
+from doserule.records.base import Record
+from doserule.records.curve import Band
+from doserule.records.decision import Outcome
 from doserule.records.trace import Finding, Plugin, RuleFile
+from doserule.trial.doses import Doses, Order
 
 StopReason = Literal["none", "max_patients", "undecided", "unknown_size", "several_doses"]
 """Why a trial ends: `next_dose` gives none, is undecided or gives a set; the size is unknown; it is full."""
@@ -34,14 +36,6 @@ class Study(Record):
     @property
     def dose_list(self) -> Doses:
         return Doses(tuple(self.doses), self.unit, self.dose_order)
-
-
-class Band(Record):
-    """A range of the true DLT probability, such as the rule's `target`."""
-
-    name: str
-    interval: str
-    limits: list[tuple[float, float]]
 
 
 class NoneShare(Record):

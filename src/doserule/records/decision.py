@@ -2,17 +2,12 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from doserule.core.numbers import Operator
+from doserule.records.base import Record
 
 Value = float | bool | str | None
 """None is unknown."""
 Stability = Literal["stable", "unstable", "unknown"]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Outcome(Record):
@@ -127,6 +122,14 @@ class TippingPoint(Record):
     high: Edge | None
 
 
+class Way(Outcome):
+    """One way in which the pending patients can turn out, and the outcome that follows."""
+
+    counts: dict[str, dict[str, int]]
+    """For `dlt` and any other open outcome: how many of the pending patients at each dose have it."""
+    stopped: bool
+
+
 class Decision(Outcome):
     name: str
     stability: Stability
@@ -140,3 +143,23 @@ class Decision(Outcome):
     losses: list[Loss]
     stability_check: StabilityCheck
     tipping_points: list[TippingPoint]
+    alerts: list[str] = []
+    alert_reasons: dict[str, str] = {}
+    """For each alert, a clause that can follow "The rule gives 60 mg, but"."""
+    interim: bool = False
+    """This is the trial's result, and the trial goes on."""
+    stopped: bool = False
+    """A `stop when` held."""
+    stopped_at: list[str] = []
+    """The doses at which it held."""
+    settled_by: Literal["clauses", "start", "full", "pending"] = "clauses"
+    """Otherwise the `trial` statement or the pending patients settled the outcome, and the steps above
+    only show what the clauses make of the outcomes known so far."""
+    ways: list[Way] = []
+    """Where the rule was run for every way in which the pending patients can turn out."""
+    cohort_sizes: list[int] = []
+    """For `next_dose`: the sizes that the trial allows the next cohort."""
+
+    @property
+    def provisional(self) -> bool:
+        return self.stability == "unstable" or bool(self.alerts)

@@ -6,9 +6,12 @@ from typing import Any, Literal, Self
 from pydantic import computed_field, model_validator
 from pydantic.functional_validators import ModelWrapValidatorHandler
 
-from doserule.core.doses import Doses, Order
-from doserule.records.decision import Condition, Decision, Record, Value
+from doserule.records.base import Record, Result
+from doserule.records.curve import Curve
+from doserule.records.decision import Condition, Decision, Value
 from doserule.records.seal import digest_of
+from doserule.records.trial_record import TrialRecord
+from doserule.trial.doses import Doses, Drug, Order
 
 
 class RuleFile(Record):
@@ -37,7 +40,7 @@ class InputFile(Record):
     warmup_dropped: int
 
 
-class Column(Record):
+class ColumnSource(Record):
     name: str
     origin: Literal["summary", "data", "draws", "model", "rule"]
     definition: str | None
@@ -59,9 +62,26 @@ class Finding(Record):
     message: str
     line: int | None
     """In the rule."""
+    safety: bool = False
+    """It bears on whether the dose is safe, so it is shown beside the outcome."""
 
 
-class Trace(Record):
+class DrugAmounts(Record):
+    name: str
+    amounts: list[float]
+    unit: str | None
+
+
+class Options(Record):
+    """How the user asked for the evidence to be read, besides `headers`."""
+
+    ignore: list[str] = []
+    where: dict[str, list[str]] = {}
+    sheet: str | None = None
+    add_doses: list[float] = []
+
+
+class Trace(Result):
     format: Literal[1]
     created: str
     """In UTC, as ISO 8601."""
@@ -73,11 +93,19 @@ class Trace(Record):
     """The names that were mapped to other headers."""
     unit: str | None
     dose_order: Order
-    columns: list[Column]
+    columns: list[ColumnSource]
     table: list[Row]
     conditions: list[Condition]
     decisions: list[Decision]
     findings: list[Finding]
+    drugs: list[DrugAmounts] = []
+    options: Options = Options()
+    trial: TrialRecord | None = None
+    """The trial data, if there was any."""
+    curve: Curve | None = None
+    """Where `tox` came as draws. An exact model gives it again from `trial` whenever it is needed."""
+    cutoff: str | None = None
+    """The date of the data cut-off, as ISO 8601."""
 
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
@@ -98,9 +126,5 @@ class Trace(Record):
 
     @property
     def doses(self) -> Doses:
-        return Doses(tuple(row.dose for row in self.table), self.unit, self.dose_order)
-
-    def _repr_html_(self) -> str:
-        from doserule.render.report import notebook_view
-
-        return notebook_view(self)
+        drugs = tuple(Drug(drug.name, tuple(drug.amounts), drug.unit) for drug in self.drugs)
+        return Doses(tuple(row.dose for row in self.table), self.unit, self.dose_order, drugs)

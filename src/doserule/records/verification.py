@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from doserule.records.decision import Record
+from doserule.records.base import Record
 from doserule.records.trace import Trace
 
 

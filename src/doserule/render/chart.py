@@ -8,11 +8,12 @@ import re
 from typing import NamedTuple
 
 from doserule.core.numbers import show
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, PROBABILITIES
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.words import listed
-from doserule.records.trace import Column, Row, Trace
+from doserule.records.trace import ColumnSource, Row, Trace
 from doserule.render import figures
-from doserule.render.grid import comparisons_of, counts, sources, value_texts
+from doserule.render.condition_grid import comparisons_of, counts, sources, value_texts
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
 
 _MOST_PANELS = 3
 _STANDARD_ERRORS = 2
@@ -66,7 +67,7 @@ def chart(trace: Trace) -> Chart:
     """The rule's probabilities. A rule with none gets its patients and its other numbers instead."""
     numbers = [column for column in trace.columns if _is_drawable(trace, column)]
     probabilities = [column for column in numbers if _is_probability(column)]
-    source, wanted = sources(trace), dict[str, Column]()
+    source, wanted = sources(trace), dict[str, ColumnSource]()
     for column in sorted(
         probabilities or numbers,
         key=lambda c: (c.name != "target", c.name != "overdose", not comparisons_of(trace, c.name)),
@@ -86,19 +87,19 @@ def chart(trace: Trace) -> Chart:
     return Chart(panels, ruled_out, notes)
 
 
-def _is_probability(column: Column) -> bool:
+def _is_probability(column: ColumnSource) -> bool:
     is_posterior = re.fullmatch(r"p\s*\((?:[^()]|\([^()]*\))*\)", column.definition or "", re.IGNORECASE)
     return column.name in PROBABILITIES or bool(is_posterior)
 
 
-def _is_drawable(trace: Trace, column: Column) -> bool:
+def _is_drawable(trace: Trace, column: ColumnSource) -> bool:
     values = {row.values.get(column.name) for row in trace.table}
     is_count = column.name in COUNT_COLUMNS or column.name in COHORT_COLUMNS
     is_constant = column.origin == "rule" and len(values) == 1 and not _is_probability(column)
     return any(isinstance(value, float) for value in values) and not is_count and not is_constant
 
 
-def _panel(trace: Trace, column: Column, source: str) -> Panel:
+def _panel(trace: Trace, column: ColumnSource, source: str) -> Panel:
     name = column.name
     values = [value if isinstance(value := row.values.get(name), float) else None for row in trace.table]
     cutoffs = {

@@ -11,7 +11,7 @@ from doserule.records.decision import Decision
 from doserule.records.trace import Trace
 from doserule.render import figures, sentences
 from doserule.render.chart import chart
-from doserule.render.grid import Cell, GridColumn, grid, value_texts
+from doserule.render.condition_grid import Cell, GridColumn, grid, value_texts
 from doserule.render.page import render_page
 
 # Widths are in characters of a printed table, of which A4 and Letter both hold this many.

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from doserule.core.doses import Doses, amount_of
 from doserule.core.numbers import show
 from doserule.core.words import counted, listed
 from doserule.records.decision import Clause, Condition, Decision, Edge, Loss, Outcome, TippingPoint
 from doserule.records.trace import Trace
 from doserule.render import figures
-from doserule.render.grid import is_literal, ranked_values
+from doserule.render.condition_grid import is_literal, ranked_values
+from doserule.trial.doses import Doses, amount_of
 
 _MOST_REASONS = 4
 _MOST_ALTERNATIVES = 3

@@ -7,8 +7,8 @@ from doserule.core.words import listed
 from doserule.records.decision import Decision
 from doserule.records.trace import Trace
 from doserule.render import sentences
-from doserule.render.grid import Cell, grid
-from doserule.render.layout import paragraph, section, table
+from doserule.render.condition_grid import Cell, grid
+from doserule.render.plain_text import paragraph, section, table
 
 _MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "kept": "kept", "": ""}
 _WIDEST_DOSE = 30

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doserule.core.errors import Place, Problem, did_you_mean, refusal
-from doserule.core.table import COUNT_COLUMNS
 from doserule.core.values import Flags, Type, Values, truths
 from doserule.engine.selection import decide_batch
 from doserule.evidence import gather
 from doserule.evidence.cells import cell_of
-from doserule.evidence.checks import INFERRED_FROM_LABELS, check_overdose_order, falls
-from doserule.evidence.gathered import Needs
+from doserule.evidence.needs import Needs
+from doserule.evidence.probability_checks import INFERRED_FROM_LABELS, check_overdose_order, falls
 from doserule.language import tree
-from doserule.language.columns import columns_read
 from doserule.language.compiler import refuse_if_any
+from doserule.language.reads import columns_read
 from doserule.rule.binding import types_of
+from doserule.trial.columns import COUNT_COLUMNS
 
 
 class BatchOutcome(NamedTuple):

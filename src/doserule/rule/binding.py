@@ -2,20 +2,22 @@
 
 from collections.abc import Container, Iterable, Mapping
 
-from doserule.core.doses import Doses
 from doserule.core.errors import Problem, did_you_mean
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS
 from doserule.core.values import Type, Values, type_of
 from doserule.core.words import listed
-from doserule.evidence.gathered import Evidence, Needs
+from doserule.evidence.needs import Needs
+from doserule.evidence.supplied import Evidence
+from doserule.inference.fitting import can_calculate, model_columns
 from doserule.language import tree
-from doserule.language.columns import columns_read, draws_read, posterior_definitions
 from doserule.language.compiler import refuse_if_any
 from doserule.language.expressions import SETS
 from doserule.language.queries import events, is_probability
+from doserule.language.reads import columns_read, draws_read, posterior_definitions
 from doserule.language.tree import Node, quote, walk
 from doserule.language.typecheck import Typing
-from doserule.posterior.estimates import Table, can_calculate, model_columns
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
+from doserule.trial.doses import Doses
+from doserule.trial.table import Table
 
 
 def needs_of(program: tree.Program) -> Needs:
@@ -75,7 +77,7 @@ def tabulate(program: tree.Program, evidence: Evidence) -> Table:
 
     table, drawn = Table(evidence.doses, evidence.columns), list(filter(is_drawn, nodes.values()))
     if evidence.draws and drawn:
-        from doserule.posterior.from_draws import table_from_draws
+        from doserule.inference.from_draws import table_from_draws
 
         types_of(program, evidence.doses, {name: column.values for name, column in evidence.columns.items()})
         table = table_from_draws(program, evidence, evidence.draws, drawn)

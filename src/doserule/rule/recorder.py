@@ -10,8 +10,8 @@ from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import NO_LABEL, BranchRecord, Decided, Outcomes
 from doserule.language import tree
 from doserule.language.tree import Node, children, quote
-from doserule.posterior.stability import Assessment, verdict
 from doserule.records import decision as records
+from doserule.rule.stability import Assessment, verdict
 from doserule.rule.unknowns import Unknowns
 
 Stage = Literal["admissible", "eligible", "select", "ties", "require"]

@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from doserule.core.doses import Doses
 from doserule.core.errors import Finding, Place, did_you_mean, refusal
 from doserule.core.files import PathLike
 from doserule.evidence import gather
 from doserule.language import tree
 from doserule.language.checks import check
-from doserule.language.columns import Reads, reads
 from doserule.language.compiler import compile_rule, read_rule
 from doserule.language.english import explain
 from doserule.language.meaning import meaning_digest
+from doserule.language.reads import Reads, reads
 from doserule.records.trace import InputFile, RuleFile, Trace
 from doserule.rule.binding import needs_of, tabulate
 from doserule.rule.catalogue import catalogue
 from doserule.rule.tracing import trace_of
+from doserule.trial.doses import Doses
 
 if TYPE_CHECKING:
     from doserule.rule.batch import BatchOutcome

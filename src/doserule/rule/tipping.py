@@ -14,9 +14,9 @@ from doserule.core.values import Values
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes, decide_batch
 from doserule.language import tree
-from doserule.language.columns import depended_on
 from doserule.language.expressions import BUILT_IN_COLUMNS
 from doserule.language.queries import Bound, is_named, is_probability, thresholds
+from doserule.language.reads import depended_on
 from doserule.language.tree import children, once_per_node, quote
 from doserule.records.decision import Edge, TippingPoint
 from doserule.rule.recorder import outcome_record

@@ -10,22 +10,22 @@ import pydantic
 
 from doserule.core import registry
 from doserule.core.errors import Finding
-from doserule.core.table import COUNT_COLUMNS
 from doserule.core.values import plain
 from doserule.core.version import __version__
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import decide
 from doserule.language import tree
-from doserule.language.columns import columns_read
+from doserule.language.reads import columns_read
 from doserule.language.tree import quote, walk
-from doserule.posterior.estimates import Table
-from doserule.posterior.stability import assess
 from doserule.records import trace as records
 from doserule.records.decision import Value
 from doserule.rule.binding import computable_definitions, types_of
-from doserule.rule.findings import findings_of
 from doserule.rule.recorder import Recorder
+from doserule.rule.stability import assess
+from doserule.rule.table_findings import findings_of
 from doserule.rule.tipping import tipping_points
+from doserule.trial.columns import COUNT_COLUMNS
+from doserule.trial.table import Table
 
 
 def versions() -> dict[str, str]:
@@ -101,9 +101,9 @@ def plugins_of(program: tree.Program) -> Iterator[records.Plugin]:
             yield records.Plugin.model_validate(fields)
 
 
-def _column(program: tree.Program, table: Table, name: str) -> records.Column:
+def _column(program: tree.Program, table: Table, name: str) -> records.ColumnSource:
     definition = program.definitions.get(name)
-    return records.Column(
+    return records.ColumnSource(
         name=name,
         origin=table.columns[name].origin if name in table.columns else "rule",
         definition=quote(program.source, definition.body.span) if definition else None,

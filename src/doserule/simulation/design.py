@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from doserule.core.errors import Finding, Place, Problem, did_you_mean, refusal
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, PROBABILITIES
+from doserule.core.quantities import PROBABILITIES
+from doserule.inference.fitting import can_calculate
 from doserule.language import tree
-from doserule.language.columns import columns_read, decisions_used, depended_on, expressions_of
 from doserule.language.compiler import refuse_if_any
+from doserule.language.reads import columns_read, decisions_used, depended_on, expressions_of
 from doserule.language.tree import NEXT_DOSE, Node, quote
-from doserule.posterior.estimates import can_calculate
 from doserule.rule import Rule
-from doserule.rule.findings import model_findings
+from doserule.rule.table_findings import model_findings
 from doserule.rule.tracing import finding_record, plugins_of, versions
 from doserule.simulation.states import Layout
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
 
 _FROM_DATA = (*COUNT_COLUMNS, *COHORT_COLUMNS)
 
@@ -31,10 +32,10 @@ class Design:
         self.rule, self.trial, self.doses = rule, whole.trial, whole.doses
         self.next_dose, self.result = decisions[NEXT_DOSE], decisions[self.trial.result]
 
-        wanted = (NEXT_DOSE, self.result.name, *decisions_used(self.trial.size))
+        wanted = (NEXT_DOSE, self.result.name, *decisions_used(self.trial.sizes[0]))
         needed = {one.name for name in wanted for one in depended_on(whole, decisions[name])}
         self.program = whole._replace(decisions=tuple(one for one in whole.decisions if one.name in needed))
-        self.expressions = [*expressions_of(self.program.decisions), self.trial.size]
+        self.expressions = [*expressions_of(self.program.decisions), self.trial.sizes[0]]
         self.uses = columns_read(self.expressions)
         refuse_if_any(list(_unavailable(whole, self.uses.values())))
         self.layout = Layout(self.doses, self.uses)

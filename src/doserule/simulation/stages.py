@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.evidence import Scenarios
-from doserule.simulation.chance import Chance, Weights
+from doserule.simulation.budget import Budget
 from doserule.simulation.design import Design
-from doserule.simulation.limits import Budget
-from doserule.simulation.spreading import decided
+from doserule.simulation.outcome_weights import Chance, Weights
 from doserule.simulation.states import States, distinct
 from doserule.simulation.steps import Steps
+from doserule.simulation.tasks import decided
 
 
 class Reached(NamedTuple):

@@ -4,10 +4,11 @@ from collections.abc import Container, Mapping
 
 import numpy as np
 
-from doserule.core.doses import Doses
-from doserule.core.table import COHORT_COLUMNS, COUNT_COLUMNS, Column
 from doserule.core.values import TRUE, Values, truths
 from doserule.core.words import listed
+from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
+from doserule.trial.doses import Doses
+from doserule.trial.table import Column
 
 States = Values
 """(states, counts), of an unsigned type."""

@@ -10,9 +10,9 @@ from doserule.core.numbers import compare, show
 from doserule.core.values import TRUE, Flags, Numbers, Values
 from doserule.engine.evaluator import count, position
 from doserule.engine.selection import NO_LABEL, Outcomes, decide, evaluators
+from doserule.inference.fitting import from_model
 from doserule.language import tree
 from doserule.language.tree import NEXT_DOSE, quote
-from doserule.posterior.estimates import from_model
 from doserule.records.characteristics import StopReason
 from doserule.simulation.design import Design
 from doserule.simulation.states import States, distinct
@@ -63,7 +63,7 @@ def steps_of(design: Design, states: States, columns: dict[str, Values] | None =
     for part, evaluate in evaluators(design.program, design.doses, columns):
         decided = decide(design.program.decisions, evaluate, part.stop - part.start)
         next_dose, result = (decided[name].outcomes for name in (NEXT_DOSE, design.result.name))
-        parts.append(_steps(design, states[part], next_dose, evaluate(design.trial.size), result))
+        parts.append(_steps(design, states[part], next_dose, evaluate(design.trial.sizes[0]), result))
     return joined(parts)
 
 
@@ -110,7 +110,7 @@ def _overruled(outcomes: Outcomes, where: Flags, undecided: bool) -> Outcomes:
 
 
 def _impossible_size(design: Design, state: Values, dose: int, size: float) -> DoseRuleError:
-    source, span = design.program.source, design.trial.size.span
+    source, span = design.program.source, design.trial.sizes[0].span
     message = (
         f"`{quote(source, span)}` is {show(size, 15)} for a cohort at {design.doses.named(dose)}, "
         f"after {design.layout.described(state)}"

@@ -10,11 +10,11 @@ from doserule.core.values import Numbers, Values
 from doserule.engine.evaluator import count
 from doserule.engine.selection import NO_LABEL
 from doserule.records.characteristics import BandShare, Figures, NoneShare, Scenario, SizeShare, StopShare
-from doserule.simulation.bands import lies_in
-from doserule.simulation.chance import Weights
 from doserule.simulation.design import Design
+from doserule.simulation.outcome_weights import Weights
 from doserule.simulation.stages import Stage
 from doserule.simulation.steps import FULL, GOES_ON, UNDECIDED, UNKNOWN_SIZE, stop_reason
+from doserule.simulation.true_bands import lies_in
 
 _CELLS_AT_ONCE = 200_000
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from doserule.core.errors import Place, refusal
 from doserule.core.values import Numbers
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import cell_of, quoted
 from doserule.evidence.delimited import lines_of
 from doserule.evidence.draws.stream import TextFile
-from doserule.evidence.gathered import Input
 from doserule.evidence.sources import base_name
-from doserule.evidence.table import Table
+from doserule.evidence.supplied import Input
 
 _ENTRY = re.compile(r'\s*"?([^\W\d][^\s"]*)"?\s+([0-9]{1,15})\s+([0-9]{1,15})\s*')
 
@@ -37,7 +37,7 @@ def index_in(text: str) -> list[Entry] | None:
     return entries or None
 
 
-class CodaChain(Table):
+class CodaChain(CellTable):
     def __init__(self, index: list[Entry], text: TextFile, blocks: Iterable[str]) -> None:
         file = text.file
         pairs = np.concatenate([np.empty((0, 2)), *_pairs(blocks, file)])

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from doserule.core.words import counted
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.dose_headers import at_header
 from doserule.evidence.dose_list import STATE_DOSES, DoseList
 from doserule.evidence.headers import header_of
-from doserule.evidence.table import Table
 
 _INDEXED = re.compile(
     r"([^\W\d][\w. ]*?) ?\[ ?([^\[\],;]+?) ?\]"  # p[3]
@@ -29,7 +29,7 @@ def is_indexed(header: str) -> bool:
     return len(header) < 200 and bool(_INDEXED.fullmatch(header))
 
 
-def families_among(table: Table, columns: Iterable[int]) -> dict[str, Family]:
+def families_among(table: CellTable, columns: Iterable[int]) -> dict[str, Family]:
     families: dict[str, Family] = {}
     for column in columns:
         key = header_of(table.headers[column]).key
@@ -41,7 +41,7 @@ def families_among(table: Table, columns: Iterable[int]) -> dict[str, Family]:
     return families
 
 
-def in_dose_order(family: Family, table: Table, doses: DoseList) -> list[int]:
+def in_dose_order(family: Family, table: CellTable, doses: DoseList) -> list[int]:
     """Indexes are the doses themselves; or they count the doses, from 1, or from 0 as in Python."""
     span = " to ".join(dict.fromkeys(table.title(family.columns[end]) for end in (0, -1)))
     size = len(family.columns)

@@ -12,19 +12,19 @@ import numpy as np
 from doserule.core.errors import Finding, Place, refusal
 from doserule.core.values import Numbers
 from doserule.core.words import counted
-from doserule.evidence import limits
+from doserule.evidence import maxima
 from doserule.evidence.arrays import as_array, chain_tables, labels_of, numbered, tox_tables
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.coda import CodaChain, index_in
 from doserule.evidence.draws.sample import Collector, Sample
 from doserule.evidence.draws.shapes import PARAMETER_NAMES, ShapeFinder, is_expected
 from doserule.evidence.draws.stream import StreamedTable, TextFile
 from doserule.evidence.frames import described, named_columns, table_of
-from doserule.evidence.gathered import Draws, Input
-from doserule.evidence.grid import Expected
+from doserule.evidence.header_search import Expected
 from doserule.evidence.headers import Mappings
 from doserule.evidence.sources import base_name, is_binary, is_path, read_binary
-from doserule.evidence.table import Table
+from doserule.evidence.supplied import Draws, Input
 
 _ENOUGH_TO_COMPARE = 8
 
@@ -89,15 +89,15 @@ def _parameters(joined: Mapping[str, Numbers]) -> dict[str, Numbers]:
 
 def _files(
     paths: list[str], expected: Expected, progress: bool, inputs: list[Input]
-) -> Iterator[list[Table]]:
+) -> Iterator[list[CellTable]]:
     """The tables of each file in turn. A CODA index has none, and goes straight to `inputs`."""
-    if len(paths) > limits.CHAINS:
-        raise refusal(f"there are more files of draws than the limit of {limits.CHAINS:,}")
+    if len(paths) > maxima.CHAINS:
+        raise refusal(f"there are more files of draws than the limit of {maxima.CHAINS:,}")
     index = None
     # A shell puts CODAindex.txt after CODAchain1.txt, but it must be read first.
     for path in sorted(paths, key=lambda path: not re.search(r"index|\.ind$", base_name(path).lower())):
         if is_binary(path):
-            yield read_binary(path, "draws", expected, limits.WHOLE_FILE_BYTES)
+            yield read_binary(path, "draws", expected, maxima.WHOLE_FILE_BYTES)
             continue
         text = TextFile(path, progress)
         blocks = iter(text)
@@ -116,7 +116,7 @@ def _files(
             yield [StreamedTable(text, blocks, expected)]
 
 
-def _python_tables(source: Any, mappings: Mappings) -> list[Table]:
+def _python_tables(source: Any, mappings: Mappings) -> list[CellTable]:
     origin = described(source, "draws")
     if isinstance(source, list | tuple) and source and all(hasattr(item, "columns") for item in source):
         return numbered([table_of(named_columns(item, "draws"), origin, origin.name) for item in source])

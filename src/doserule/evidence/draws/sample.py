@@ -7,12 +7,12 @@ import numpy as np
 
 from doserule.core.errors import DoseRuleError
 from doserule.core.values import Numbers, Values
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable, Codes
 from doserule.evidence.cells import Cell, text_of
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.shapes import Shape
 from doserule.evidence.headers import header_of
-from doserule.evidence.table import Codes, Table
 
 Buffers = dict[int, bytearray]
 """Values by column. A bytearray grows in place, where joining arrays would need them twice over."""
@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 class Collector:
     """Rows go to one group of buffers for each spelling of a dose; in a wide table, all to one group."""
 
-    def __init__(self, table: Table, shape: Shape, doses: DoseList) -> None:
+    def __init__(self, table: CellTable, shape: Shape, doses: DoseList) -> None:
         self.table, self.shape, self.doses = table, shape, doses
         self._names = {column: name for name, columns in shape.variables.items() for column in columns}
         self._names |= dict.fromkeys(shape.variables.get("tox", ()), "tox")
@@ -54,12 +54,12 @@ class Collector:
             return Sample(series, chains, self._divergent)
         return self._long_sample(shape.dose)
 
-    def _add(self, block: Table) -> None:
+    def _add(self, block: CellTable) -> None:
         shape = self.shape
         self._values += block.rows * len(self._names)
-        if self._values > limits.DRAW_VALUES:
+        if self._values > maxima.DRAW_VALUES:
             raise block.refusal(
-                f"there are more values than the limit of {limits.DRAW_VALUES:,}", "thin the draws"
+                f"there are more values than the limit of {maxima.DRAW_VALUES:,}", "thin the draws"
             )
         if shape.divergent is not None:
             flags = block.coded(shape.divergent)
@@ -72,12 +72,12 @@ class Collector:
             for buffers, rows in groups:
                 buffers.setdefault(column, bytearray()).extend(np.ascontiguousarray(values[rows]).data)
 
-    def _rows_by_group(self, block: Table) -> Iterator[tuple[Buffers, slice | Values]]:
+    def _rows_by_group(self, block: CellTable) -> Iterator[tuple[Buffers, slice | Values]]:
         if self.shape.dose is None:
             self._groups = self._groups or [{}]
             yield self._groups[0], slice(None)
             return
-        codes = self._coded(block, self.shape.dose, self._spellings, limits.DOSE_SPELLINGS, "doses")
+        codes = self._coded(block, self.shape.dose, self._spellings, maxima.DOSE_SPELLINGS, "doses")
         order, counts = codes.argsort(kind="stable"), np.bincount(codes)
         for group, rows in enumerate(np.split(order, counts.cumsum()[:-1])):
             if group == len(self._groups):
@@ -86,7 +86,7 @@ class Collector:
             if len(rows):
                 yield self._groups[group], rows
 
-    def _coded(self, block: Table, column: int, known: Codes, limit: int, what: str) -> Values:
+    def _coded(self, block: CellTable, column: int, known: Codes, limit: int, what: str) -> Values:
         cells, codes = block.coded(column)
         numbers = [known[cell] for cell in cells[: limit + 1]]
         if len(known) > limit or len(cells) > len(numbers):
@@ -95,7 +95,7 @@ class Collector:
         recoded: Values = np.array(numbers, dtype=np.int16)[codes]
         return recoded
 
-    def _checked(self, block: Table) -> Iterator[tuple[int, Values]]:
+    def _checked(self, block: CellTable) -> Iterator[tuple[int, Values]]:
         step, chain = self.shape.step, self.shape.chain
         for column, name in self._names.items():
             values = np.ascontiguousarray(block.numbers(column))
@@ -115,7 +115,7 @@ class Collector:
             block.refuse_where(wrong, step, "does not number a draw", "write a whole number in every row")
             yield step, steps.astype(np.int32)
         if chain is not None:
-            yield chain, self._coded(block, chain, self._chains, limits.CHAINS, "chains")
+            yield chain, self._coded(block, chain, self._chains, maxima.CHAINS, "chains")
 
     def _in_order(self, buffers: Buffers, where: str) -> tuple[dict[int, Numbers], list[int], Values | None]:
         """The columns by chain and step, the chains' lengths, and the steps."""
@@ -191,6 +191,6 @@ def _restarts(steps: Values) -> Values:
     starts = np.flatnonzero(steps == steps[0])
     length = len(steps) // len(starts)
     stacked = len(starts) * length == len(steps) and (steps.reshape(-1, length) == steps[:length]).all()
-    if stacked and length > 1 and len(starts) <= limits.CHAINS:
+    if stacked and length > 1 and len(starts) <= maxima.CHAINS:
         return np.arange(len(starts), dtype=np.int16).repeat(length)
     return np.zeros(len(steps), np.int16)

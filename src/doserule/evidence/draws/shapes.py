@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from doserule.core.doses import amount_of
 from doserule.core.errors import DoseRuleError
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import quoted, text_of
 from doserule.evidence.dose_headers import dose_columns, holds_numbers, names_dose
 from doserule.evidence.dose_list import STATE_DOSES, DoseList, brief
 from doserule.evidence.draws.families import Family, families_among, in_dose_order, is_indexed
 from doserule.evidence.headers import Mappings
-from doserule.evidence.table import Table
+from doserule.trial.doses import amount_of
 
 _CHAINS = ("chain", ".chain", "chain__", "chains", "chain_id", "_chain_")
 _STEPS = (".draw", "draw", "draw__", ".iteration", "iteration", "iterations", "iter", "iter__", "sample")
@@ -48,7 +48,9 @@ def is_expected(header: str, wanted: Collection[str], mappings: Mappings, doses:
 
 
 class ShapeFinder:
-    def __init__(self, table: Table, wanted: Collection[str], mappings: Mappings, doses: DoseList) -> None:
+    def __init__(
+        self, table: CellTable, wanted: Collection[str], mappings: Mappings, doses: DoseList
+    ) -> None:
         self.table, self.wanted, self.mappings, self.doses = table, wanted, mappings, doses
         self.found = mappings.resolve(table.headers)
         taken = {column for name, columns in self.found.items() if self._is_taken(name) for column in columns}
@@ -162,7 +164,7 @@ class ShapeFinder:
 
     def _holds_outcomes(self, family: Family) -> bool:
         """Predicted DLTs and indicators of overdose lie from 0 to 1 too, but never in between."""
-        cells = [cell for column in family.columns for cell in self.table.cells(column, limits.SAMPLE_ROWS)]
+        cells = [cell for column in family.columns for cell in self.table.cells(column, maxima.SAMPLE_ROWS)]
         return bool(cells) and all(_OUTCOME.fullmatch(text_of(cell)) for cell in cells)
 
     def _parameters(self) -> dict[str, int]:

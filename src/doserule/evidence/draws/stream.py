@@ -13,14 +13,14 @@ import numpy as np
 
 from doserule.core.errors import Place, refusal
 from doserule.core.files import decode, reason
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable, Coded, Codes
 from doserule.evidence.cells import Mark, cell_of
-from doserule.evidence.delimited import Layout, find_layout, lines_of, rows_of
+from doserule.evidence.delimited import Dialect, find_layout, lines_of, rows_of
 from doserule.evidence.draws.stan import StanRun
-from doserule.evidence.gathered import Input
-from doserule.evidence.grid import Expected
+from doserule.evidence.header_search import Expected
 from doserule.evidence.sources import base_name
-from doserule.evidence.table import Coded, Codes, Table
+from doserule.evidence.supplied import Input
 
 BLOCK_BYTES = 1 << 20
 _PROGRESS_BYTES = 20_000_000
@@ -46,7 +46,7 @@ class TextFile:
             size, bar, rest = os.fstat(stream.fileno()).st_size, None, b""
             # UTF-16 cannot be cut at a byte that looks like a line break, so it is one block.
             whole = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            left = limit = limits.UTF16_BYTES if whole else limits.DRAWS_BYTES
+            left = limit = maxima.UTF16_BYTES if whole else maxima.DRAWS_BYTES
             if self._progress and size > _PROGRESS_BYTES:
                 from tqdm import tqdm
 
@@ -60,9 +60,10 @@ class TextFile:
                 block = rest + content
                 # A carriage return at the very end may have its line feed in the next block.
                 end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1 if stream.peek(1) else len(block)
-                if len(rest := block[end:]) > limits.LINE_BYTES:
+                if len(rest := block[end:]) > maxima.LINE_BYTES:
                     raise refusal(
-                        f"a line is longer than the limit of {limits.LINE_BYTES:,} bytes", Place(self.file)
+                        f"a line is longer than the limit of {maxima.LINE_BYTES:,} bytes",
+                        Place(self.file),
                     )
                 if end:
                     yield decode(block[:end], self.file)
@@ -72,15 +73,15 @@ class TextFile:
                 raise refusal(f"this file is larger than the limit of {limit:,} bytes", Place(self.file))
 
 
-class StreamedTable(Table):
+class StreamedTable(CellTable):
     """As a table, it holds the first rows alone. `blocks` gives all of them, once."""
 
     def __init__(self, text: TextFile, blocks: Iterator[str], expected: Expected) -> None:
         first, file = "", text.file
         for block in blocks:
-            if (first := first + block).count("\n") > limits.LINES_ABOVE_HEADER or len(
+            if (first := first + block).count("\n") > maxima.LINES_ABOVE_HEADER or len(
                 first
-            ) > limits.LINE_BYTES:
+            ) > maxima.LINE_BYTES:
                 break
         lines = lines_of(first)
         self._text, self._blocks, self._layout = (
@@ -90,7 +91,7 @@ class StreamedTable(Table):
         )
         self._stan = StanRun(lines[: self._layout.header.line - 1], self._layout.headers, file)
         origin = Input("draws", base_name(file), None, "cmdstan" if self._stan.settings else "csv")
-        head = self._layout.table(origin, file, self._layout.sample[: limits.SAMPLE_ROWS])
+        head = self._layout.table(origin, file, self._layout.sample[: maxima.SAMPLE_ROWS])
         super().__init__(
             origin,
             file,
@@ -101,7 +102,7 @@ class StreamedTable(Table):
             decimal_mark=head.decimal_mark,
         )
 
-    def blocks(self, numeric: Sequence[int], coded: Sequence[int]) -> Iterator[Table]:
+    def blocks(self, numeric: Sequence[int], coded: Sequence[int]) -> Iterator[CellTable]:
         start, rows, warmup = 1, 0, self._stan.warmup
         for text in self._blocks:
             lines = lines_of(text)
@@ -124,7 +125,7 @@ class StreamedTable(Table):
 
     def _block(
         self, lines: list[str], numbers: Sequence[int], numeric: Sequence[int], coded: Sequence[int]
-    ) -> Table:
+    ) -> CellTable:
         """numpy reads plain numbers. Any other block goes cell by cell, which also locates a fault."""
         layout, mark = self._layout, self.decimal_mark
         try:
@@ -132,7 +133,7 @@ class StreamedTable(Table):
         except ValueError:
             rows = list(rows_of(zip(numbers, lines, strict=True), layout.delimiter, self.file))
             return layout.table(self.input, self.file, rows, mark)
-        return Table(
+        return CellTable(
             self.input,
             self.file,
             self.headers,
@@ -145,7 +146,7 @@ class StreamedTable(Table):
 
 
 def _plain_columns(
-    lines: list[str], layout: Layout, mark: Mark, numeric: Sequence[int], coded: Sequence[int]
+    lines: list[str], layout: Dialect, mark: Mark, numeric: Sequence[int], coded: Sequence[int]
 ) -> list[Any]:
     count, commas = len(lines), mark == "," and layout.delimiter != ","
     if mark in (",", "unknown"):

@@ -10,17 +10,17 @@ import numpy as np
 
 from doserule.core.errors import Place, refusal
 from doserule.core.values import Values
-from doserule.evidence import limits
+from doserule.evidence import maxima
 from doserule.evidence.arrays import SAMPLING, chain_tables
-from doserule.evidence.gathered import Input
-from doserule.evidence.grid import Expected
-from doserule.evidence.table import Table
+from doserule.evidence.cell_table import CellTable
+from doserule.evidence.header_search import Expected
+from doserule.evidence.supplied import Input
 
 _BEST_PACKING = 1_100
 """Values a byte; deflate reaches 1,032."""
 
 
-def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
+def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[CellTable]:
     # h5netcdf prints a traceback if it meets damage while opening, so h5py meets it first.
     with h5py.File(BytesIO(content), "r") as probe:
         probe.attrs.get("_nc3_strict")
@@ -37,14 +37,14 @@ def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[T
         if "sample_stats" in root.groups and "diverging" in root["sample_stats"].variables:
             variables["divergent__"] = root["sample_stats"].variables["diverging"]
         size = sum(math.prod(variable.shape) for variable in variables.values())
-        limits.refuse_past(size, limits.values(origin.role), "values", file)
+        maxima.refuse_past(size, maxima.values(origin.role), "values", file)
         # HDF5 makes up the values that were never written.
         if size > _BEST_PACKING * len(content):
             raise ValueError("it declares more values than it holds")
         labels = {}
         for name, variable in variables.items():
             for dimension in {*variable.dimensions} & group.variables.keys() - {*SAMPLING}:
-                limits.refuse_past(math.prod(group[dimension].shape), limits.COLUMNS, "columns", file)
+                maxima.refuse_past(math.prod(group[dimension].shape), maxima.COLUMNS, "columns", file)
                 labels[name] = list(group[dimension][...])
         arrays = {name: _by_chain_and_draw(variable) for name, variable in variables.items()}
     return chain_tables(arrays, origin, file, labels)

@@ -2,21 +2,21 @@
 
 import pyarrow.parquet
 
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.frames import table_of
-from doserule.evidence.gathered import Input
-from doserule.evidence.grid import Expected
-from doserule.evidence.table import Table
+from doserule.evidence.header_search import Expected
+from doserule.evidence.supplied import Input
 
 
-def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
+def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[CellTable]:
     parquet = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
     # Sizes come from the row groups: pyarrow ends the process if asked about a damaged column.
     groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
     count = sum(group.num_rows * group.num_columns for group in groups)
-    limits.refuse_past(count, limits.values(origin.role), "values", file)
+    maxima.refuse_past(count, maxima.values(origin.role), "values", file)
     size = sum(group.total_byte_size for group in groups)
-    limits.refuse_past(size, limits.unpacked_bytes(origin.role), "bytes, unpacked,", file)
+    maxima.refuse_past(size, maxima.unpacked_bytes(origin.role), "bytes, unpacked,", file)
     # As dictionaries, texts are held once however often they repeat.
     texts = [
         field.name

@@ -14,12 +14,12 @@ from rdata.conversion import convert_char
 from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
 from doserule.core.errors import Place, refusal
-from doserule.evidence import limits
+from doserule.evidence import maxima
 from doserule.evidence.arrays import Chain, columns_of, numbered
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.frames import table_of
-from doserule.evidence.gathered import Input
-from doserule.evidence.grid import Expected
-from doserule.evidence.table import Table
+from doserule.evidence.header_search import Expected
+from doserule.evidence.supplied import Input
 
 _PACKINGS: dict[bytes, Callable[[BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -42,8 +42,8 @@ class RValue(NamedTuple):
         return list(names[axis].value) if len(names) > axis and names[axis].value is not None else []
 
 
-def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
-    content = _unpacked(content, limits.unpacked_bytes(origin.role), file)
+def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[CellTable]:
+    content = _unpacked(content, maxima.unpacked_bytes(origin.role), file)
     if content[:2] not in (b"X\n", b"A\n", b"A\r", b"B\n"):
         raise ValueError("saveRDS() did not write it")
     expanders = dict(DEFAULT_ALTREP_MAP)
@@ -60,14 +60,14 @@ def _unpacked(content: bytes, limit: int, file: str) -> bytes:
         return content
     with _PACKINGS[content[:2]](BytesIO(content)) as stream:
         # Seeking measures the content without holding it.
-        limits.refuse_past(stream.seek(limit + 1), limit, "bytes, unpacked,", file)
+        maxima.refuse_past(stream.seek(limit + 1), limit, "bytes, unpacked,", file)
         stream.seek(0)
         return bytes(stream.read())
 
 
 def _sequence(expand: Callable[[Any], Any], size: int, state: Any) -> Any:
     """R saves `1:n` as its ends. No column of a table has more rows than the file has bytes."""
-    if state.value[0] > max(size, limits.TABLE_ROWS):
+    if state.value[0] > max(size, maxima.TABLE_ROWS):
         raise ValueError("it holds a sequence far longer than its table")
     return expand(state)
 

@@ -4,13 +4,13 @@ from io import BytesIO
 
 import pyreadstat
 
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.frames import table_of
-from doserule.evidence.gathered import Input
-from doserule.evidence.grid import Expected
-from doserule.evidence.table import Table
+from doserule.evidence.header_search import Expected
+from doserule.evidence.supplied import Input
 
 
-def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
+def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[CellTable]:
     # A transport file does not count its rows, but it is padded to whole records of 80 bytes.
     if origin.format == "xpt" and len(content) % 80:
         raise ValueError("it is cut off, or is no transport file")

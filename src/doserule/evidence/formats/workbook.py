@@ -7,15 +7,15 @@ from zipfile import ZipFile, is_zipfile
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from doserule.core.errors import Place, refusal
-from doserule.evidence import limits
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import quoted
 from doserule.evidence.dose_list import brief
-from doserule.evidence.gathered import Input
-from doserule.evidence.grid import Expected, Row, columns_under, find_header, headers_over
-from doserule.evidence.table import Table
+from doserule.evidence.header_search import Expected, Row, columns_under, find_header, headers_over
+from doserule.evidence.supplied import Input
 
 
-def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[Table]:
+def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[CellTable]:
     """The one visible sheet whose headers are expected. Between two, nothing is guessed."""
     _refuse_vast_sheets(content, file)
     book = CalamineWorkbook.from_filelike(BytesIO(content))
@@ -37,7 +37,9 @@ def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[T
     header, body = rows[position], rows[position + 1 :]
     headers = headers_over(header, body, file)
     columns = columns_under(headers, body, file)
-    return [Table(origin, file, headers, columns, lines=[row.line for row in body], header_line=header.line)]
+    return [
+        CellTable(origin, file, headers, columns, lines=[row.line for row in body], header_line=header.line)
+    ]
 
 
 def _refuse_vast_sheets(content: bytes, file: str) -> None:
@@ -46,14 +48,14 @@ def _refuse_vast_sheets(content: bytes, file: str) -> None:
         return
     with ZipFile(BytesIO(content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limits.refuse_past(size, limits.UNPACKED_BYTES, "bytes, unpacked,", file)
+        maxima.refuse_past(size, maxima.UNPACKED_BYTES, "bytes, unpacked,", file)
         parts = {name.lower(): archive.read(name) for name in archive.namelist()}
     lengths = dict(enumerate(map(len, parts.get("xl/sharedstrings.xml", b"").split(b"</si>"))))
     for name, part in parts.items():
         cells = _ods_cells(part) if name == "content.xml" else _xlsx_cells(part) if "sheets/" in name else 0
-        limits.refuse_past(cells, limits.TABLE_CELLS, "cells, up to a sheet's last,", file)
+        maxima.refuse_past(cells, maxima.TABLE_CELLS, "cells, up to a sheet's last,", file)
         size += sum(lengths.get(int(text[1]), 0) for text in re.finditer(rb't="s"><v>([0-9]{1,9})<', part))
-    limits.refuse_past(size, limits.UNPACKED_BYTES, "bytes, unpacked,", file)
+    maxima.refuse_past(size, maxima.UNPACKED_BYTES, "bytes, unpacked,", file)
 
 
 def _xlsx_cells(sheet: bytes) -> int:

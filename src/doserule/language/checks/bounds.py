@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.core.doses import Doses
 from doserule.core.numbers import MIRRORED, NEGATED, Operator, compare
 from doserule.core.values import TRUE, Numbers
 from doserule.language import tree
 from doserule.language.queries import is_named, is_probability
 from doserule.language.tree import Node
+from doserule.trial.doses import Doses
 
 _HUGE = 1e100
 """Stands for infinity, which arithmetic would turn into NaN."""

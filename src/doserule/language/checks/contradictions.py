@@ -6,7 +6,6 @@ from functools import reduce
 
 import numpy as np
 
-from doserule.core.doses import Doses, dose_key
 from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, Region, complement, intersection, union
 from doserule.core.numbers import MIRRORED, show
@@ -15,6 +14,7 @@ from doserule.language import tree
 from doserule.language.checks.bounds import Bounds
 from doserule.language.queries import Bound, bound_of, constant, shape, unaliased
 from doserule.language.tree import Node, children, once_per_node, quote, walk
+from doserule.trial.doses import Doses, dose_key
 
 _Allowed = Mapping[object, Region] | None
 """The values that are left to each subject; None if some subject has none."""
@@ -46,7 +46,7 @@ def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
 
     def first_unmet(clauses: Iterable[tree.Clause], left: _Left, doses_left: Numbers) -> Node | None:
         """The clause that leaves nothing. Each one narrows `left` and `doses_left`."""
-        for _, node, _ in clauses:
+        for node in (clause.condition for clause in clauses):
             doses_left *= on_the_grid.may_be(node)
             if not (_narrow(left, _allowed(node)[0]) and doses_left.any()):
                 return node

@@ -5,7 +5,6 @@ from functools import reduce
 
 import numpy as np
 
-from doserule.core.doses import Doses
 from doserule.core.errors import Finding
 from doserule.core.numbers import show
 from doserule.core.values import Numbers
@@ -13,6 +12,7 @@ from doserule.language import tree
 from doserule.language.checks.bounds import Bounds, Range, just
 from doserule.language.queries import implied, is_named, unaliased, varies_by_dose
 from doserule.language.tree import Node, quote, walk
+from doserule.trial.doses import Doses
 
 
 def unreachable_doses(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import cache
 
-from doserule.core.doses import Doses
 from doserule.core.errors import Finding
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds
 from doserule.language.queries import implied, ranked_by, varies_by_dose
 from doserule.language.tree import Node, children, quote
+from doserule.trial.doses import Doses
 
 
 def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from doserule.core.numbers import MIRRORED, NEGATED, Operator
 from doserule.core.words import listed
 from doserule.language import tree
-from doserule.language.english.values import ValuePhrases
+from doserule.language.english.noun_phrases import ValuePhrases
 from doserule.language.english.vocabulary import (
     COUNTED,
     Phrase,

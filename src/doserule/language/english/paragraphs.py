@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from doserule.core.doses import Doses
 from doserule.core.errors import printable
 from doserule.core.registry import blamed_on
 from doserule.core.words import counted, listed
@@ -13,6 +12,7 @@ from doserule.language.english.vocabulary import is_condition, noun, quoted
 from doserule.language.expressions import BUILT_IN_COLUMNS
 from doserule.language.queries import conjuncts, is_named, ranked_by, varies_by_dose
 from doserule.language.tree import Node, walk
+from doserule.trial.doses import Doses
 
 _TERMS = {
     "level": "Dose levels count from 1 at the lowest dose.",
@@ -208,10 +208,10 @@ def _trial(program: tree.Program, phrases: Phrases) -> Iterator[str]:
     if not (trial and doses):
         return
     yield f"Patients are enrolled in cohorts, and the first cohort is treated at {doses.named(trial.start)}."
-    if isinstance(trial.size, tree.Literal):
-        yield f"Each cohort has {counted(int(trial.size.value), 'patient')}."
+    if isinstance(trial.sizes[0], tree.Literal):
+        yield f"Each cohort has {counted(int(trial.sizes[0].value), 'patient')}."
     else:
-        size = phrases.of_others.value(trial.size).text
+        size = phrases.of_others.value(trial.sizes[0]).text
         yield f"A cohort's number of patients is {size} at its dose, on the data from before that cohort."
     yield f"After each cohort, the decision {quoted(tree.NEXT_DOSE)} gives the dose for the next one."
     yield (

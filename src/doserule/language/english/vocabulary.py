@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from doserule.core.numbers import show
-from doserule.core.table import PROBABILITIES
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import Type
 from doserule.language import tree
 from doserule.language.queries import is_named, unaliased

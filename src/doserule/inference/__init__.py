@@ -1,0 +1,1 @@
+"""From draws, or from a model and trial data, to posterior quantities with their errors."""

@@ -1,0 +1,155 @@
+"""Posterior quantities from a model and trial data, each within ACCURACY of the truth or refused."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from doserule.core.errors import refusal
+from doserule.core.numbers import show
+from doserule.core.quantities import Quantity
+from doserule.core.registry import blamed_on
+from doserule.core.values import Numbers
+from doserule.inference.quantiles import quantiles
+from doserule.models.interface import Estimate, Posterior, ToxicityModel
+from doserule.trial.doses import Doses
+
+__all__ = ["ACCURACY", "Estimate", "calculate"]
+
+ACCURACY = 1e-6
+_CDF_ACCURACY = 5e-8
+_BATCH_VALUES = 50_000
+_QUANTILE_BATCH = 256
+
+
+def calculate(
+    model: ToxicityModel,
+    doses: Doses,
+    n: Numbers,
+    dlt: Numbers,
+    quantities: Sequence[Quantity],
+    *,
+    shared_grid: bool = False,
+) -> list[Estimate]:
+    """One estimate of (doses, data sets) per quantity, from patients and DLTs of that shape.
+
+    `shared_grid` is for many data sets under one model: slower to start, and far faster for each.
+    """
+    results = [Estimate(np.empty(n.shape), np.empty(n.shape)) for _ in quantities]
+    searches = any(quantity.statistic in ("median", "quantile") for quantity in quantities)
+    size = max(1, min(_BATCH_VALUES // len(n), _QUANTILE_BATCH if searches else _BATCH_VALUES))
+    for first in range(0, n.shape[1] if quantities else 0, size):
+        batch = np.s_[:, first : first + size]
+        posterior = _Checked(model, doses, n[batch], dlt[batch], shared_grid)
+        found = _probabilities(posterior, [q for q in quantities if q.statistic == "p"])
+        # A search asks for other cuts in each data set, which gains nothing from a shared grid.
+        searched = (
+            _Checked(model, doses, n[batch], dlt[batch], False) if shared_grid and searches else posterior
+        )
+        found |= _quantiles(searched, [q for q in quantities if q.statistic in ("median", "quantile")])
+        for quantity, result in zip(quantities, results, strict=True):
+            if quantity not in found:
+                found[quantity] = posterior.mean() if quantity.statistic == "mean" else posterior.sd()
+            result.value[batch], result.error[batch] = _without_noise(found[quantity], posterior.resolution)
+            _require_accuracy(quantity, doses, np.maximum(result.error[batch], found[quantity].error))
+    return results
+
+
+class _Checked(Posterior):
+    """A model's posterior, kept apart from our arrays, and refused if its answers are impossible."""
+
+    def __init__(
+        self, model: ToxicityModel, doses: Doses, n: Numbers, dlt: Numbers, shared_grid: bool
+    ) -> None:
+        self.name, self.shape = type(model).__name__, n.shape
+        with blamed_on(self.name):
+            self._inner = model.fit(doses, n.astype(float), dlt.astype(float), shared_grid=shared_grid)
+            self.resolution = float(self._inner.resolution)
+            if not 0 <= self.resolution <= ACCURACY:
+                raise ValueError(f"its resolution must lie between 0 and {show(ACCURACY)}")
+
+    def cdf(self, tox: Numbers, accuracy: Numbers) -> Estimate:
+        with blamed_on(self.name):
+            found = _checked(
+                self._inner.cdf(tox.copy(), accuracy.copy()), (len(tox), *self.shape), "CDF", 1.0
+            )
+            falls = np.diff(found.value, axis=0) < -(found.error[1:] + found.error[:-1] + ACCURACY)
+            if (falls & (np.diff(tox, axis=0) >= 0)).any():
+                raise ValueError("its CDF falls as `tox` rises")
+            return found
+
+    def mean(self) -> Estimate:
+        with blamed_on(self.name):
+            return _checked(self._inner.mean(), self.shape, "mean", 1.0)
+
+    def sd(self) -> Estimate:
+        with blamed_on(self.name):
+            return _checked(self._inner.sd(), self.shape, "SD", 0.5)
+
+
+def _checked(given: Estimate, shape: tuple[int, ...], what: str, highest: float) -> Estimate:
+    value, error = (np.asarray(part).astype(float, casting="same_kind") for part in given)
+    if value.shape != shape or error.shape != shape:
+        raise ValueError(f"its {what} and error have the shapes {value.shape} and {error.shape}, not {shape}")
+    if not (np.isfinite(value).all() and np.isfinite(error).all() and (error >= 0).all()):
+        raise ValueError(f"its {what} must be finite, with a finite error of 0 or more")
+    within = np.clip(value, 0, highest)
+    if (np.abs(value - within) > error + ACCURACY).any():
+        raise ValueError(f"its {what} lies outside 0 to {show(highest)}")
+    return Estimate(within, error)
+
+
+def _probabilities(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quantity, Estimate]:
+    """Every cut is asked for at once, since they share most of the work."""
+    ends = {end for quantity in wanted for part in quantity.region for end in (part.low, part.high)}
+    cuts = sorted(end for end in ends if 0 < end < 1)
+    if len(cuts) == 1:
+        # Only a second cut can show that a model gives the upper tail by mistake, inverting overdose control.
+        cuts.insert(0, cuts[0] / 2 or cuts[0])
+    zero = np.zeros(posterior.shape)
+    below = {end: Estimate(zero + (end >= 1), zero) for end in ends.difference(cuts)}
+    if cuts:
+        tox = np.broadcast_to(np.array(cuts)[:, None, None], (len(cuts), len(zero), 1))
+        value, error = posterior.cdf(tox, np.full(posterior.shape[1], _CDF_ACCURACY))
+        below |= {cut: Estimate(value[index], error[index]) for index, cut in enumerate(cuts)}
+    return {
+        quantity: Estimate(
+            sum((below[part.high].value - below[part.low].value for part in quantity.region), zero),
+            sum((below[part.high].error + below[part.low].error for part in quantity.region), zero),
+        )
+        for quantity in wanted
+    }
+
+
+def _quantiles(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quantity, Estimate]:
+    by_share = {share: quantiles(posterior, share, posterior.shape) for share in {q.share for q in wanted}}
+    return {quantity: by_share[quantity.share] for quantity in wanted}
+
+
+def _without_noise(found: Estimate, resolution: float) -> Estimate:
+    """Make equal what the calculation cannot tell apart, so that the rule's `ties` decides."""
+    blur = np.maximum(found.error, resolution)
+    value = np.where(found.value <= blur, 0.0, np.where(found.value >= 1 - blur, 1.0, found.value))
+    order = np.argsort(value, axis=0)
+    ranked, blur = np.take_along_axis(value, order, 0), np.take_along_axis(blur, order, 0)
+    gaps = np.diff(ranked, axis=0)
+    if ((gaps > 0) & (gaps <= np.maximum(blur[1:], blur[:-1]))).any():
+        # Each value joins the lowest of its group, so that a long run of small gaps cannot drift.
+        for rank in range(1, len(ranked)):
+            near = ranked[rank] - ranked[rank - 1] <= np.maximum(blur[rank], blur[rank - 1])
+            ranked[rank] = np.where(
+                near & (ranked[rank - 1] > 0) & (ranked[rank] < 1), ranked[rank - 1], ranked[rank]
+            )
+        np.put_along_axis(value, order, ranked, 0)
+    return Estimate(value, found.error + np.abs(value - found.value))
+
+
+def _require_accuracy(quantity: Quantity, doses: Doses, error: Numbers) -> None:
+    worst = error.max(axis=1)
+    if worst.max() > ACCURACY:
+        name = {"p": "probability", "sd": "SD"}.get(quantity.statistic, quantity.statistic)
+        raise refusal(
+            f"cannot calculate the posterior {name} at dose {doses.named(int(worst.argmax()))} to within "
+            f"{show(ACCURACY)}: its error may be {show(worst.max(), 2)}",
+            advice="check the prior (`sd` takes standard deviations, not variances) and the reference dose;\n"
+            "if they are as intended, supply posterior draws",
+        )

@@ -1,0 +1,1 @@
+"""What a dose-toxicity model is, and the built-in ones."""

@@ -1,0 +1,1 @@
+"""The two-parameter BLRM, and the quadrature that is particular to it."""

@@ -1,0 +1,191 @@
+"""A grid around one data set's posterior, which grows finer until an integral is accurate."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from doserule.core.values import Numbers
+from doserule.models.blrm.density import Rows, Trial, best_log_likelihood, density
+from doserule.models.blrm.grids import SIDES, Grid, Spacing
+from doserule.models.blrm.prior import Normal
+from doserule.models.blrm.quadrature import Integral, Integrand
+from doserule.models.interface import Estimate
+
+_ROWS, _COLUMNS = 80, 56
+_DEPTHS = (25.0, 48.0)
+"""The grid reaches to where the log density lies this far below its peak: at first, and if need be."""
+_MOST_CELLS = 16_000_000
+_BLOCK_NUMBERS = 200_000
+_SCAN_STEP, _SCAN_ROWS = 0.3, (33, 4097)
+"""The distance between scanned rows, within these limits on their number."""
+
+
+class _Extent(NamedTuple):
+    """The range of log β that holds one component's posterior, with the mode of some rows across it."""
+
+    normal: Normal
+    log_beta: Numbers
+    modes: Numbers
+    peak: float
+
+
+class OwnGrid:
+    def __init__(self, prior: tuple[Normal, ...], log_ratios: Numbers, n: Numbers, dlt: Numbers) -> None:
+        self._prior, self._trial, self._spacing = prior, Trial(log_ratios, n, dlt), Spacing.of(log_ratios)
+        self._rows, self._columns = _ROWS, _COLUMNS
+        self._filled: tuple[Grid, Numbers] | None = None
+        self._locate(_DEPTHS[0])
+
+    def _locate(self, depth: float) -> None:
+        extents = [_extent(normal, self._trial, depth) for normal in self._prior]
+        peak = max(extent.peak for extent in extents)
+        # Below the depth, the density may stretch as wide as the prior, however narrow its peak.
+        outside = [2 * math.pi * e.normal.spread * e.normal.sd[1] * math.exp(e.peak - peak) for e in extents]
+        self._outside = 4 * math.exp(-depth) * sum(outside)
+        self._extents = [e for e, mass in zip(extents, outside, strict=True) if mass > self._outside * 1e-6]
+        self._depth, self._counts = depth, self._trial.counts(peak)
+        for normal, log_beta, *_ in self._extents:
+            self._rows = max(self._rows, self._spacing.fewest_rows(normal, log_beta[0], log_beta[-1]))
+
+    @property
+    def cells(self) -> int:
+        """How many values of the density are being kept for the next integral."""
+        return self._filled[1].size if self._filled else 0
+
+    def forget_cells(self) -> None:
+        self._filled = None
+
+    def integrate(self, integrand: Integrand, accuracy: Numbers) -> Estimate:
+        """As (values,). The error exceeds `accuracy` only if the grid can grow no further."""
+        while True:
+            found = integrand.integral(self._row_sums(integrand))
+            error = found.row_error + found.column_error + self._outside / found.mass
+            allowed = integrand.allowed(found.value, accuracy)
+            if (error <= allowed).all() or not self._refine(found, allowed / 3, integrand.width):
+                return Estimate(found.value[0], error[0])
+
+    def _refine(self, found: Integral, allowed: Numbers, width: int) -> bool:
+        columns = _grown(self._columns, found.column_error / allowed)
+        # Too few columns put noise into each row's integral, which more rows would not cure.
+        rows = _grown(self._rows, found.row_error / np.maximum(allowed, found.column_error))
+        deepen = self._depth < _DEPTHS[-1] and (self._outside / found.mass > allowed).any()
+        too_large = len(self._extents) * rows * max(columns, width) > _MOST_CELLS
+        if too_large or not (deepen or rows > self._rows or columns > self._columns):
+            return False
+        self._rows, self._columns, self._filled = rows, columns, None
+        if deepen:
+            self._locate(_DEPTHS[-1])
+        return True
+
+    def _row_sums(self, integrand: Integrand) -> Numbers:
+        grid, cells = self._filled = self._filled or self._fill()
+        first, sums = 0, []
+        for block in grid.blocks(_BLOCK_NUMBERS // integrand.width):
+            sums.append(integrand.row_sums(block, cells[first : first + len(block.left)]))
+            first += len(block.left)
+        return np.concatenate(sums)
+
+    def _fill(self) -> tuple[Grid, Numbers]:
+        parts = []
+        for normal, scanned, scanned_modes, peak in self._extents:
+            log_beta, widths = self._spacing.rows(scanned[0], scanned[-1], self._rows)
+            rows = Rows.of(normal, log_beta)
+            modes, curvature = _modes(rows, self._trial, np.interp(log_beta, scanned, scanned_modes)[:, None])
+            parts.append((rows, _windows(rows, self._trial, modes, curvature, peak, self._depth), widths))
+        grid = Grid.of(parts, self._columns)
+        blocks = grid.blocks(_BLOCK_NUMBERS // self._counts.size)
+        terms = (block.rows.log_terms(self._trial.log_ratios, block.intercepts) for block in blocks)
+        return grid, np.concatenate([density(self._counts, table) for table in terms])
+
+
+def _grown(points: int, excess: Numbers) -> int:
+    """How many points to try next, when the error is `excess` times what is allowed."""
+    worst = excess.max()
+    return 2 * points if worst > 300 else 3 * points // 2 if worst > 1 else points
+
+
+def _extent(normal: Normal, trial: Trial, depth: float) -> _Extent:
+    """Scan log β, first wherever the prior leaves room for the posterior, then ever more closely."""
+    mean, sd = normal.mean[1], normal.sd[1]
+    ceiling = best_log_likelihood(trial.n, trial.dlt) + Rows.of(normal, np.array([mean])).log_height.item()
+    reach = sd * math.sqrt(2 * (depth + 14))
+    scan = _scan(normal, trial, mean - reach, mean + reach)
+    # No row is higher than its prior times the best likelihood, so none beyond this reach can count.
+    if (needed := sd * math.sqrt(2 * (depth + max(0, ceiling - scan.heights.max())))) > reach:
+        scan = _scan(normal, trial, mean - needed, mean + needed)
+    for _ in range(200):
+        kept = scan.worth_keeping(depth)
+        log_beta = scan.log_beta[kept]
+        if 3 * len(log_beta) > len(scan.log_beta):
+            break
+        scan = _scan(normal, trial, log_beta[0], log_beta[-1])
+    return _Extent(normal, log_beta, scan.modes[kept], float(scan.heights.max()))
+
+
+class _Scan(NamedTuple):
+    """Some rows, with their modes, the log density there, and the part of it that is the prior of log β."""
+
+    log_beta: Numbers
+    modes: Numbers
+    heights: Numbers
+    priors: Numbers
+
+    def worth_keeping(self, depth: float) -> slice:
+        """The rows around every gap in which the density may come within `depth` of its peak.
+
+        A narrow mode can hide in a gap where the prior falls and the fit to the data rises, so each is
+        taken at its best. Beside a local maximum, the fit may rise as far as its flanks point.
+        """
+        fits = self.heights - self.priors
+        rise, fall = fits[1:-1] - fits[:-2], fits[1:-1] - fits[2:]
+        fits[1:-1] += np.where((rise > 0) & (fall > 0), np.maximum(rise, fall), 0)
+        possible = np.maximum(fits[1:], fits[:-1]) + np.maximum(self.priors[1:], self.priors[:-1])
+        gaps = np.flatnonzero(~(possible < self.heights.max() - depth))
+        return slice(gaps[0], gaps[-1] + 2)
+
+
+def _scan(normal: Normal, trial: Trial, low: float, high: float) -> _Scan:
+    count = int(min(max((high - low) / _SCAN_STEP, _SCAN_ROWS[0]), _SCAN_ROWS[1]))
+    log_beta = np.linspace(low, high, count)
+    rows = Rows.of(normal, log_beta)
+    modes, _ = _modes(rows, trial, rows.centre)
+    return _Scan(log_beta, modes[:, 0], trial.log_density(rows, modes)[:, 0], rows.log_height[:, 0])
+
+
+def _modes(rows: Rows, trial: Trial, start: Numbers) -> tuple[Numbers, Numbers]:
+    """Each row's only mode and its curvature: Newton's method, which bisects when it would overshoot."""
+    low = rows.centre - rows.spread**2 * (trial.patients - trial.dlts)
+    high = rows.centre + rows.spread**2 * trial.dlts
+    modes = start
+    for _ in range(200):
+        gradient, curvature = trial.derivatives(rows, modes)
+        step = gradient / curvature
+        moving = gradient * step > 0.01
+        if not moving.any():
+            break
+        rising = gradient > 0
+        low, high = np.where(rising, modes, low), np.where(rising, high, modes)
+        half = (high - low) / 2
+        modes = modes + moving * np.minimum(np.maximum(step, -half), half)
+    return modes, curvature
+
+
+def _windows(
+    rows: Rows, trial: Trial, modes: Numbers, curvature: Numbers, peak: float, depth: float
+) -> Numbers:
+    """Where each row falls to `depth` below the peak, as (rows, 2).
+
+    A row is log-concave, so every Newton step lands outside that point: stopping early cuts nothing off.
+    """
+    heights = trial.log_density(rows, modes)
+    drop = np.clip(heights - peak + depth, 4, depth)
+    widest = rows.spread * (np.sqrt(2 * drop) + 0.2)
+    reach = np.sqrt(2 * drop / curvature)
+    for _ in range(2):
+        ends = modes + SIDES * reach
+        excess = trial.log_density(rows, ends) - heights + drop
+        steepness = np.maximum(-SIDES * trial.derivatives(rows, ends)[0], 1e-9)
+        reach = np.clip(reach + excess / steepness, reach / 100, widest)
+    window: Numbers = modes + SIDES * reach
+    return window

@@ -1,0 +1,72 @@
+"""The BLRM's posterior: each integral is tried on finer grids until its error is small enough."""
+
+import numpy as np
+
+from doserule.core.values import Numbers
+from doserule.models.blrm.own_grid import OwnGrid
+from doserule.models.blrm.prior import Normal
+from doserule.models.blrm.quadrature import Below, Moment
+from doserule.models.blrm.shared_grid import LEVELS, shared_grid
+from doserule.models.interface import Estimate, Posterior
+
+_MOMENT_ACCURACY = 5e-8
+_ROUNDING, _VARIANCE_ROUNDING = 2e-13, 4e-15
+_KEPT_CELLS = 8_000_000
+
+
+class BlrmPosterior(Posterior):
+    resolution = 1e-7
+
+    def __init__(
+        self, prior: tuple[Normal, ...], log_ratios: Numbers, n: Numbers, dlt: Numbers, shared: bool
+    ) -> None:
+        self._prior, self._n, self._dlt, self._shared = prior, n, dlt, shared
+        self._log_ratios = tuple(log_ratios.tolist())
+        self._own: dict[int, OwnGrid] = {}
+        self._kept_cells = 0
+
+    def cdf(self, tox: Numbers, accuracy: Numbers) -> Estimate:
+        logits = (np.log(tox) - np.log1p(-tox)).reshape(-1, tox.shape[2]).T
+        integrands = [Below(self._log_ratios * len(tox), tuple(cuts)) for cuts in logits.tolist()]
+        value, error = self._integrate(integrands, accuracy)
+        shape = (*tox.shape[:2], -1)
+        return Estimate(value.reshape(shape), error.reshape(shape) + _ROUNDING)
+
+    def mean(self) -> Estimate:
+        value, error = self._moment(1)
+        return Estimate(value, error + _ROUNDING)
+
+    def sd(self) -> Estimate:
+        variance, error = self._moment(2)
+        sd, error = np.sqrt(np.maximum(variance, 0)), error + _VARIANCE_ROUNDING
+        return Estimate(sd, error / np.maximum(sd, np.sqrt(error)) + _ROUNDING)
+
+    def _moment(self, order: int) -> Estimate:
+        return self._integrate([Moment(self._log_ratios, order)], np.full(self._n.shape[1], _MOMENT_ACCURACY))
+
+    def _integrate(self, integrands: list[Below] | list[Moment], accuracy: Numbers) -> Estimate:
+        """As (values, data sets), for one integrand or for one per data set."""
+        first = integrands[0]
+        value, error = np.empty((2, len(accuracy), len(first.log_ratios)))
+        pending = np.ones(len(accuracy), bool)
+        for level in LEVELS if self._shared and len(integrands) == 1 else ():
+            tried = np.flatnonzero(pending & (self._n.sum(axis=0) <= level.patients))
+            if len(tried) and (grid := shared_grid(self._prior, self._log_ratios, first, level)):
+                value[tried], error[tried] = grid.integrate(self._n[:, tried], self._dlt[:, tried])
+                pending[tried] = ~(error[tried] <= first.allowed(value[tried], accuracy[tried, None])).all(1)
+        for index in np.flatnonzero(pending).tolist():
+            integrand = integrands[index % len(integrands)]
+            value[index], error[index] = self._on_own_grid(index, integrand, accuracy[index])
+        return Estimate(value.T, error.T)
+
+    def _on_own_grid(self, index: int, integrand: Below | Moment, accuracy: Numbers) -> Estimate:
+        if index not in self._own:
+            log_ratios = np.array(self._log_ratios)
+            self._own[index] = OwnGrid(self._prior, log_ratios, self._n[:, index], self._dlt[:, index])
+        grid = self._own[index]
+        others = self._kept_cells - grid.cells
+        found = grid.integrate(integrand, accuracy)
+        if others and others + grid.cells > _KEPT_CELLS:
+            grid.forget_cells()
+        self._kept_cells = others + grid.cells
+        return found

@@ -1,1 +1,0 @@
-"""From draws or a model to named values, and whether their errors could change a decision."""

@@ -1,0 +1,131 @@
+"""A batch of trials as rows of counts, and the one way from them to the columns that a rule reads."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from doserule.core.values import Values, truths
+from doserule.trial.columns import COUNT_COLUMNS, FROM_HISTORY, NEEDS_ORDER
+from doserule.trial.course import Course
+
+Counts = Values | int
+"""One for each trial, or the same in all."""
+
+_ONE_PER_TRIAL = ("current", "last_n", "last_dlt", "streak")
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Keeps only what some columns need, so that trials which a rule cannot tell apart are equal rows."""
+
+    doses: int
+    places: Mapping[str, slice]
+    """Where each column stands in a row. `current` is held as a level, and is 0 before any cohort."""
+    rows: Values
+    """(trials, counts), of an unsigned type."""
+
+    @classmethod
+    def empty(cls, doses: int, columns: Iterable[str], most_patients: int) -> "History":
+        """One trial with no patient. A name in `columns` that is not built in is an outcome."""
+        wanted = set(columns)
+        if "streak" in wanted:
+            wanted.add("current")
+        # What a model reads comes first, so that sorting puts equal data sets side by side.
+        names = [*COUNT_COLUMNS, *sorted(wanted - FROM_HISTORY)]
+        names += sorted((wanted & FROM_HISTORY) - COUNT_COLUMNS.keys())
+        places, width = {}, 0
+        for name in names:
+            size = 1 if name in _ONE_PER_TRIAL else doses
+            places[name] = slice(width, width + size)
+            width += size
+        return cls(doses, places, np.zeros((1, width), np.min_scalar_type(max(most_patients, doses))))
+
+    @classmethod
+    def of_course(cls, course: Course, doses: int, columns: Iterable[str], room: int = 0) -> "History":
+        """A real trial, with `room` for more patients. If unordered, it lacks the columns that need order."""
+        return cls.along_course(course, doses, columns, room)[-1:]
+
+    @classmethod
+    def along_course(cls, course: Course, doses: int, columns: Iterable[str], room: int = 0) -> "History":
+        """A real trial before each of its cohorts, and then as it stands."""
+        kept = [name for name in columns if course.ordered or name not in NEEDS_ORDER]
+        stages = [cls.empty(doses, kept, course.enrolled + room)]
+        for cohort in course.cohorts:
+            # A cohort with no evaluable patient says nothing of its dose, so no cap may climb from it.
+            is_step = not cohort.backfill and cohort.n + cohort.pending > 0
+            counts = {"n": cohort.n, "dlt": cohort.dlt, "pending": cohort.pending, **cohort.outcomes}
+            treat = stages[-1].after_cohort if is_step else stages[-1].after_backfill
+            stages.append(treat(cohort.dose, counts))
+        return cls.joined(stages)
+
+    @classmethod
+    def joined(cls, parts: Sequence["History"]) -> "History":
+        return parts[0].with_rows(np.concatenate([part.rows for part in parts]))
+
+    def with_rows(self, rows: Values) -> "History":
+        return History(self.doses, self.places, rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, trials: slice | Values) -> "History":
+        return self.with_rows(self.rows[trials])
+
+    def after_cohort(self, dose: Counts, counts: Mapping[str, Counts]) -> "History":
+        """Each trial after one more cohort. `counts` has its `n` and `dlt`, and any `pending` or outcomes."""
+        after = self.after_backfill(dose, {**counts, "cohorts": 1})
+        level = np.asarray(dose) + 1
+        latest = {"current": level, "last_n": counts["n"], "last_dlt": counts["dlt"]}
+        if "streak" in self.places:
+            stays = self.counts("current")[:, 0] == level
+            latest["streak"] = np.where(stays, self.counts("streak")[:, 0] + 1, 1)
+        for name, values in latest.items():
+            if name in self.places:
+                after.rows[:, self.places[name].start] = values
+        return after
+
+    def after_backfill(self, dose: Counts, counts: Mapping[str, Counts]) -> "History":
+        """Each trial after more patients who are no cohort: they leave the order of cohorts alone."""
+        rows, trials = self.rows.copy(), np.arange(len(self.rows))
+        for name, added in counts.items():
+            if name in self.places:
+                rows[trials, self.places[name].start + dose] += np.asarray(added).astype(rows.dtype)
+        return self.with_rows(rows)
+
+    def counts(self, name: str) -> Values:
+        """As (trials, doses), or as (trials, 1) where there is one count for the whole trial."""
+        return self.rows[:, self.places[name]]
+
+    def enrolled(self) -> Values:
+        """The patients of each trial who count towards `max_patients`."""
+        names = [name for name in ("n", "pending") if name in self.places]
+        return np.asarray(sum(self.counts(name).sum(axis=1, dtype=np.int64) for name in names))
+
+    def columns(self) -> dict[str, Values]:
+        """As the evaluator takes them: (doses, trials), or (1, trials) if the same at every dose."""
+        columns: dict[str, Values] = {
+            name: self.counts(name).T.astype(np.float64, order="C") for name in self.places
+        }
+        if "current" in columns:
+            is_current = columns["current"] == np.arange(1, self.doses + 1)[:, None]
+            columns["current"] = truths(is_current)
+            if "streak" in columns:
+                columns["streak"] = columns["streak"] * is_current
+        return columns
+
+    def data_sets(self) -> "History":
+        """The patients, DLTs and other outcomes alone, which is all that a model reads."""
+        places = {n: at for n, at in self.places.items() if n in COUNT_COLUMNS or n not in FROM_HISTORY}
+        return History(self.doses, places, self.rows[:, : max(at.stop for at in places.values())])
+
+    def distinct(self) -> tuple["History", Values]:
+        """The different trials in a fixed order, with equal data sets side by side, and where each went."""
+        width = self.rows.shape[1]
+        keys = np.ascontiguousarray(self.rows).view(f"V{width * self.rows.itemsize}").ravel()
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        is_new = np.append(True, keys[1:] != keys[:-1])
+        positions = np.empty(len(keys), np.int32)
+        positions[order] = np.cumsum(is_new) - 1
+        return self.with_rows(keys[is_new].view(self.rows.dtype).reshape(-1, width)), positions
