@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Literal
 
-from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Type, flagged, is_unknown, plain
-from doserule.core.words import listed
+from doserule.core.values import FALSE, TRUE, Flags, Type, flagged, plain
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import NO_LABEL, BranchRecord, Decided, Outcomes
 from doserule.language import tree
 from doserule.language.tree import Node, children, quote
 from doserule.records import decision as records
 from doserule.rule.stability import Assessment, verdict
-from doserule.rule.unknowns import Unknowns
+from doserule.rule.unknowns import undecided_cause
 
 Stage = Literal["admissible", "eligible", "select", "ties", "require"]
 
@@ -58,7 +57,7 @@ class Recorder:
             **dict(outcome_record(decision, self._labels, decided.outcomes)),
             name=decision.name,
             stability=verdict(changed, bool(check.distrusted), bool(check.errors_unknown)),
-            cause=self._cause(decision, last) if undecided else None,
+            cause=undecided_cause(decision, decided, self._evaluate) if undecided else None,
             admissible_clauses=list(map(self._clause, decision.admissible)),
             admissible=self._doses(decided.admissible == TRUE),
             branches=list(map(self._branch, decided.branches)),
@@ -160,30 +159,6 @@ class Recorder:
             yield "ties" if position else "select", position, step, (candidates > kept) & kept.any()
         for position, (clause, met) in enumerate(last.requirements):
             yield "require", position, clause, last.steps[-1].kept & (met == FALSE)
-
-    def _cause(self, decision: tree.Decision, last: BranchRecord) -> str:
-        named = self._evaluate.doses.named
-        if not last.steps:
-            clauses = (*decision.admissible, *last.branch.eligible)
-            nodes, doses = [clause.condition for clause in clauses], last.eligible == UNKNOWN
-            question = "whether {} is eligible"
-        elif last.requirements:
-            nodes, doses = [last.requirements[-1][0].condition], last.steps[-1].kept
-            question = "whether {} meets the `require`"
-        elif not last.steps[-1].kept.any():
-            nodes, doses = list(last.steps[-1].step.arguments), last.steps[-1].candidates
-            question = "how {} ranks"
-        else:
-            tied = listed([named(dose) for dose in flagged(last.steps[-1].kept)])
-            text = quote(self._source, last.steps[-1].step.span)
-            return f"{tied} are tied after `{text}`, and the rule has no further `ties`"
-        dose, node = next(
-            (dose, node)
-            for dose in flagged(doses)
-            for node in nodes
-            if is_unknown(self._evaluate.per_dose(node))[dose]
-        )
-        return f"{question.format(named(dose))} is not known: {Unknowns(self._evaluate).origin(node, dose)}"
 
     def _stability(self, decision: tree.Decision, assessment: Assessment) -> records.StabilityCheck:
         alternatives = [

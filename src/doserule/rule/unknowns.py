@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Values, is_unknown
+from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Values, flagged, is_unknown
+from doserule.core.words import listed
 from doserule.engine.evaluator import Evaluator
+from doserule.engine.selection import Decided
 from doserule.language import tree
 from doserule.language.tree import Node, children, quote, walk
 
@@ -72,3 +74,26 @@ class Unknowns:
             ):
                 return f", since `{part.name}` gave no dose; guard it with `any({part.name}) and …`"
         return ""
+
+
+def undecided_cause(decision: tree.Decision, decided: Decided, evaluate: Evaluator) -> str:
+    """Why a decision is undecided, from an evaluator that recorded it for one table."""
+    named, last = evaluate.doses.named, decided.branches[-1]
+    if not last.steps:
+        clauses = (*decision.admissible, *last.branch.eligible)
+        nodes, doses = [clause.condition for clause in clauses], last.eligible == UNKNOWN
+        question = "whether {} is eligible"
+    elif last.requirements:
+        nodes, doses = [last.requirements[-1][0].condition], last.steps[-1].kept
+        question = "whether {} meets the `require`"
+    elif not last.steps[-1].kept.any():
+        nodes, doses = list(last.steps[-1].step.arguments), last.steps[-1].candidates
+        question = "how {} ranks"
+    else:
+        tied = listed([named(dose) for dose in flagged(last.steps[-1].kept)])
+        text = quote(evaluate.source, last.steps[-1].step.span)
+        return f"{tied} are tied after `{text}`, and the rule has no further `ties`"
+    dose, node = next(
+        (dose, node) for dose in flagged(doses) for node in nodes if is_unknown(evaluate.per_dose(node))[dose]
+    )
+    return f"{question.format(named(dose))} is not known: {Unknowns(evaluate).origin(node, dose)}"

@@ -81,14 +81,25 @@ class Doses(NamedTuple):
         counts = [len(drug.amounts) for drug in self.drugs] or [len(self.labels)]
         return np.asarray(np.indices(counts, dtype=float).reshape(len(counts), -1).T + 1)
 
+    def below_any(self, flags: Flags) -> Flags:
+        """Which doses lie below a flagged one, as (doses, tables): no drug is higher, and one is lower."""
+        if self.order == "unordered":
+            return np.zeros(flags.shape, bool)
+        counts = [len(drug.amounts) for drug in self.drugs] or [len(self.labels)]
+        reached = flags.reshape(*counts, -1).copy()
+        below = np.zeros_like(reached)
+        for axis, size in enumerate(counts):
+            along = reached.swapaxes(0, axis)
+            for level in range(size - 2, -1, -1):
+                along[level] |= along[level + 1]
+        for axis in range(len(counts)):
+            below.swapaxes(0, axis)[:-1] |= reached.swapaxes(0, axis)[1:]
+        return below.reshape(flags.shape)
+
     @property
     def above(self) -> Flags:
-        """Whether the row's dose lies above the column's: no drug is lower, and one is higher."""
-        if self.order == "unordered":
-            return np.zeros((len(self.labels),) * 2, bool)
-        levels = self.levels
-        no_lower = (levels[:, None] >= levels).all(axis=2)
-        return np.asarray(no_lower & ~np.eye(len(levels), dtype=bool))
+        """Whether the row's dose lies above the column's."""
+        return self.below_any(np.eye(len(self.labels), dtype=bool)).T
 
     @property
     def amounts(self) -> Numbers | None:
