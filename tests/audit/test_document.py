@@ -11,7 +11,7 @@ from helpers import run
 
 import doserule
 from doserule.audit import load_trace, verify
-from doserule.audit.opening import TRACE_BYTES
+from doserule.records.opening import RECORD_BYTES
 
 TEXT = (KEPT / "counts.json").read_text(encoding="utf-8")
 
@@ -98,7 +98,7 @@ def test_a_damaged_trace_is_a_fault(unit, message, tmp_path):
         ("[1]", "not a trace"),
         ('{"rules": [], "findings": []}', "not a trace"),
         ("[" * 1_000_000, "nested too deeply"),
-        ('{"format": 2, "digest": ""}', "has format 2"),
+        ('{"format": 3, "digest": ""}', "has format 3"),
     ],
     ids=range(6),
 )
@@ -109,7 +109,7 @@ def test_what_is_no_trace_of_this_format_is_refused(content, message, tmp_path):
 
 def test_an_oversize_file_is_refused_unread(tmp_path):
     with open(tmp_path / "large.json", "wb") as file:
-        file.truncate(TRACE_BYTES + 1)
+        file.truncate(RECORD_BYTES + 1)
     with pytest.raises(doserule.DoseRuleError, match="larger than the limit"):
         verify(tmp_path / "large.json")
 

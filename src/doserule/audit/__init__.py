@@ -1,6 +1,6 @@
 """Opening a trace, and checking it by replay."""
 
-from doserule.audit.opening import load_trace
+from doserule.records.opening import load_trace
 from doserule.audit.verifier import verify
 from doserule.records.verification import Verification
 

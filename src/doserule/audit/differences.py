@@ -1,25 +1,15 @@
 """The first place where a trace differs from what it should hold."""
 
-import json
 import math
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from doserule.core.errors import DoseRuleError
-from doserule.records.verification import Difference
+from doserule.records.fault import Fault, shown
 
 ROUNDING = 1e-9
 """Far more than two machines' arithmetic differs by. Verdicts and outcomes are compared exactly."""
-_LONGEST_SHOWN = 120
-
-
-class Fault(Exception):
-    """Ends a verification. Unlike a refusal, it is an answer."""
-
-    def __init__(self, message: str, where: str | None = None, details: Iterable[str] = ()) -> None:
-        super().__init__(message)
-        self.difference = Difference(message=message, where=where, details=list(details))
 
 
 @contextmanager
@@ -61,8 +51,3 @@ def _is_same(ours: Any, theirs: Any, tolerance: float) -> bool:
     if isinstance(ours, float) and isinstance(theirs, float):
         return math.isclose(ours, theirs, rel_tol=tolerance, abs_tol=tolerance)
     return type(ours) is type(theirs) and ours == theirs
-
-
-def shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
-    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from doserule.audit.differences import Fault, refusal_is_fault
+from doserule.audit.differences import refusal_is_fault
+from doserule.records.fault import Fault
 from doserule.core import registry
 from doserule.core.errors import refusal
 from doserule.language.meaning import unshared_statements

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from doserule.audit.differences import Fault, require_same
+from doserule.audit.differences import require_same
+from doserule.records.fault import Fault
 from doserule.core.errors import DoseRuleError, Problem
 from doserule.core.words import counted, listed
 from doserule.evidence import Evidence, Input, Needs, gather

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.audit.differences import Fault, refusal_is_fault, require_same
+from doserule.audit.differences import refusal_is_fault, require_same
+from doserule.records.fault import Fault
 from doserule.audit.stored_table import drawn_columns, figures, names_from, posterior_nodes
 from doserule.core.errors import Finding
 from doserule.core.numbers import TOLERANCE, show

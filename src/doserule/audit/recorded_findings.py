@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from doserule.audit.differences import Fault
+from doserule.records.fault import Fault
 from doserule.records.trace import Finding
 
 # Every trace of format 1 was checked for these, so none may be missing. A check that is added or widened

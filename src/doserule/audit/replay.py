@@ -4,7 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from doserule.audit import reruns
-from doserule.audit.differences import Fault, refusal_is_fault, require_same
+from doserule.audit.differences import refusal_is_fault, require_same
+from doserule.records.fault import Fault
 from doserule.audit.rebuilt_table import Rebuilt
 from doserule.audit.recorded_findings import unconfirmed_findings
 from doserule.core.words import listed

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from doserule.audit.differences import Fault, require_same, shown
+from doserule.audit.differences import require_same
+from doserule.records.fault import Fault, shown
 from doserule.language import tree
 from doserule.language.reads import columns_read, depended_on, expressions_of
 from doserule.records.decision import Decision, Outcome, StabilityCheck

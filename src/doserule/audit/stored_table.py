@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from doserule.audit.differences import ROUNDING, Fault, refusal_is_fault, require_same
+from doserule.audit.differences import ROUNDING, refusal_is_fault, require_same
+from doserule.records.fault import Fault
 from doserule.core.values import Numbers, is_unknown
 from doserule.evidence import Evidence, Input, gather
 from doserule.language import tree

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from doserule.audit.differences import Fault
+from doserule.records.fault import Fault
 from doserule.audit.embedded_rule import embedded_rule, require_protocol_rule
 from doserule.audit.given_evidence import ROLES, are_the_files, read_given, recorded
-from doserule.audit.opening import open_trace
+from doserule.records.opening import open_record
 from doserule.audit.rebuilt_table import rebuild
 from doserule.audit.replay import replay
 from doserule.audit.stored_table import names_from, supplied_evidence
@@ -56,7 +56,7 @@ def verify(
     protocol = rule if rule is None or isinstance(rule, Rule) else load(rule)
     checked: list[str] = []
     try:
-        stored = open_trace(trace)
+        stored = open_record(trace)
         checked.append(f"The content matches its digest, {stored.digest}.")
         embedded = embedded_rule(stored)
         checked.append(f"The rule compiles. The digest of its meaning is {embedded.digest}.")

@@ -1,12 +1,83 @@
-"""The digest of a trace. It shows change; it is not a signature."""
+"""The digest that seals a record. It shows change; it is not a signature."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from hashlib import sha256
-from typing import Any
+from json.encoder import encode_basestring
+from typing import Any, Self
+
+from pydantic import computed_field, model_validator
+from pydantic.functional_validators import ModelWrapValidatorHandler
+
+from doserule.records.base import Result
+
+
+class Sealed(Result):
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256, in hex, of the RFC 8785 form of this document without this key."""
+        return digest_of(self.model_dump(exclude={"digest"}))
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_stated_digest(cls, document: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Reading a record must never seal it anew, which would hide a change."""
+        if not (isinstance(document, dict) and isinstance(document.get("digest"), str)):
+            return validate(document)
+        record = validate({key: value for key, value in document.items() if key != "digest"})
+        vars(record)["digest"] = document["digest"]
+        return record
+
+    def resealed(self, **changes: Any) -> Self:
+        """A new record with a digest of its own. `model_copy` would keep this one's."""
+        record = self.model_copy(update=changes)
+        vars(record).pop("digest", None)
+        return record
 
 
 def digest_of(document: Mapping[str, Any]) -> str:
+    """Raises ValueError for what RFC 8785 cannot write: NaN, an infinity, a huge integer, broken text."""
+    content = {key: value for key, value in document.items() if key != "digest"}
+    return sha256(_object(content).encode()).hexdigest()
+
+
+# rfc8785 takes more than twice as long over strings and containers, so it gets only the unusual numbers.
+
+
+def _object(members: Mapping[str, Any]) -> str:
+    parts = [start + _WRITERS[type(members[key])](members[key]) for key, start in _in_order(tuple(members))]
+    return "{" + ",".join(parts) + "}"
+
+
+@lru_cache(maxsize=256)
+def _in_order(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    ordered = sorted(keys, key=lambda key: key.encode("utf-16-be"))
+    return [(key, encode_basestring(key) + ":") for key in ordered]
+
+
+def _array(items: Sequence[Any]) -> str:
+    return "[" + ",".join([_WRITERS[type(item)](item) for item in items]) + "]"
+
+
+def _number(number: float) -> str:
+    if number == 0:
+        return "0"
+    # In this range, Python and ECMAScript both write the shortest digits, with no exponent.
+    if 1e-4 <= abs(number) < 1e15:
+        return repr(number).removesuffix(".0")
     import rfc8785
 
-    content = {key: value for key, value in document.items() if key != "digest"}
-    return sha256(rfc8785.dumps(content)).hexdigest()
+    return rfc8785.dumps(number).decode()
+
+
+_WRITERS: dict[type, Callable[[Any], str]] = {
+    dict: _object,
+    list: _array,
+    tuple: _array,
+    str: encode_basestring,
+    int: _number,
+    float: _number,
+    bool: lambda truth: "true" if truth else "false",
+    type(None): lambda _: "null",
+}

@@ -1,24 +1,27 @@
-"""The trace, format 1: a record of one run that stands alone."""
+"""The trace: a record of one run that stands alone."""
 
-from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal
 
-from pydantic import computed_field, model_validator
-from pydantic.functional_validators import ModelWrapValidatorHandler
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from doserule.records.base import Record, Result
-from doserule.records.curve import Curve
+from doserule.records.base import Record
+from doserule.records.curve import Curve, CurvePoint
 from doserule.records.decision import Condition, Decision, Value
-from doserule.records.seal import digest_of
+from doserule.records.format_1 import drop_later_keys
+from doserule.records.meeting import Link
+from doserule.records.seal import Sealed
+from doserule.records.tidy import Columns, tidy
 from doserule.records.trial_record import TrialRecord
 from doserule.trial.doses import Doses, Drug, Order
+
+FORMAT: Literal[2] = 2
 
 
 class RuleFile(Record):
     name: str
     text: str
     meaning: str
-    """A SHA-256 digest that ignores layout, comments and letter case."""
+    """The rule digest: a SHA-256 digest that ignores layout, comments and letter case."""
     protocol: str | None
     reading: list[str]
     """The rule in English, a paragraph an entry."""
@@ -81,8 +84,8 @@ class Options(Record):
     add_doses: list[float] = []
 
 
-class Trace(Result):
-    format: Literal[1]
+class Trace(Sealed):
+    format: Literal[1, 2]
     created: str
     """In UTC, as ISO 8601."""
     versions: dict[str, str]
@@ -106,25 +109,50 @@ class Trace(Result):
     """Where `tox` came as draws. An exact model gives it again from `trial` whenever it is needed."""
     cutoff: str | None = None
     """The date of the data cut-off, as ISO 8601."""
+    platform: str | None = None
+    code_digest: str | None = None
+    """Of the installed code that made this trace."""
+    previous: Link | None = None
 
-    @computed_field  # type: ignore[prop-decorator]
-    @cached_property
-    def digest(self) -> str:
-        """SHA-256, in hex, of the RFC 8785 form of this document without this key."""
-        # It costs as much as the decision, so it waits until the trace is first written or shown.
-        return digest_of(self.model_dump(exclude={"digest"}))
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _keep_stated_digest(cls, document: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        """Reading a trace must never seal it anew, which would hide a change."""
-        if not (isinstance(document, dict) and isinstance(document.get("digest"), str)):
-            return validate(document)
-        trace = validate({key: value for key, value in document.items() if key != "digest"})
-        vars(trace)["digest"] = document["digest"]
-        return trace
+    # With a return type, pydantic would take it for the JSON Schema.
+    @model_serializer(mode="wrap")
+    def _as_written(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        document = serialize(self)
+        if self.format == 1:
+            drop_later_keys(document)
+        return document
 
     @property
     def doses(self) -> Doses:
         drugs = tuple(Drug(drug.name, tuple(drug.amounts), drug.unit) for drug in self.drugs)
         return Doses(tuple(row.dose for row in self.table), self.unit, self.dose_order, drugs)
+
+    def tables(self) -> dict[str, Columns]:
+        """`decisions`, `table` (a row for each dose), `errors`, `findings`, `cohorts` and `curve`."""
+        decisions = [{**dict(d), "dose": d.doses, "provisional": d.provisional} for d in self.decisions]
+        rows = [{**row.values, "dose": row.dose} for row in self.table]
+        errors = [
+            {"dose": row.dose, "name": name, "value": row.values.get(name)}
+            | {kind: getattr(row, kind).get(name) for kind in _ERRORS}
+            for row in self.table
+            for name in row.mcse | row.error
+        ]
+        cohorts = self.trial.cohorts if self.trial else []
+        outcomes = list(cohorts[0].outcomes) if cohorts else []
+        points = self.curve.points if self.curve else []
+        return {
+            "decisions": tidy(_OF_DECISION, decisions),
+            "table": tidy(["dose", *(column.name for column in self.columns)], rows),
+            "errors": tidy(["dose", "name", "value", *_ERRORS], errors),
+            "findings": tidy(Finding.model_fields, [dict(finding) for finding in self.findings]),
+            "cohorts": tidy([*_OF_COHORT, *outcomes], [dict(one) | one.outcomes for one in cohorts]),
+            "curve": tidy(CurvePoint.model_fields, [dict(point) for point in points]),
+        }
+
+
+_OF_DECISION = (
+    *("name", "outcome", "dose", "label", "stability", "provisional"),
+    *("alerts", "interim", "stopped", "cause"),
+)
+_OF_COHORT = ("dose", "n", "dlt", "pending", "not_evaluable", "backfill", "departure")
+_ERRORS = ("mcse", "ess", "draws", "error")

@@ -3,14 +3,8 @@
 from pydantic import Field
 
 from doserule.records.base import Record
+from doserule.records.fault import Difference
 from doserule.records.trace import Trace
-
-
-class Difference(Record):
-    message: str
-    where: str | None = None
-    """A place in the trace, such as `decisions[0].doses`."""
-    details: list[str] = Field(default_factory=list)
 
 
 class Verification(Record):
