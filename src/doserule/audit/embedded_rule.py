@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from doserule.audit.differences import refusal_is_fault
-from doserule.records.fault import Fault
 from doserule.core import registry
 from doserule.core.errors import refusal
 from doserule.language.meaning import unshared_statements
+from doserule.records.fault import Fault
 from doserule.records.trace import Plugin, Trace
 from doserule.rule import Rule, parse
 

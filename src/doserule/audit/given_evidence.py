@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from doserule.audit.differences import require_same
-from doserule.records.fault import Fault
 from doserule.core.errors import DoseRuleError, Problem
 from doserule.core.words import counted, listed
 from doserule.evidence import Evidence, Input, Needs, gather
+from doserule.records.fault import Fault
 from doserule.records.trace import InputFile, Trace
 
 ROLES = ("summary", "draws", "data")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.audit.differences import refusal_is_fault, require_same
-from doserule.records.fault import Fault
 from doserule.audit.stored_table import drawn_columns, figures, names_from, posterior_nodes
 from doserule.core.errors import Finding
 from doserule.core.numbers import TOLERANCE, show
@@ -15,6 +14,7 @@ from doserule.evidence import Evidence
 from doserule.inference.fitting import can_calculate, model_columns
 from doserule.language import tree
 from doserule.language.reads import columns_read
+from doserule.records.fault import Fault
 from doserule.records.trace import Trace
 from doserule.rule.binding import tabulate
 from doserule.trial.columns import COUNT_COLUMNS

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from doserule.audit import reruns
 from doserule.audit.differences import refusal_is_fault, require_same
-from doserule.records.fault import Fault
 from doserule.audit.rebuilt_table import Rebuilt
 from doserule.audit.recorded_findings import unconfirmed_findings
 from doserule.core.words import listed
+from doserule.records.fault import Fault
 from doserule.records.trace import InputFile, Trace
 from doserule.rule import Rule
 from doserule.rule.tracing import trace_of

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from doserule.audit.differences import require_same
-from doserule.records.fault import Fault, shown
 from doserule.language import tree
 from doserule.language.reads import columns_read, depended_on, expressions_of
 from doserule.records.decision import Decision, Outcome, StabilityCheck
+from doserule.records.fault import Fault, shown
 from doserule.records.trace import Trace
 from doserule.rule.stability import UNSTABLE_SHARE, verdict
 from doserule.trial.table import Table

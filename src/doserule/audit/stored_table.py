@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from doserule.audit.differences import ROUNDING, refusal_is_fault, require_same
-from doserule.records.fault import Fault
 from doserule.core.values import Numbers, is_unknown
 from doserule.evidence import Evidence, Input, gather
 from doserule.language import tree
 from doserule.language.queries import is_probability
 from doserule.language.reads import draws_read
+from doserule.records.fault import Fault
 from doserule.records.trace import Trace
 from doserule.rule import Rule
 from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from doserule.records.fault import Fault
 from doserule.audit.embedded_rule import embedded_rule, require_protocol_rule
 from doserule.audit.given_evidence import ROLES, are_the_files, read_given, recorded
-from doserule.records.opening import open_record
 from doserule.audit.rebuilt_table import rebuild
 from doserule.audit.replay import replay
 from doserule.audit.stored_table import names_from, supplied_evidence
@@ -16,6 +14,8 @@ from doserule.core.errors import refusal
 from doserule.core.files import PathLike
 from doserule.core.words import listed
 from doserule.evidence import Evidence
+from doserule.records.fault import Fault
+from doserule.records.opening import open_record
 from doserule.records.trace import Trace
 from doserule.records.verification import Verification
 from doserule.rule import Rule, load

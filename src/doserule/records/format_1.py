@@ -1,13 +1,17 @@
-"""Format 1 is format 2 without these keys. Read, they take their defaults; written again, they are left out."""
+"""Format 1 is format 2 without these keys. They are read as their defaults, and never written."""
 
 from typing import Any
 
-_OF_TRACE = ("platform", "code_digest", "drugs", "options", "trial", "curve", "cutoff", "previous")
+_OF_TRACE = (
+    *("drugs", "options", "trial", "curve", "cutoff"),
+    *("effort", "platform", "code_digest", "previous"),
+)
 _OF_ENTRIES = {
     "decisions": (
         *("alerts", "alert_reasons", "interim", "stopped", "stopped_at"),
         *("settled_by", "ways", "cohort_sizes"),
     ),
+    "table": ("rounding",),
     "findings": ("safety",),
 }
 

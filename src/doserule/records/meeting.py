@@ -12,7 +12,7 @@ class Patients(Record):
     """One cohort, or all the patients at one dose where the data has no cohorts."""
 
     cohort: int | None
-    """Its place in the order of treatment, from 1. Backfill has the number of the cohort before it."""
+    """Its place in the order of treatment, from 1. None for backfill, which is summed by dose."""
     group: str | None
     """Only for borrowed patients."""
     dose: str
@@ -22,6 +22,10 @@ class Patients(Record):
     pending: int
     not_evaluable: int
     outcomes: dict[str, int]
+
+    @property
+    def treated(self) -> int:
+        return self.n + self.pending + self.not_evaluable
 
 
 class Advice(Outcome):
@@ -99,3 +103,10 @@ class Link(Record):
     revisions: list[Revision]
     shifts: list[Shift]
     rule_changes: list[RuleChange]
+
+    @property
+    def given(self) -> list[str]:
+        """The doses that the trial's own cohorts have had since, in order."""
+        grown = [r.now for r in self.revisions if r.now and r.now.treated > r.before.treated]
+        own = [one for one in (*grown, *self.new_cohorts) if one.group is None and not one.backfill]
+        return list(dict.fromkeys(one.dose for one in own))

@@ -108,9 +108,10 @@ def _kind_of(document: Any, name: str) -> type[Trace] | type[Adoption]:
 
 
 def _validated(kind: type[Trace] | type[Adoption], document: dict[str, Any]) -> Trace | Adoption:
+    content = {key: value for key, value in document.items() if key != "digest"}
     try:
         # As JSON, since strict Python would not take a list for a pair.
-        record = kind.model_validate_json(json.dumps({k: v for k, v in document.items() if k != "digest"}), strict=True)
+        record = kind.model_validate_json(json.dumps(content), strict=True)
     except ValidationError as error:
         first = error.errors()[0]
         raise _misfit(first["msg"].lower(), first["loc"]) from None

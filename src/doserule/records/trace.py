@@ -58,6 +58,8 @@ class Row(Record):
     draws: dict[str, float | None]
     error: dict[str, float | None]
     """Bounds on the errors of a direct calculation."""
+    rounding: dict[str, float | None] = {}
+    """Half a unit of the last digit, for supplied values that were written to few digits."""
 
 
 class Finding(Record):
@@ -109,6 +111,8 @@ class Trace(Sealed):
     """Where `tox` came as draws. An exact model gives it again from `trial` whenever it is needed."""
     cutoff: str | None = None
     """The date of the data cut-off, as ISO 8601."""
+    effort: int = 1
+    """The multiple of the usual number of draws at which a sampled fit ended."""
     platform: str | None = None
     code_digest: str | None = None
     """Of the installed code that made this trace."""
