@@ -1,7 +1,7 @@
 """Plain text that fits 80 columns. Users' text passes through `printable` here."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 
 from doserule.core.errors import Finding, Problem, printable
@@ -26,14 +26,14 @@ def section(title: str, items: Sequence[str], indent: str = "  ", hanging: str =
     return ["\n".join([title, *(paragraph(item, indent, hanging) for item in items)])] if items else []
 
 
-def table(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> str:
-    """The first column is aligned left and the rest right. A heading may have several lines.
+def table(headings: Sequence[str], columns: Sequence[Sequence[str]], left: Collection[int] = ()) -> str:
+    """The first column and those of `left` are aligned left. A heading may have several lines.
 
     A wide table is set closer. If that does not make it fit, its columns go on in further blocks.
     """
     cells = [list(map(printable, column)) for column in columns]
     for gap, room in (*_SPACINGS, _SPACINGS[0]):
-        blocks = _blocks(headings, cells, gap, room)
+        blocks = _blocks(headings, cells, {0, *left}, gap, room)
         if len(blocks) == 1:
             break
     return "\n\n".join("\n".join(_lines(block, gap)) for block in blocks)
@@ -52,10 +52,10 @@ def finding(found: Finding) -> str:
 
 
 def _blocks(
-    headings: Sequence[str], columns: Sequence[list[str]], gap: int, room: int
+    headings: Sequence[str], columns: Sequence[list[str]], left: set[int], gap: int, room: int
 ) -> list[list[_Column]]:
     first, *others = (
-        _column(heading, cells, room, is_first=not i)
+        _column(heading, cells, room, is_left=i in left)
         for i, (heading, cells) in enumerate(zip(headings, columns, strict=True))
     )
     blocks = [[first]]
@@ -67,7 +67,7 @@ def _blocks(
     return blocks
 
 
-def _column(heading: str, cells: Sequence[str], room: int, is_first: bool) -> _Column:
+def _column(heading: str, cells: Sequence[str], room: int, is_left: bool) -> _Column:
     words = (min(len(word), _SPACINGS[0][1]) for word in heading.split())
     room = max([room, *words, *map(len, cells)])
     lines = [
@@ -75,7 +75,7 @@ def _column(heading: str, cells: Sequence[str], room: int, is_first: bool) -> _C
         for part in heading.split("\n")
         for line in textwrap.wrap(printable(part), room, break_on_hyphens=False) or [""]
     ]
-    width, align = max(map(len, [*lines, *cells])), str.ljust if is_first else str.rjust
+    width, align = max(map(len, [*lines, *cells])), str.ljust if is_left else str.rjust
     return [align(line, width) for line in lines], [align(cell, width) for cell in cells]
 
 

@@ -1,0 +1,73 @@
+"""How a table fits a printed page, for the HTML and Word writers alike."""
+
+from typing import NamedTuple
+
+from doserule.core.errors import printable
+from doserule.render.document import Code, Sheet, cell_of, heading_lines
+from doserule.render.shapes import PAGE_WIDTH, text_width
+
+TYPE_SIZE = 8.5
+MARKS = {"yes": "✓ yes", "no": "✗ no", "unknown": "? unknown", "best": "★ best", "kept": "★ kept", "": ""}
+MOST_ROWS_KEPT_TOGETHER = 20
+
+# In points.
+_PADDING = 12
+_WIDEST_CELL = 190
+_HEADING_ROOMS = (120, 76, 40)
+_MARK_WIDTH = 36
+
+
+class Part(NamedTuple):
+    """As many of a table's columns as fit a page beside its first."""
+
+    columns: list[int]
+    widths: list[float]
+    """In points."""
+
+
+def parts_of(sheet: Sheet) -> list[Part]:
+    """Headings are wrapped more closely where that saves a part."""
+    cells = [_cell_width(sheet, column) for column in range(len(sheet.headings))]
+    parts = min((_packed(sheet, cells, room) for room in _HEADING_ROOMS), key=len)
+    return [_stretched(part) for part in parts]
+
+
+def _packed(sheet: Sheet, cells: list[float], room: float) -> list[Part]:
+    first, *others = (
+        max(cell, _heading_width(sheet, column, room)) + _PADDING for column, cell in enumerate(cells)
+    )
+    parts = [Part([0], [first])]
+    for column, width in enumerate(others, 1):
+        if len(parts[-1].columns) > 1 and sum(parts[-1].widths) + width > PAGE_WIDTH:
+            parts.append(Part([0], [first]))
+        parts[-1].columns.append(column)
+        parts[-1].widths.append(width)
+    return parts
+
+
+def _stretched(part: Part) -> Part:
+    """Out to the margin, unless that would leave a row too sparse to follow."""
+    times = min(PAGE_WIDTH / sum(part.widths), 2.2)
+    return Part(part.columns, [width * times for width in part.widths])
+
+
+def _cell_width(sheet: Sheet, column: int) -> float:
+    cells = [cell_of(row[column]) for row in sheet.rows]
+    widest = max((_width(cell.text) for cell in cells), default=0)
+    marks = {cell.mark for cell in cells} - {""}
+    if marks:
+        widest += _MARK_WIDTH + (20 if "unknown" in marks else 0)
+    return min(widest, _WIDEST_CELL)
+
+
+def _heading_width(sheet: Sheet, column: int, room: float) -> float:
+    lines = heading_lines(sheet.headings[column])
+    words = [_width(type(run)(word)) for line in lines for run in line for word in run.split()]
+    whole = max(sum(map(_width, line)) for line in lines)
+    return min(max([*words, min(whole, room)]), _WIDEST_CELL)
+
+
+def _width(text: str) -> float:
+    if isinstance(text, Code):
+        return 0.6 * TYPE_SIZE * len(printable(text))
+    return 1.06 * text_width(printable(text), TYPE_SIZE)

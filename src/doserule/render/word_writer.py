@@ -1,0 +1,215 @@
+"""A document as a Word file, with real headings, lists and tables. It needs python-docx."""
+
+import io
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import count
+
+from docx.oxml import parse_xml
+from docx.shared import Pt, RGBColor
+from docx.table import Table, _Cell, _Row
+from docx.text.paragraph import Paragraph
+from docx.text.run import Run
+
+from doserule.core.errors import printable
+from doserule.render import document as doc
+from doserule.render import page_tables, shapes
+from doserule.render.word_shapes import drawing
+from doserule.render.word_styles import element, styled_document
+
+_LONG_HEADLINE = 70
+_LONGEST_PROPERTY = 255
+_TERM_WIDTH = 120
+_TINTS = {"good": shapes.PALE_GREEN, "caution": shapes.PALE_AMBER, "bad": shapes.PALE_RED}
+_CALLOUT_COLOURS = {
+    "": (shapes.BLUE, "eaf1f9"),
+    "good": (shapes.GREEN, "e9f5eb"),
+    "caution": (shapes.AMBER, "fdf4dd"),
+    "bad": (shapes.RED, "fbebe6"),
+    "quiet": (shapes.RULED, shapes.WASH),
+}
+_MARK_COLOURS = {"no": shapes.RED, "unknown": shapes.RED, "best": shapes.BLUE, "kept": shapes.BLUE}
+
+
+def word_file(document: doc.Document) -> bytes:
+    writer = _Writer()
+    writer.front(document)
+    writer.blocks(document.blocks, 1)
+    content = io.BytesIO()
+    writer.word.save(content)
+    return content.getvalue()
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.word = styled_document()
+        self.shape_numbers = count(1)
+        # python-docx searches every style each time that it is given one, so we set their ids ourselves.
+        self.style_ids = {style.name: style.style_id for style in self.word.styles}
+
+    def front(self, document: doc.Document) -> None:
+        properties = self.word.core_properties
+        properties.title = printable(document.title)[:_LONGEST_PROPERTY]
+        properties.author, properties.last_modified_by, properties.comments = "", "", "doserule"
+        properties.created = properties.modified = datetime.now(UTC)
+        self.paragraph(document.title, "Title")
+        if document.subtitle:
+            self.paragraph(document.subtitle, "Subtitle")
+        footer = self.word.sections[0].footer.paragraphs[0]
+        footer.add_run(f"{printable(document.footer)}\tPage ")
+        footer._p.append(element("fldSimple", "<w:r><w:t>1</w:t></w:r>", instr="PAGE"))
+
+    def blocks(self, blocks: Sequence[doc.Block], depth: int) -> None:
+        for block in blocks:
+            match block:
+                case doc.Section():
+                    heading = self.paragraph(block.title, f"Heading {min(depth, 3)}")
+                    heading.paragraph_format.page_break_before = block.new_page or None
+                    self.blocks(block.blocks, depth + 1)
+                case doc.Paragraph():
+                    self.paragraph(block.text, "Note" if block.quiet else "Normal")
+                case doc.Bullets():
+                    self.bullets(block)
+                case doc.Facts():
+                    self.facts(block)
+                case doc.Callout():
+                    self.callout(block)
+                case doc.Listing():
+                    for number, line in enumerate(block.text.splitlines(), 1):
+                        self.paragraph(f"{number:>3}  {line}", "Listing")
+                case doc.Sheet():
+                    self.sheet(block)
+                case doc.Chart():
+                    self.chart(block)
+                case doc.Signatures():
+                    self.signatures(block)
+
+    def paragraph(self, text: doc.Text, style: str, cell: _Cell | None = None) -> Paragraph:
+        return self.fill((cell or self.word).add_paragraph(), text, style)
+
+    def fill(self, paragraph: Paragraph, text: doc.Text, style: str, bold: bool = False) -> Paragraph:
+        paragraph._p.style = self.style_ids[style]
+        for part in filter(None, doc.runs(text)):
+            run = paragraph.add_run(printable(part))
+            if isinstance(part, doc.Code):
+                run._r.style = self.style_ids["Code"]
+            elif bold or isinstance(part, doc.Strong):
+                run.bold = True
+        return paragraph
+
+    def bullets(self, bullets: doc.Bullets, cell: _Cell | None = None, depth: int = 1) -> None:
+        for item in bullets.items:
+            if isinstance(item, doc.Bullets):
+                self.bullets(item, cell, depth + 1)
+            else:
+                self.paragraph(item, "List Bullet" if depth == 1 else f"List Bullet {min(depth, 3)}", cell)
+
+    def table(self, widths: Sequence[float], ruled: bool = True) -> Table:
+        """With a gap after it, as Word would join two tables that touch."""
+        table = self.word.add_table(0, len(widths))
+        table.autofit = False
+        if ruled:
+            table._tbl.tblStyle_val = self.style_ids["Ruled Table"]
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = Pt(width)
+        self.paragraph("", "Gap")
+        return table
+
+    def facts(self, facts: doc.Facts) -> None:
+        if not facts.pairs:
+            return
+        table = self.table([_TERM_WIDTH, shapes.PAGE_WIDTH - _TERM_WIDTH])
+        for term, text in facts.pairs:
+            left, right = _new_row(table).cells
+            self.fill(left.paragraphs[0], term, "Table Text", bold=True)
+            self.fill(right.paragraphs[0], text, "Table Text")
+
+    def callout(self, callout: doc.Callout) -> None:
+        (cell,) = _new_row(self.table([shapes.PAGE_WIDTH], ruled=False)).cells
+        edge, tint = _CALLOUT_COLOURS[callout.tone]
+        properties = cell._tc.get_or_add_tcPr()
+        properties.append(element("tcBorders", f'<w:left w:val="single" w:sz="24" w:color="{edge}"/>'))
+        _tint(cell, tint)
+        properties.append(element("tcMar", '<w:top w:w="70" w:type="dxa"/><w:bottom w:w="50" w:type="dxa"/>'))
+        cell._tc.clear_content()
+        if callout.label:
+            self.paragraph(callout.label, "Callout Label", cell)
+        style = "Long Headline" if len(doc.plain(callout.headline)) > _LONG_HEADLINE else "Headline"
+        self.paragraph(callout.headline, "Callout Text" if callout.tone == "quiet" else style, cell)
+        for block in callout.blocks:
+            if isinstance(block, doc.Bullets):
+                self.bullets(block, cell)
+            else:
+                self.paragraph(block.text, "Note" if block.quiet else "Callout Text", cell)
+
+    def chart(self, chart: doc.Chart) -> None:
+        paragraph = self.paragraph("", "Chart")
+        paragraph.add_run()._r.append(parse_xml(drawing(chart, self.shape_numbers)))
+        if chart.caption:
+            paragraph.paragraph_format.keep_with_next = True
+            self.paragraph(chart.caption, "Note")
+
+    def sheet(self, sheet: doc.Sheet) -> None:
+        parts = page_tables.parts_of(sheet)
+        for number, part in enumerate(parts, 1):
+            if caption := sheet.caption if number == 1 else f"Continued ({number} of {len(parts)})":
+                self.paragraph(caption, "Caption")
+            table = self.table(part.widths)
+            styles = [
+                "Table Figure" if c and c not in sheet.text_columns else "Table Text" for c in part.columns
+            ]
+            self.headings(table, [sheet.headings[column] for column in part.columns], styles)
+            last_kept = len(sheet.rows) - 1 if len(sheet.rows) <= page_tables.MOST_ROWS_KEPT_TOGETHER else 0
+            for index, values in enumerate(sheet.rows):
+                cells = _new_row(table).cells
+                for cell, column, style in zip(cells, part.columns, styles, strict=True):
+                    self.cell(cell, doc.cell_of(values[column]), style, index in sheet.chosen)
+                if index < last_kept:
+                    cells[0].paragraphs[0].paragraph_format.keep_with_next = True
+
+    def headings(self, table: Table, headings: Sequence[doc.Text], styles: Sequence[str]) -> None:
+        row = _new_row(table)
+        row._tr.get_or_add_trPr().append(element("tblHeader"))
+        for cell, heading, style in zip(row.cells, headings, styles, strict=True):
+            paragraph = cell.paragraphs[0]
+            for number, line in enumerate(doc.heading_lines(heading)):
+                if number:
+                    paragraph.add_run().add_break()
+                self.fill(paragraph, line, style, bold=True)
+            paragraph.paragraph_format.keep_with_next = True
+            _tint(cell, shapes.WASH)
+
+    def cell(self, cell: _Cell, value: doc.Cell, style: str, is_chosen: bool) -> None:
+        paragraph = self.fill(cell.paragraphs[0], value.text, style, bold=is_chosen)
+        if value.tone == "quiet":
+            for run in paragraph.runs:
+                _colour(run, shapes.MUTED)
+        if value.mark:
+            mark = paragraph.add_run("  " + page_tables.MARKS[value.mark].replace(" ", "\xa0"))
+            if value.mark in _MARK_COLOURS:
+                mark.bold = True
+                _colour(mark, _MARK_COLOURS[value.mark])
+        if value.tone in _TINTS or is_chosen:
+            _tint(cell, _TINTS.get(value.tone, shapes.PALE_BLUE))
+
+    def signatures(self, signatures: doc.Signatures) -> None:
+        table = self.table([shapes.PAGE_WIDTH / 4] * 4)
+        self.headings(table, ["Role", "Name", "Signature", "Date"], ["Table Text"] * 4)
+        for role in signatures.roles:
+            row = _new_row(table)
+            row.height = Pt(30)
+            self.fill(row.cells[0].paragraphs[0], role, "Table Text").paragraph_format.keep_with_next = True
+
+
+def _new_row(table: Table) -> _Row:
+    row: _Row = table.add_row()  # type: ignore[no-untyped-call]
+    row._tr.get_or_add_trPr().append(element("cantSplit"))
+    return row
+
+
+def _tint(cell: _Cell, colour: str) -> None:
+    cell._tc.get_or_add_tcPr().append(element("shd", val="clear", color="auto", fill=colour))
+
+
+def _colour(run: Run, colour: str) -> None:
+    run.font.color.rgb = RGBColor.from_string(colour)
