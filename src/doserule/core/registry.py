@@ -1,12 +1,13 @@
 """Functions, selectors and models by name. The built-ins register exactly as plug-ins do."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, get_args
 
 from doserule.core.errors import DoseRuleError, Place, refusal
 from doserule.core.values import Type
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
     from doserule.core.settings import ModelSettings
 
 ENTRY_POINT_GROUP = "doserule.plugins"
+
+Trend = Literal["rises", "falls", "size"]
+"""How a result moves as an argument grows. With `size`, it rises with the argument's distance from 0."""
+Extreme = Literal["highest", "lowest"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +50,39 @@ class Function:
     """It relies on the order of the doses, so a rule with unordered doses cannot use it."""
     sees_unknown: bool = False
     """`compute` handles unknowns itself. Truth values, in and out, are then TRUE, FALSE or UNKNOWN."""
+    sees_order: bool = False
+    """`compute` also gets `above`, of (doses, doses): whether the row's dose lies above the column's."""
+    trends: tuple[Trend | None, ...] = ()
+    """One for each argument, if it works dose by dose. The checks follow a safety limit through these."""
+    range: tuple[float, float] = (-math.inf, math.inf)
+    """The least and the greatest result."""
+    extreme: Extreme | None = None
+    """The result is the highest or the lowest of the values that it reads. True is higher than false."""
+    adds: bool = False
+    """The result is the total of its argument over the doses, where true counts as 1."""
+    averages: bool = False
+    """The result at a dose is a weighted mean of its first argument at that dose and its neighbours."""
+    arithmetic: bool = False
+    """On constants it is a constant, which is worked out once as the rule is compiled."""
 
     @property
     def takes_where(self) -> bool:
         return self.across_doses or self.aggregate
+
+    @property
+    def counts(self) -> bool:
+        """The result is a number of doses."""
+        return self.adds and self.arguments[0] is Type.TRUTH
+
+    @property
+    def is_size(self) -> bool:
+        """The result measures how far its one argument lies from 0."""
+        return self.trends == ("size",)
+
+    def trend(self, argument: int) -> Trend | None:
+        if self.takes_where or not self.trends:
+            return None
+        return self.trends[min(argument, len(self.trends) - 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +101,8 @@ class Selector:
     """English for what stays, such as "the dose with the highest {0}"."""
     ranks: bool = False
     """It only uses the order of its arguments' values, so it works on labelled doses too."""
+    extreme: Extreme | None = None
+    """It keeps exactly the candidates at which its one argument is highest, or lowest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +130,7 @@ _BUILT_IN_MODULES = {
     Model: "doserule.models.built_in",
 }
 _plugins: dict[tuple[type, str], Plugin] = {}
+_defaults: dict[tuple[type, str], Plugin] = {}
 _providers: dict[Plugin, Provider] = {}
 _entry_points_loaded = False
 
@@ -109,17 +146,28 @@ def register(plugin: Plugin) -> None:
     _plugins[kind, plugin.name] = plugin
 
 
+def register_default(plugin: Plugin) -> None:
+    """Add a built-in that gives way to a plug-in of its name, so that rules which use that one keep it."""
+    _defaults[type(plugin), plugin.name] = plugin
+
+
 def find(kind: type[Kind], name: str) -> Kind | None:
-    """The plug-in of this name. Entry points are slow to scan, so only an unknown name does that."""
+    """The plug-in of this name. Entry points are slow to scan, so only a name that is free does that."""
     import_module(_BUILT_IN_MODULES[kind])
     if (kind, name) not in _plugins:
         _load_entry_points()
-    found = _plugins.get((kind, name))
+    found = _plugins.get((kind, name)) or _defaults.get((kind, name))
     return found if isinstance(found, kind) else None
 
 
+def setting_functions() -> dict[str, Function]:
+    """What a setting may call. No plug-in can change these, and so none can change a prior."""
+    import_module(_BUILT_IN_MODULES[Function])
+    return {one.name: one for one in _defaults.values() if isinstance(one, Function) and one.arithmetic}
+
+
 def names(kind: type[Plugin]) -> list[str]:
-    return [name for registered, name in _plugins if registered is kind]
+    return [name for registered, name in _plugins | _defaults if registered is kind]
 
 
 def provider(plugin: Plugin) -> Provider | None:
@@ -188,7 +236,14 @@ def _signature_fault(plugin: Function | Selector) -> str | None:
     if is_function and not plugin.arguments:
         return "a function takes at least one argument"
     count = len(plugin.arguments)
-    keywords = {"where": None} if isinstance(plugin, Function) and plugin.takes_where else {}
+    keywords: dict[str, None] = {}
+    if isinstance(plugin, Function):
+        if fault := _meaning_fault(plugin):
+            return fault
+        if plugin.takes_where:
+            keywords["where"] = None
+        if plugin.sees_order:
+            keywords["above"] = None
     try:
         inspect.signature(_code_of(plugin)).bind(*[None] * (count + (not is_function)), **keywords)
     except (TypeError, ValueError) as error:
@@ -197,4 +252,21 @@ def _signature_fault(plugin: Function | Selector) -> str | None:
         plugin.wording.format(*[""] * count)
     except (AttributeError, LookupError, ValueError):
         return f"its wording must be a text with places for at most {count} arguments, from {{0}}"
+    return None
+
+
+def _meaning_fault(function: Function) -> str | None:
+    trends, limits = function.trends, function.range
+    fits = isinstance(trends, tuple) and len(trends) in (0, len(function.arguments))
+    if not fits or any(trend not in (*get_args(Trend), None) for trend in trends):
+        return '`trends` is a tuple with "rises", "falls", "size" or None for each argument'
+    is_pair = isinstance(limits, tuple) and len(limits) == 2
+    if not (is_pair and all(isinstance(end, int | float) for end in limits) and limits[0] <= limits[1]):
+        return "`range` is a tuple of the least and the greatest result"
+    if function.sees_order and not function.takes_where:
+        return "`sees_order` needs `across_doses` or `aggregate`"
+    if function.arithmetic and (
+        function.takes_where or {*function.arguments, function.result} != {Type.NUMBER}
+    ):
+        return "`arithmetic` is for a function from numbers to a number, which works dose by dose"
     return None

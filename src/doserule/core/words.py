@@ -13,6 +13,9 @@ KEYWORDS = (
     *("if", "then", "or", "and", "not", "at", "true", "false"),
 )
 RESERVED = frozenset(KEYWORDS + STATISTICS)
+CONTEXTUAL_STATEMENT_WORDS = ("group", "waive", "stop")
+CONTEXTUAL_WORDS = (*CONTEXTUAL_STATEMENT_WORDS, "borrows", "from", "because", "when", "with", "between")
+"""Keywords in their own statements, and free as names everywhere else."""
 
 
 def listed(items: Sequence[str], joiner: str = "and") -> str:

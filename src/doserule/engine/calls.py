@@ -21,6 +21,7 @@ from doserule.core.values import (
     truths,
     unknown_like,
 )
+from doserule.trial.doses import Doses
 
 
 class BadResult(Exception):
@@ -28,12 +29,14 @@ class BadResult(Exception):
 
 
 def call_function(
-    function: Function, arguments: Sequence[Values], where: Truths | None, doses: int
+    function: Function, arguments: Sequence[Values], where: Truths | None, doses: Doses
 ) -> Values:
     scope = np.full((1, 1), TRUE) if where is None else where
-    shape = (doses, max(values.shape[1] for values in (*arguments, scope)))
+    shape = (len(doses.labels), max(values.shape[1] for values in (*arguments, scope)))
     given = [_copy(values, shape, function.sees_unknown) for values in arguments]
     keywords = {"where": _copy(scope, shape, function.sees_unknown)} if function.takes_where else {}
+    if function.sees_order:
+        keywords["above"] = doses.above
     with np.errstate(all="ignore"):
         returned = function.compute(*given, **keywords)
     result = _as_values(_shaped(returned, shape[1:] if function.aggregate else shape), function).reshape(

@@ -21,10 +21,12 @@ from doserule.core.values import (
     unknown_like,
 )
 from doserule.engine.calls import call_function
+from doserule.engine.partial_order import compare_combinations
 from doserule.language import tree
+from doserule.language.drugs import drug_columns, is_a_dose, written_key
 from doserule.language.queries import constant, varies_by_dose
 from doserule.language.tree import Node
-from doserule.trial.doses import Doses, dose_key
+from doserule.trial.doses import Doses
 
 
 class Evaluator:
@@ -50,6 +52,7 @@ class Evaluator:
         levels, amounts = np.arange(1.0, len(doses.labels) + 1), doses.amounts
         self._columns = {
             **columns,
+            **drug_columns(doses),
             "level": levels[:, None],
             "dose": (levels if amounts is None else amounts)[:, None],
         }
@@ -99,7 +102,7 @@ class Evaluator:
             case tree.Call():
                 arguments, where = list(map(self, node.arguments)), self(node.where) if node.where else None
                 with blamed_on(node.function.name, self.source.place(node.span)):
-                    return call_function(node.function, arguments, where, len(self.doses.labels))
+                    return call_function(node.function, arguments, where, self.doses)
         raise TypeError(node)
 
     def _compare(self, node: tree.Compare) -> Truths:
@@ -110,6 +113,12 @@ class Evaluator:
             equal = truths(same & known, ~same & known)
             return equal if node.operator == "==" else -equal
         left, right = self._as_numbers(left), self._as_numbers(right)
+        if (
+            self.doses.drugs
+            and node.operator not in ("==", "!=")
+            and any(map(is_a_dose, tree.children(node)))
+        ):
+            return compare_combinations(self.doses, left, node.operator, right)
         # The tolerance is worked out from the bound, so the smaller array had better be that.
         if constant(node.left) is not None or varies_by_dose(node.right) > varies_by_dose(node.left):
             return compare(right, MIRRORED[node.operator], left)
@@ -121,7 +130,8 @@ class Evaluator:
             return values
         texts, inverse = np.unique(values, return_inverse=True)
         positions = self.doses.positions()
-        return np.array([positions.get(dose_key(text), np.nan) + 1.0 for text in texts.tolist()])[inverse]
+        keys = [written_key(self.doses, text) for text in texts.tolist()]
+        return np.array([positions.get(key, np.nan) + 1.0 for key in keys])[inverse]
 
     def _at(self, subject: Values, condition: Truths) -> Values:
         shape = (len(self.doses.labels), max(subject.shape[1], condition.shape[1]))

@@ -11,7 +11,9 @@ from doserule.core.registry import Selector, blamed_on
 from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Truths, Values, is_unknown, truths
 from doserule.engine.calls import call_selector
 from doserule.engine.evaluator import Evaluator, count
+from doserule.engine.partial_order import outermost
 from doserule.language import tree
+from doserule.language.drugs import is_a_dose
 from doserule.language.tree import Node
 from doserule.trial.doses import Doses
 
@@ -157,7 +159,9 @@ class _Selection:
         return np.asarray(candidates & ~tied)
 
     def _chosen(self, step: tree.Step, selector: Selector, candidates: Flags, several: Flags) -> Flags:
-        arguments = list(map(self._evaluate, step.arguments))
+        arguments, doses = list(map(self._evaluate, step.arguments)), self._evaluate.doses
+        if doses.drugs and selector.extreme and is_a_dose(step.arguments[0]):
+            return outermost(doses, candidates, selector.extreme)
         unknown = np.zeros_like(several)
         for values in arguments:
             unknown |= (is_unknown(values) & candidates).any(axis=0)

@@ -1,5 +1,7 @@
 """The built-in selectors."""
 
+from functools import partial
+
 import numpy as np
 
 from doserule.core.numbers import least_equal
@@ -16,9 +18,6 @@ def _lowest(candidates: Flags, values: Numbers) -> Flags:
     return _highest(candidates, -values)
 
 
-for _name, _choose in (("highest", _highest), ("lowest", _lowest)):
-    register(
-        Selector(
-            _name, _choose, arguments=(Type.NUMBER,), ranks=True, wording=f"the dose with the {_name} {{0}}"
-        )
-    )
+_by_rank = partial(Selector, arguments=(Type.NUMBER,), ranks=True)
+register(_by_rank("highest", _highest, extreme="highest", wording="the dose with the highest {0}"))
+register(_by_rank("lowest", _lowest, extreme="lowest", wording="the dose with the lowest {0}"))

@@ -8,13 +8,18 @@ from doserule.core.limits import DECISIONS, PROBLEMS_SHOWN, RULE_BYTES
 from doserule.core.source import Source, Span
 from doserule.language import syntax_errors, tree
 from doserule.language.decisions import OpenDecision
+from doserule.language.declarations import compile_groups, compile_waivers
+from doserule.language.doses_statement import allows_between, compile_doses, drug_names
 from doserule.language.expressions import BUILT_IN_COLUMNS, Expressions, placeholder
-from doserule.language.header_statements import compile_doses, compile_model
 from doserule.language.meaning import meaning_of
+from doserule.language.model_statement import compile_model, events_of, model_problems, variable_name
 from doserule.language.syntax import Syntax, span_of, statements_of, subtrees, words
 from doserule.language.typecheck import Typing
+from doserule.language.unwise_forms import unwise_expressions, unwise_fallbacks
 
 BARE_DECISION = "final"
+_AT_MOST_ONCE = ("protocol", "doses", "drugs", "groups", "trial")
+_HEADERS = (*_AT_MOST_ONCE, "model", "waive")
 _SMALLEST_RULE = "the smallest rule is `eligible where overdose <= 0.25; select highest dose; else none`"
 
 
@@ -24,7 +29,8 @@ def read_rule(path: PathLike, name: str) -> tuple[str, str]:
     return decode(content, name), sha256(content).hexdigest()
 
 
-def compile_rule(text: str, name: str) -> tree.Program:
+def compile_rule(text: str, name: str, replay: bool = False) -> tree.Program:
+    """With `replay`, a form that has a meaning is not refused for being unwise."""
     if not isinstance(text, str):
         message = f"a rule's text is a str, not {type(text).__name__}"
         raise refusal(message, advice="to read a file, use `load`")
@@ -34,8 +40,14 @@ def compile_rule(text: str, name: str) -> tree.Program:
     source = Source(*(part.encode(errors="replace").decode() for part in (str(name), text)))
     problems: list[Problem] = []
     statements = statements_of(source, problems)
-    program = _File(source, statements, problems).program()
-    refuse_if_any([*problems, *Typing(program, program.doses).problems])
+    file = _File(source, statements, problems)
+    program = file.program()
+    problems += Typing(program, program.doses).problems
+    if not replay:
+        problems += unwise_expressions(program, file.compiler.in_parentheses)
+        if file.parsed:
+            problems += unwise_fallbacks(program)
+    refuse_if_any(problems)
     return program._replace(statements=tuple(tree.Statement(span_of(s), meaning_of(s)) for s in statements))
 
 
@@ -63,15 +75,18 @@ class _File:
     def __init__(self, source: Source, statements: list[Syntax], problems: list[Problem]) -> None:
         self._source, self._statements, self._problems = source, statements, problems
         declared = dict(filter(None, map(_declared_name, reversed(statements))))
-        self._compiler = Expressions(source, problems, declared)
+        self.compiler = Expressions(source, problems, declared)
         self._has_blocks = any(statement.data == "open" for statement in statements)
+        self.parsed = not any(statement.data == "broken" for statement in statements)
         self._headers: dict[str, Syntax] = {}
+        self._models: dict[str, Syntax] = {}
         self._admissible: list[tree.Clause] = []
         self._decisions: list[tree.Decision] = []
         self._open: OpenDecision | None = None
         self._faults: list[Problem] = []
 
     def program(self) -> tree.Program:
+        self._read_headers()
         for statement in self._statements:
             self._read(statement)
         if self._open and self._has_blocks:
@@ -81,23 +96,61 @@ class _File:
         self._close()
         if not self._decisions:
             self._fault(Span(0, 0), "this rule has no decision", _SMALLEST_RULE)
-        parsed = not any(statement.data == "broken" for statement in self._statements)
-        if parsed and len(self._problems) <= PROBLEMS_SHOWN:
+        if self.parsed and len(self._problems) <= PROBLEMS_SHOWN:
             self._problems += self._faults
+        return self._with_headers()
 
-        compiler, headers = self._compiler, self._headers
-        model = compile_model(headers["model"], compiler) if "model" in headers else None
+    def _read_headers(self) -> None:
+        """The drugs and the models' variables are names throughout the file, so they are read first."""
+        compiler = self.compiler
+        for statement in self._statements:
+            first = words(statement)[0]
+            is_single = statement.data in _AT_MOST_ONCE
+            if is_single and self._headers.setdefault(first.lower(), statement) is not statement:
+                compiler.invalid(
+                    span_of(first), f"this is a second `{first.lower()}`", "a rule has one at most"
+                )
+        if "doses" in self._headers:
+            compiler.drugs = tuple(name.lower() for name in drug_names(self._headers["doses"]))
+        for statement in self._statements:
+            if statement.data == "model":
+                self._add_model(statement)
+
+    def _add_model(self, statement: Syntax) -> None:
+        compiler, token = self.compiler, variable_name(statement)
+        name, span = token.lower() if token else "tox", span_of(token or words(statement)[0])
+        if name in self._models:
+            advice = "give a further model its own name, as in `model eff = beta(…)`"
+            compiler.invalid(span, f"this is a second `model` of `{name}`", advice)
+        elif name in (*BUILT_IN_COLUMNS, *compiler.drugs):
+            compiler.invalid(span, f"`{name}` already has a meaning in this rule", "choose another name")
+        else:
+            self._models[name] = statement
+            compiler.variables[name] = events_of(statement, compiler)
+
+    def _with_headers(self) -> tree.Program:
+        compiler, headers = self.compiler, self._headers
+        models = {
+            name: compile_model(statement, compiler.variables[name], compiler)
+            for name, statement in self._models.items()
+        }
         program = tree.Program(
             self._source,
             statements=(),
             protocol=compiler.text(words(headers["protocol"])[1]) if "protocol" in headers else None,
             doses=compile_doses(headers["doses"], compiler) if "doses" in headers else None,
-            models={"tox": model} if model else {},
+            models={name: model for name, model in models.items() if model},
             trial=None,
             definitions=compiler.definitions,
             decisions=tuple(self._decisions),
+            allows_between="doses" in headers and allows_between(headers["doses"]),
+            groups=compile_groups(headers["group"], compiler) if "group" in headers else None,
+            waivers=compile_waivers((one for one in self._statements if one.data == "waive"), compiler),
         )
-        if "trial" in headers and parsed and (program.doses or "doses" not in headers):
+        if not self.parsed:
+            return program
+        self._problems += model_problems(program)
+        if "trial" in headers and (program.doses or "doses" not in headers):
             from doserule.language.trial_statement import compile_trial
 
             return program._replace(trial=compile_trial(headers["trial"], compiler, program))
@@ -105,16 +158,12 @@ class _File:
 
     def _read(self, statement: Syntax) -> None:
         kind, first = str(statement.data), words(statement)[0]
-        if kind in ("protocol", "doses", "model", "trial", "define") and self._open and self._has_blocks:
-            self._fault(
-                span_of(first), f"`{kind}` cannot stand inside a decision", "move it above the decision"
-            )
+        if kind in (*_HEADERS, "define") and self._open and self._has_blocks:
+            message = f"`{first.lower()}` cannot stand inside a decision"
+            self._fault(span_of(first), message, "move it above the decision")
+        if kind in _HEADERS:
+            return
         match kind:
-            case "protocol" | "doses" | "model" | "trial":
-                if self._headers.setdefault(kind, statement) is not statement:
-                    self._compiler.invalid(
-                        span_of(first), f"this is a second `{kind}`", "a rule has one at most"
-                    )
             case "define" | "broken":
                 self._define(statement)
             case "stray":
@@ -131,7 +180,7 @@ class _File:
     def _clause(self, statement: Syntax) -> None:
         keyword = span_of(words(statement)[0])
         if self._open is None and not self._has_blocks:
-            self._open = OpenDecision(BARE_DECISION, span_of(statement), [], self._compiler)
+            self._open = OpenDecision(BARE_DECISION, span_of(statement), [], self.compiler)
         if self._open:
             self._open.add(statement)
         elif statement.data != "admissible":
@@ -142,7 +191,7 @@ class _File:
             self._fault(keyword, "this `admissible` comes after a decision that it would not bind", advice)
         else:
             self._admissible.append(
-                tree.Clause(span_of(statement), self._compiler.clause(subtrees(statement)[0]))
+                tree.Clause(span_of(statement), self.compiler.clause(subtrees(statement)[0]))
             )
 
     def _define(self, statement: Syntax) -> None:
@@ -151,8 +200,8 @@ class _File:
         name, span = declared
         self._check_new(name, span)
         broken = statement.data == "broken"
-        body = placeholder(span) if broken else self._compiler.body(name, subtrees(statement)[0])
-        self._compiler.definitions.setdefault(name, tree.Defined(span, name, body))
+        body = placeholder(span) if broken else self.compiler.body(name, subtrees(statement)[0])
+        self.compiler.definitions.setdefault(name, tree.Defined(span, name, body))
 
     def _begin(self, statement: Syntax) -> None:
         if self._open:
@@ -166,23 +215,26 @@ class _File:
                 self._source.problem(span, f"this is past the limit of {DECISIONS} decisions")
             )
         self._check_new(name, span)
-        self._open = OpenDecision(name, span, self._admissible, self._compiler)
+        self._open = OpenDecision(name, span, self._admissible, self.compiler)
 
     def _close(self) -> None:
         if self._open:
             self._decisions.append(self._open.close())
-            self._compiler.decisions.add(self._open.name)
+            self.compiler.decisions.add(self._open.name)
             self._faults += self._open.faults
         self._open = None
 
     def _check_new(self, name: str, span: Span) -> None:
-        first = self._compiler.declared[name]
+        first = self.compiler.declared[name]
         if name in BUILT_IN_COLUMNS or name == "tox":
-            self._compiler.invalid(
+            self.compiler.invalid(
                 span, f"`{name}` already has a meaning in every rule", "choose another name"
             )
+        elif name in self.compiler.drugs or name in self._models:
+            what = "a drug" if name in self.compiler.drugs else "a model"
+            self.compiler.invalid(span, f"`{name}` is already the name of {what}", "choose another name")
         elif first != span:
-            self._compiler.invalid(span, f"`{name}` is already defined, on line {self._source.line(first)}")
+            self.compiler.invalid(span, f"`{name}` is already defined, on line {self._source.line(first)}")
 
     def _fault(self, span: Span, message: str, advice: str = "") -> None:
         self._faults.append(self._source.problem(span, message, advice))

@@ -7,17 +7,16 @@ from doserule.core.errors import Problem, did_you_mean
 from doserule.core.source import Span
 from doserule.language import tree
 from doserule.language.expressions import Expressions
-from doserule.language.safety import fallback_problems
 from doserule.language.syntax import Syntax, span_of, subtrees, words
 
 _ORDER = ("admissible", "eligible", "select", "ties", "require", "no_dose")
-_ORDER_ADVICE = (
-    "the order is `admissible`, `eligible`, `select`, `ties`, `require`, any fallbacks, `else none`"
-)
+_SHOWN = {"no_dose": "else none", "stop": "stop when"}
+_ORDER_ADVICE = "the order is `admissible`, `eligible`, `select`, `ties`, `require` and `stop when`, any fallbacks, `else none`"
 
 
 @dataclass
 class _OpenBranch:
+    span: Span
     eligible: list[tree.Clause] = field(default_factory=list)
     steps: list[tree.Step] = field(default_factory=list)
     requirements: list[tree.Clause] = field(default_factory=list)
@@ -32,10 +31,9 @@ class OpenDecision:
         """Faults of structure. They are dropped if a statement did not parse, which may be their cause."""
         self._compiler = compiler
         self._admissible = list(inherited)
-        self._branches = [_OpenBranch()]
+        self._branches = [_OpenBranch(span)]
         self._label: str | None = None
         self._stage, self._last = "admissible", span
-        self._first_fallback: Span | None = None
 
     def add(self, syntax: Syntax) -> None:
         keyword, self._last = span_of(words(syntax)[0]), span_of(syntax)
@@ -44,8 +42,8 @@ class OpenDecision:
                 self._fault(
                     keyword, "this fallback comes after `else none`", "`else none` is the last clause"
                 )
-            self._branches.append(_OpenBranch())
-            self._stage, self._first_fallback = "eligible", self._first_fallback or keyword
+            self._branches.append(_OpenBranch(keyword))
+            self._stage = "eligible"
             syntax = subtrees(syntax)[0]
         kind, branch, parts = str(syntax.data), self._branches[-1], subtrees(syntax)
         self._check_order(kind, keyword)
@@ -62,12 +60,17 @@ class OpenDecision:
             case "require":
                 condition = self._compiler.clause(parts[0], 3)
                 branch.requirements.append(tree.Clause(self._last, condition, self._label_of(parts[1])))
+            case "stop":
+                condition = self._compiler.clause(parts[0], 3)
+                goes_on = tree.Not(keyword.through(span_of(parts[0])), condition)
+                branch.requirements.append(tree.Clause(self._last, goes_on, self._label_of(syntax), True))
             case "no_dose":
                 self._label = self._label_of(syntax)
 
     def close(self) -> tree.Decision:
         branches = tuple(
-            tree.Branch(tuple(b.eligible), tuple(b.steps), tuple(b.requirements)) for b in self._branches
+            tree.Branch(tuple(b.eligible), tuple(b.steps), tuple(b.requirements), b.span)
+            for b in self._branches
         )
         decision = tree.Decision(self.span, self.name, tuple(self._admissible), branches, self._label)
         for branch in branches:
@@ -79,17 +82,22 @@ class OpenDecision:
         if self._stage != "no_dose":
             advice = 'end it with `else none`, which may have a label: `else none "all doses too toxic"`'
             self._fault(self._last, "this decision does not say what happens if no dose qualifies", advice)
-        if self._first_fallback and not self._admissible:
-            advice = "a fallback drops the `eligible` clauses: move safety limits to `admissible`"
-            self._fault(
-                self._first_fallback, "a decision with a fallback needs an `admissible` clause", advice
-            )
-        elif all(branch.steps for branch in branches):
-            self.faults += fallback_problems(self._compiler.source, decision)
+        self._check_stop_labels(decision)
         return decision
 
-    def _check_order(self, kind: str, keyword: Span) -> None:
-        shown, after = (f"`{word.replace('no_dose', 'else none')}`" for word in (kind, self._stage))
+    def _check_stop_labels(self, decision: tree.Decision) -> None:
+        """An outcome is known by its label, so one label cannot be both a stop and a lack of doses."""
+        clauses = [clause for branch in decision.branches for clause in branch.requirements]
+        labels = [decision.label, *(clause.label for clause in clauses if not clause.stops)]
+        taken = {label.lower() for label in labels if label}
+        for clause in clauses:
+            if clause.stops and clause.label and clause.label.lower() in taken:
+                message = "this stop has the same label as an `else none`"
+                self._fault(clause.span, message, "give each its own, so that a report can tell them apart")
+
+    def _check_order(self, statement: str, keyword: Span) -> None:
+        kind = "require" if statement == "stop" else statement
+        shown, after = (f"`{_SHOWN.get(word, word)}`" for word in (statement, self._stage))
         if kind == self._stage and kind in ("select", "ties", "no_dose"):
             advice = (
                 ""
@@ -98,6 +106,8 @@ class OpenDecision:
             )
             self._fault(keyword, f"this is a second {shown}", advice)
         elif _ORDER.index(kind) < _ORDER.index(self._stage):
+            if self._stage == "require" and self._branches[-1].requirements[-1].stops:
+                after = "`stop when`"
             self._fault(keyword, f"{shown} must come before {after}", _ORDER_ADVICE)
         elif kind == "ties" and not self._branches[-1].steps:
             self._fault(keyword, "`ties` must come after a `select`", _ORDER_ADVICE)

@@ -13,9 +13,9 @@ from doserule.core.limits import NESTING
 from doserule.core.numbers import Operator
 from doserule.core.quantities import Statistic
 from doserule.core.source import Source, Span
-from doserule.core.words import STATISTICS, counted
+from doserule.core.words import STATISTICS, counted, listed
 from doserule.language import syntax_errors, tree
-from doserule.language.pitfalls import pitfall
+from doserule.language.drugs import level_name
 from doserule.language.queries import constant, depth
 from doserule.language.syntax import Syntax, span_of, subtrees, words
 from doserule.language.tree import Node, quote, walk
@@ -28,6 +28,11 @@ _SET_ADVICE = {
     "admissible": "use it in `eligible`, `select`, `ties` or `require`",
     "eligible": "use it in `select`, `ties` or `require`",
     "selected": "use it in `require`",
+}
+_FUNCTION_ADVICE = {
+    **dict.fromkeys(("pr", "prob", "probability"), "did you mean `P`?"),
+    "ln": "`log` is the natural logarithm",
+    "level": "with one drug, write plain `level`",
 }
 
 
@@ -52,10 +57,14 @@ class Expressions:
         """Every name that the file defines, here or further down."""
         self.definitions: dict[str, tree.Defined] = {}
         self.decisions: set[str] = set()
-        self._in_parentheses: set[Node] = set()
+        self.drugs: tuple[str, ...] = ()
+        self.variables = {"tox": "dlt"}
+        """The variable of each model, with the outcome that it is the probability of."""
+        self.in_parentheses: set[Node] = set()
         self._sets: tuple[str, ...] = ()
         self._defining: tuple[str, Syntax] | None = None
         self._in_posterior = False
+        self._in_setting = False
 
     def clause(self, syntax: Syntax, sets_known: int = 0) -> Node:
         """An expression in a decision, where the first `sets_known` of its own sets exist."""
@@ -67,6 +76,24 @@ class Expressions:
             syntax = subtrees(syntax)[0]
         self._sets, self._defining = (), (name, syntax)
         return self._node(syntax, 0)
+
+    def figure(self, syntax: Syntax) -> float:
+        """The number that a setting's arithmetic gives."""
+        before, self._in_setting = len(self.problems), True
+        node = self.clause(syntax)
+        self._in_setting = False
+        value = constant(node)
+        if value is None and len(self.problems) == before:
+            parts = walk([node], lambda part: not isinstance(part, tree.Defined))
+            named = (p for p in parts if isinstance(p, tree.Name | tree.Defined) and constant(p) is None)
+            if culprit := next(named, None):
+                advice = did_you_mean(culprit.name, self.definitions.keys() - {culprit.name})
+                advice = advice or "a setting is made of numbers, and of definitions that are numbers"
+                self.invalid(culprit.span, f"`{culprit.name}` is not a constant", advice)
+            else:
+                advice = "look for a division by 0, or a function outside its range, as in `logit(20)`"
+                self.invalid(span_of(syntax), f"`{quote(self.source, span_of(syntax))}` has no value", advice)
+        return math.nan if value is None else value
 
     def invalid(self, span: Span, message: str, advice: str = "") -> Node:
         self.problems.append(self.source.problem(span, message, advice))
@@ -112,7 +139,7 @@ class Expressions:
             case "name":
                 return self._checked(self._name(tokens[0].lower(), span))
             case "group":
-                self._in_parentheses.add(parts[0])
+                self.in_parentheses.add(parts[0])
                 return parts[0]
             case "sign":
                 return self._checked(tree.Negative(span, parts[0])) if tokens[0] == "-" else parts[0]
@@ -134,8 +161,6 @@ class Expressions:
     def _checked(self, node: Node) -> Node:
         if depth(node) > NESTING:
             raise too_deep(self.source, node.span)
-        if problem := pitfall(self.source, node, self._in_parentheses):
-            self.problems.append(problem)
         return node
 
     def _logic(self, span: Span, parts: list[Node], tokens: list[Token]) -> Node:
@@ -189,9 +214,38 @@ class Expressions:
             return self.invalid(
                 span, f"`{name}` is used before line {line}, which defines it", "define it first"
             )
-        return tree.Name(
-            span, name, "draws" if self._in_posterior and name not in BUILT_IN_COLUMNS else "column"
-        )
+        if name in self.drugs:
+            return tree.Name(span, name, "drug")
+        if self._in_posterior and name not in BUILT_IN_COLUMNS:
+            return tree.Name(span, name, "draws", self.variables.get(name))
+        if name != "tox" and name in self.variables and name not in self.variables.values():
+            advice = f"use it in a posterior function, as in `define rate = mean({name})`"
+            return self.invalid(span, f"`{name}` is a model's variable, with a value in each draw", advice)
+        return tree.Name(span, name, "column")
+
+    def _level_of_drug(self, span: Span, arguments: list[Node]) -> Node:
+        match arguments:
+            case [tree.Name(kind="drug", name=drug)] if drug in self.drugs:
+                return tree.Name(span, level_name(drug), "drug")
+        advice = f"write {listed([f'`{level_name(drug)}`' for drug in self.drugs], 'or')}"
+        return self.invalid(span, "`level(…)` takes the name of one drug", advice)
+
+    def _function(self, name: str) -> registry.Function | None:
+        if self._in_setting:
+            return registry.setting_functions().get(name)
+        return None if name in STATISTICS else registry.find(registry.Function, name)
+
+    def _no_such_function(self, head: Token) -> Node:
+        name = head.lower()
+        if self._in_setting:
+            known = list(registry.setting_functions())
+            advice = did_you_mean(name, known) or (
+                f"name each of its settings, as in `{name}(NAME = …)`; the functions here are {listed(known)}"
+            )
+            return self.invalid(span_of(head), f"`{head}` is not a function that a setting can use", advice)
+        advice = did_you_mean(name, [*registry.names(registry.Function), *STATISTICS[1:]])
+        advice = _FUNCTION_ADVICE.get(name) or advice or "if a plug-in provides it, install that plug-in"
+        return self.invalid(span_of(head), f"there is no function `{head}`", advice)
 
     def _call(self, syntax: Syntax, span: Span, level: int) -> Node:
         head = words(syntax)[0]
@@ -202,17 +256,15 @@ class Expressions:
         where = arguments.pop() if any(token.type == "WHERE" for token in words(syntax)) else None
         if not self.check_commas(syntax):
             return placeholder(span)
-        function = None if name in STATISTICS else registry.find(registry.Function, name)
-        if where and not (function and function.takes_where) and (function or name in STATISTICS):
+        if name == "level" and self.drugs and not where:
+            return self._level_of_drug(span, arguments)
+        function = self._function(name)
+        if function is None and (self._in_setting or name not in STATISTICS):
+            return self._no_such_function(head)
+        if where and not (function and function.takes_where):
             return self.invalid(where.span, f"`{head}` works dose by dose, so it takes no `where`")
-        if name in STATISTICS:
-            return self._posterior(syntax, cast(Statistic, name), arguments)
         if function is None:
-            advice = did_you_mean(name, [*registry.names(registry.Function), *STATISTICS[1:]])
-            if name in ("pr", "prob", "probability"):
-                advice = "did you mean `P`?"
-            advice = advice or "if a plug-in provides it, install that plug-in"
-            return self.invalid(span_of(head), f"there is no function `{head}`", advice)
+            return self._posterior(syntax, cast(Statistic, name), arguments)
         if not self.check_arity(syntax, name, len(function.arguments), len(arguments), function.repeats_last):
             return placeholder(span)
         return tree.Call(span, function, tuple(arguments), where)

@@ -90,7 +90,7 @@ def _words(source: Source, statement: Syntax) -> list[_Word]:
             place = _COMMA
         elif token.type == "WHERE" and parent == "call":
             place = _WHERE
-        text = _spelling(source, token, parent, index, is_label=statement.data in ("doses", "trial"))
+        text = _spelling(source, token, parent, index, is_label=statement.data in ("doses", "drugs", "trial"))
         words.append(_Word(text, span_of(token), not tight, None if place is None else (depth, place)))
         opens = token.type in ("LPAR", "LSQB")
         depth += opens

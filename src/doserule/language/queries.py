@@ -10,10 +10,10 @@ import numpy as np
 from doserule.core.intervals import UNIT, Interval, Region, complement, intersection, union
 from doserule.core.numbers import MIRRORED, Operator, calculate
 from doserule.core.quantities import PROBABILITIES, Quantity
+from doserule.core.registry import blamed_on
 from doserule.language import tree
 from doserule.language.tree import Node, children, once_per_node, outside_posterior, walk
-
-_SAME_AT_EVERY_DOSE = ("last_n", "last_dlt")
+from doserule.trial.columns import SAME_AT_EVERY_DOSE
 
 
 class Bound(NamedTuple):
@@ -47,7 +47,7 @@ def is_named(node: Node, *names: str) -> bool:
 
 def ranked_by(step: tree.Step) -> Node | None:
     """The expression after `highest` or `lowest`; None for any other selector."""
-    return step.arguments[0] if step.selector and step.selector.name in ("highest", "lowest") else None
+    return step.arguments[0] if step.selector and step.selector.extreme else None
 
 
 def conjuncts(condition: Node, chains: bool = True) -> list[Node]:
@@ -98,6 +98,12 @@ def constant(node: Node) -> float | None:
             if left is not None and right is not None:
                 result = float(calculate(np.array([left]), node.operator, np.array([right]))[0])
                 return None if math.isnan(result) else result
+        case tree.Call() if node.function.arithmetic:
+            values = [value for part in node.arguments if (value := constant(part)) is not None]
+            if len(values) == len(node.arguments):
+                with blamed_on(node.function.name), np.errstate(all="ignore"):
+                    result = float(node.function.compute(*np.reshape(values, (-1, 1, 1)))[0, 0])
+                return result if math.isfinite(result) else None
     return None
 
 
@@ -105,7 +111,7 @@ def constant(node: Node) -> float | None:
 def varies_by_dose(node: Node) -> bool:
     match node:
         case tree.Name():
-            return node.name not in _SAME_AT_EVERY_DOSE
+            return node.name not in SAME_AT_EVERY_DOSE
         case tree.At():
             return False
         case tree.Call() if node.function.takes_where:
@@ -125,7 +131,7 @@ def is_posterior(node: Node) -> bool:
 def is_probability(node: Node) -> bool:
     match node:
         case tree.Name():
-            return node.name in PROBABILITIES or (node.kind, node.name) == ("draws", "tox")
+            return node.name in PROBABILITIES or node.events is not None
         case tree.Defined():
             return node.name in PROBABILITIES or is_probability(node.body)
         case tree.Posterior():
@@ -167,13 +173,30 @@ def is_tox(node: Node) -> bool:
     return isinstance(node, tree.Name) and (node.kind, node.name) == ("draws", "tox")
 
 
-def tox_region(condition: Node) -> Region | None:
-    """The values of `tox` that meet a condition; None unless it only compares `tox` with constants."""
-    if (bound := bound_of(condition)) and is_tox(bound.subject):
+def is_toxicity(node: Node) -> bool:
+    """`tox`, or the variable of a further model of the DLTs."""
+    return is_tox(node) or (isinstance(node, tree.Name) and node.events == "dlt")
+
+
+@once_per_node
+def variable_of(node: Node) -> str | None:
+    """The one variable that a posterior function reads, if that is `tox` or the variable of a model."""
+    if not isinstance(node, tree.Posterior):
+        return None
+    drawn = [part for part in walk([node]) if isinstance(part, tree.Name) and part.kind == "draws"]
+    if len({part.name for part in drawn}) == 1 and drawn[0].events:
+        return drawn[0].name
+    return None
+
+
+def _region(condition: Node) -> Region | None:
+    """The values of a variable that meet a condition; None unless it only compares that with constants."""
+    bound = bound_of(condition)
+    if bound and _is_variable(bound.subject):
         return bound.region
     if not isinstance(condition, tree.Logic | tree.Not):
         return None
-    parts = [region for part in children(condition) if (region := tox_region(part)) is not None]
+    parts = [region for part in children(condition) if (region := _region(part)) is not None]
     if len(parts) < len(children(condition)):
         return None
     if isinstance(condition, tree.Not):
@@ -181,18 +204,23 @@ def tox_region(condition: Node) -> Region | None:
     return reduce(intersection if condition.operator == "and" else union, parts)
 
 
+def _is_variable(node: Node) -> bool:
+    return isinstance(node, tree.Name) and node.kind == "draws"
+
+
 @once_per_node
 def quantity_of(node: Node) -> Quantity | None:
-    """A posterior function as a model can calculate it; None if it takes draws."""
-    if not isinstance(node, tree.Posterior):
+    """A posterior function of its `variable_of`, as an exact model calculates it; None if it takes draws."""
+    if not (isinstance(node, tree.Posterior) and variable_of(node)):
         return None
     if node.statistic != "p":
-        return Quantity(node.statistic, share=node.share) if is_tox(node.argument) else None
-    region = tox_region(node.argument)
+        return Quantity(node.statistic, share=node.share) if _is_variable(node.argument) else None
+    region = _region(node.argument)
     return None if region is None else Quantity("p", intersection(region, (UNIT,)))
 
 
 def events(program: tree.Program) -> dict[str, Region]:
     """The definitions that are the probability of some values of `tox`, with those values."""
-    quantities = {name: quantity_of(definition.body) for name, definition in program.definitions.items()}
+    bodies = {name: one.body for name, one in program.definitions.items() if variable_of(one.body) == "tox"}
+    quantities = {name: quantity_of(body) for name, body in bodies.items()}
     return {name: q.region for name, q in quantities.items() if q and q.statistic == "p"}

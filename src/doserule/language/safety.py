@@ -7,7 +7,14 @@ from doserule.core.errors import Problem
 from doserule.core.numbers import NEGATED
 from doserule.core.source import Source
 from doserule.language import tree
-from doserule.language.queries import constant, is_named, is_tox, quantity_of, truth_tested, varies_by_dose
+from doserule.language.queries import (
+    constant,
+    is_named,
+    is_toxicity,
+    quantity_of,
+    truth_tested,
+    varies_by_dose,
+)
 from doserule.language.tree import Node, once_per_node, quote, walk
 
 
@@ -169,10 +176,10 @@ def _trends(node: Node) -> _Trends:
 
 
 def _posterior_trends(node: tree.Posterior) -> _Trends:
-    if node.statistic not in ("p", "sd") and is_tox(node.argument):
+    if node.statistic not in ("p", "sd") and is_toxicity(node.argument):
         return frozenset({(Subject("toxicity", node.column), True)})
     quantity = quantity_of(node)
-    if quantity and len(quantity.region) == 1:
+    if quantity and len(quantity.region) == 1 and any(map(is_toxicity, walk([node]))):
         low, high = quantity.region[0][:2]
         if (low == 0) != (high == 1):
             return frozenset({(Subject("overdose", low or high), high == 1)})

@@ -11,6 +11,7 @@ from doserule.core.files import shipped
 from doserule.core.limits import PROBLEMS_SHOWN
 from doserule.core.source import Source, Span
 from doserule.language import syntax_errors
+from doserule.language.contextual_words import with_keywords
 
 Syntax = Tree[Token]
 
@@ -26,7 +27,7 @@ def _parser() -> Lark:
 
 def tokens_of(source: Source) -> list[Token]:
     session = _parser().parse_interactive(source.text.translate(_PASTED))
-    return list(session.lexer_thread.lex(session.parser_state))
+    return with_keywords(list(session.lexer_thread.lex(session.parser_state)))
 
 
 def statements_of(source: Source, problems: list[Problem]) -> list[Syntax]:
@@ -42,7 +43,7 @@ def statements_of(source: Source, problems: list[Problem]) -> list[Syntax]:
     statements: list[Syntax] = []
     for piece in _pieces(tokens):
         while piece and len(problems) <= PROBLEMS_SHOWN:
-            piece = _salvage(piece, source, statements, problems)
+            piece = _salvage(with_keywords(piece), source, statements, problems)
     return statements
 
 

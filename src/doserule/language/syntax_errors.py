@@ -6,7 +6,14 @@ from lark import Token
 
 from doserule.core.errors import Problem, did_you_mean
 from doserule.core.source import Source, Span
-from doserule.core.words import KEYWORDS, STATEMENT_WORDS, listed
+from doserule.core.words import (
+    CONTEXTUAL_STATEMENT_WORDS,
+    CONTEXTUAL_WORDS,
+    KEYWORDS,
+    STATEMENT_WORDS,
+    listed,
+)
+from doserule.language.contextual_words import opens_statement
 
 MISTYPED = {
     "=": "==",
@@ -25,13 +32,16 @@ _CHARACTER_ADVICE = {
     **dict.fromkeys("–—‑", "write a minus as `-`, and a range as `0.16 <= tox < 0.33`"),
     **dict.fromkeys("×·", "multiply with `*`"),
     "÷": "divide with `/`",
-    "^": "there are no powers: write `x * x`",
+    "^": "write `power(x, 2)`",
     "`": "write names without quotes; `--column NAME=HEADER` gives a column a plain name",
     ".": "end a statement with `;`; for a header with a dot, give it a plain name by `--column NAME=HEADER`",
 }
 _FORMS = {
     "PROTOCOL": 'protocol "ABC-101, section 9.4"',
     "DOSES": 'doses 10, 20, 40 mg` or `doses "DL-1", "DL1"',
+    "GROUP": 'group "ABC-102" borrows from "A alone", "B alone"',
+    "WAIVE": 'waive "above-toxic-dose" because "section 8.3 allows a rechallenge"',
+    "STOP": 'stop when n >= 9 "the MTD is found"',
     "DEFINE": "define overdose = P(tox >= 0.33)",
     "MODEL": "model blrm(reference = 60, prior = normal(mean = [-1.1, 0], sd = [2, 1]))",
     "TRIAL": "trial cohorts(start = 10, size = 3, max_patients = 30)",
@@ -55,8 +65,9 @@ _TERMINAL_WORDS = {
     "RSQB": "`]`",
     "LBRACE": "`{`",
     "SEMICOLON": "`;`",
-    **{word.upper(): f"`{word}`" for word in KEYWORDS},
+    **{word.upper(): f"`{word}`" for word in (*KEYWORDS, *CONTEXTUAL_WORDS)},
 }
+_OPENING_WORDS = (*STATEMENT_WORDS, *CONTEXTUAL_STATEMENT_WORDS)
 
 
 def token_span(token: Token) -> Span:
@@ -72,7 +83,7 @@ def begins_statement(tokens: Sequence[Token], index: int) -> bool:
     misspelt = (
         token.type == "NAME" and token.line != tokens[index - 1].line and did_you_mean(token, STATEMENT_WORDS)
     )
-    return token.lower() in STATEMENT_WORDS or bool(misspelt)
+    return token.lower() in STATEMENT_WORDS or bool(misspelt) or opens_statement(tokens, index)
 
 
 def next_statement(tokens: Sequence[Token], start: int) -> int:
@@ -111,12 +122,16 @@ def decimal_comma(source: Source, first: Span, second: Span) -> Problem | None:
 def unexpected(source: Source, tokens: Sequence[Token], index: int, accepted: set[str]) -> Problem:
     """The error of one statement, whose token at `index` (or whose end) the parser did not accept."""
     form = f"it is written like `{_FORMS[tokens[0].type]}`" if tokens[0].type in _FORMS else ""
+    if tokens[0].type == "DOSES" and any(token.type in ("EQUAL", "WITH") for token in tokens):
+        form = "several drugs are written like `doses a = 3, 6 mg with b = 400, 800 mg`"
     if tokens[0].type == "STRAY":
         return stray(source, tokens[0])
     if index == len(tokens):
         last = tokens[-1]
         if tokens[0].type == "REQUIRE" and "ELSE" in accepted:
             return source.problem(token_span(last), "this `require` lacks its `else none`", form)
+        if tokens[0].type == "STOP" and {"STRING", "COMPARATOR"} <= accepted:
+            return source.problem(token_span(last), "this `stop when` lacks its reason, in quotes", form)
         return source.problem(token_span(last), f"expected {_expected(accepted)} after `{last}`", form)
     token = tokens[index]
     if token.type == "STRAY" or token == "^":
@@ -126,8 +141,8 @@ def unexpected(source: Source, tokens: Sequence[Token], index: int, accepted: se
         if problem := decimal_comma(source, before, after):
             return problem
     if index == 0:
-        advice = "a comment starts with `#`" if token == "/" else did_you_mean(token, STATEMENT_WORDS)
-        starts = f"a statement starts with {listed([f'`{word}`' for word in STATEMENT_WORDS], 'or')}"
+        advice = "a comment starts with `#`" if token == "/" else did_you_mean(token, _OPENING_WORDS)
+        starts = f"a statement starts with {listed([f'`{word}`' for word in _OPENING_WORDS], 'or')}"
         return source.problem(token_span(token), f"a statement cannot start with `{token}`", advice or starts)
     message = f"expected {_expected(accepted)}, but found `{token}`"
     return source.problem(token_span(token), message, _advice(tokens, index, accepted) or form)
@@ -140,17 +155,27 @@ def _expected(accepted: set[str]) -> str:
         closers = [
             _TERMINAL_WORDS[name] for name in ("RPAR", "THEN", "ELSE", "SEMICOLON") if name in accepted
         ]
+        if "STRING" in accepted:
+            closers.append("the reason in quotes")
         return listed(["an operator", *closers], "or")
     return listed(sorted(_TERMINAL_WORDS[name] for name in accepted & _TERMINAL_WORDS.keys()), "or")
 
 
 def _advice(tokens: Sequence[Token], index: int, accepted: set[str]) -> str:
     token, previous, word = tokens[index], tokens[index - 1], tokens[index].lower()
-    keywords = [keyword for keyword in KEYWORDS if keyword.upper() in accepted]
+    keywords = [keyword for keyword in (*KEYWORDS, *CONTEXTUAL_WORDS) if keyword.upper() in accepted]
     if token.type == "NAME" and (suggestion := did_you_mean(token, keywords)):
         return suggestion
     if previous.type == "NAME" and (suggestion := did_you_mean(previous, ("if", "not", "then"))):
         return f"before it stands `{previous}`: {suggestion}"
+    if (
+        tokens[0].type in ("STOP", "GROUP", "WAIVE")
+        and "COMPARATOR" not in accepted
+        and "LPAR" not in accepted
+    ):
+        return ""
+    if word == "between" and tokens[0].type == "DOSES":
+        return "end the doses with `or between`"
     if word in ("between", "in", "within"):
         return "write a range as `0.16 <= tox < 0.33`"
     if token == "=" and previous.type == "COMPARATOR":

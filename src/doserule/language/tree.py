@@ -43,7 +43,10 @@ class Literal(Node):
 @_node
 class Name(Node):
     name: str
-    kind: typing.Literal["column", "draws", "decision", "set", "invalid"]
+    kind: typing.Literal["column", "drug", "draws", "decision", "set", "invalid"]
+    """A `drug` is a drug's amount or level, which the doses give and the evidence never does."""
+    events: str | None = None
+    """For `tox` and the other variables of models: the outcome whose probability it is."""
 
 
 @_node
@@ -136,6 +139,8 @@ class Branch(NamedTuple):
     eligible: tuple[Clause, ...]
     steps: tuple[Step, ...]
     requirements: tuple[Clause, ...]
+    span: Span = Span(0, 0)
+    """A fallback's `else`."""
 
 
 class Decision(NamedTuple):
@@ -151,6 +156,11 @@ class Decision(NamedTuple):
         """Every distinct label with which this decision can end in `none`, that of `else none` first."""
         failures = (clause.label for branch in self.branches for clause in branch.requirements)
         return tuple(dict.fromkeys((self.label, *failures)))
+
+    @property
+    def stop_labels(self) -> frozenset[str | None]:
+        """Those of `labels` that a `stop when` gives. No other clause of the decision shares one."""
+        return frozenset(c.label for branch in self.branches for c in branch.requirements if c.stops)
 
     def expressions(self) -> Iterator[Node]:
         yield from (clause.condition for clause in self.admissible)
@@ -174,6 +184,10 @@ class Groups(NamedTuple):
     span: Span
     own: str
     borrowed: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.own, *self.borrowed)
 
 
 class Waiver(NamedTuple):

@@ -8,10 +8,11 @@ from doserule.core.registry import Function, Selector
 from doserule.core.values import Type
 from doserule.core.words import listed
 from doserule.language import tree
-from doserule.language.queries import unaliased
+from doserule.language.drugs import level_name, written_key
+from doserule.language.queries import is_named, unaliased
 from doserule.language.tree import Node, quote
 from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
-from doserule.trial.doses import Doses, dose_key
+from doserule.trial.doses import Doses
 
 _KNOWN = {
     "level": Type.NUMBER,
@@ -19,6 +20,7 @@ _KNOWN = {
     **COUNT_COLUMNS,
     **COHORT_COLUMNS,
 }
+_OF_KINDS = {"drug": Type.NUMBER, "draws": Type.NUMBER, "decision": Type.TRUTH, "set": Type.TRUTH}
 _NOUNS = {Type.NUMBER: "a number", Type.TRUTH: "a condition", Type.TEXT: "a text", Type.LABEL: "a dose label"}
 
 
@@ -31,6 +33,13 @@ class Typing:
         self.of: dict[Node, Type | None] = {}
         self._source, self._doses = program.source, doses
         self._dose_type = doses and (Type.LABEL if doses.amounts is None else Type.NUMBER)
+        self._drugs = [drug.name for drug in doses.drugs] if doses else []
+        self._instead_of_amounts = "these doses have no amounts: use `level`"
+        if self._drugs:
+            drug = self._drugs[0]
+            self._instead_of_amounts = (
+                f"a combination has no one amount: use `{drug}` or `{level_name(drug)}`"
+            )
         for definition in program.definitions.values():
             self._infer(definition)
         for decision in program.decisions:
@@ -42,7 +51,8 @@ class Typing:
                         self._arguments(step.selector, step.arguments, step.selector.ranks)
                 self._conditions(branch.requirements)
         if program.trial:
-            self._expect(program.trial.sizes[0], Type.NUMBER)
+            for size in program.trial.sizes:
+                self._expect(size, Type.NUMBER)
 
     def _conditions(self, clauses: Iterable[tree.Clause]) -> None:
         for clause in clauses:
@@ -61,7 +71,7 @@ class Typing:
                 (Type.NUMBER, Type.TRUTH): f"compare it with something, as in `{text} > 0`",
                 (Type.TEXT, Type.TRUTH): f'compare it with something, as in `{text} == "weekly"`',
                 (Type.TRUTH, Type.NUMBER): f"write `count({text})`, or `if {text} then 1 else 0`",
-                (Type.LABEL, Type.NUMBER): "these doses have no amounts: use `level`",
+                (Type.LABEL, Type.NUMBER): self._instead_of_amounts,
             }.get((found, wanted), "")
             self._complain(node, f"`{text}` is {_NOUNS[found]}, but {_NOUNS[wanted]} is needed here", advice)
 
@@ -114,6 +124,8 @@ class Typing:
                 if node.where:
                     self._expect(node.where, Type.TRUTH)
                 if node.function.needs_order:
+                    self._needs_full_order(node, "compare doses one by one, as in `dose <= dose at current`")
+                elif node.function.sees_order:
                     self._needs_order(node)
                 picked = self._arguments(node.function, node.arguments, node.function.picks)
                 return picked if node.function.picks else node.function.result
@@ -121,29 +133,42 @@ class Typing:
 
     def _name(self, node: tree.Name) -> Type | None:
         if node.kind != "column":
-            return {"draws": Type.NUMBER, "decision": Type.TRUTH, "set": Type.TRUTH}.get(node.kind)
+            return _OF_KINDS.get(node.kind)
         if node.name == "level":
-            self._needs_order(node)
+            levels = " + ".join(map(level_name, self._drugs))
+            self._needs_full_order(node, f"name the drug, as in `{levels}`")
         return self._dose_type if node.name == "dose" else self.columns.get(node.name)
 
     def _alike(self, nodes: list[Node]) -> Type | None:
         """The one type that all of these must have."""
         shared = next(filter(None, [self._infer(node) for node in nodes]), None)
-        for node in nodes if shared else ():
-            self._expect(node, shared or Type.NUMBER)
+        if shared:
+            for node in nodes:
+                self._expect(node, shared)
         return shared
 
     def _arguments(self, plugin: Function | Selector, nodes: tuple[Node, ...], by_order: bool) -> Type | None:
         """Check the arguments. Where only their order counts, labelled doses do as numbers."""
         found = [self._infer(node) for node in nodes]
         if by_order and Type.LABEL in found:
-            self._needs_order(nodes[found.index(Type.LABEL)])
+            self._ranks_doses(plugin, nodes[found.index(Type.LABEL)])
             if isinstance(plugin, Function):
                 return self._alike(list(nodes))
         for index, node in enumerate(nodes):
             if not (by_order and found[index] is Type.LABEL):
                 self._expect(node, plugin.arguments[min(index, len(plugin.arguments) - 1)])
         return None if None in found else next(iter(plugin.arguments), None)
+
+    def _ranks_doses(self, plugin: Function | Selector, doses: Node) -> None:
+        self._needs_order(doses)
+        keeps_the_outermost = isinstance(plugin, Selector) and plugin.extreme
+        if self._drugs and not (keeps_the_outermost and is_named(unaliased(doses), "dose")):
+            message = f"`{plugin.name}` cannot rank these combinations, which are only partly ordered"
+            advice = (
+                f"take one drug at a time, as in `{self._drugs[0]} <= max({self._drugs[0]} where n > 0)`, "
+                "or write `not at_or_above(CONDITION)`"
+            )
+            self._complain(doses, message, advice)
 
     def _comparison(self, node: tree.Compare) -> None:
         sides = {self._infer(node.left), self._infer(node.right)}
@@ -154,6 +179,9 @@ class Typing:
             for side in (node.left, node.right):
                 self._imply(side, Type.TEXT)
                 self._names_a_dose(side)
+        elif Type.LABEL in sides and self._doses and self._drugs:
+            advice = f'use `{self._drugs[0]}`, or a label: `dose <= "{self._doses.labels[0]}"`'
+            self._complain(node, "a combination has no one amount to compare", advice)
         elif Type.LABEL in sides:
             self._complain(
                 node, "these doses have no amounts to compare", 'use `level`, or a label: `dose == "D2"`'
@@ -170,8 +198,10 @@ class Typing:
 
     def _names_a_dose(self, node: Node) -> None:
         text = unaliased(node)
-        labels = self._doses.labels if self._doses else ()
-        if isinstance(text, tree.Literal) and dose_key(str(text.value)) not in map(dose_key, labels):
+        if not (self._doses and isinstance(text, tree.Literal)):
+            return
+        labels = self._doses.labels
+        if written_key(self._doses, str(text.value)) not in self._doses.positions():
             advice = did_you_mean(str(text.value), labels) or f"the doses are {listed(labels[:12])}"
             self._complain(node, f"`{text.value}` is not one of the doses", advice)
 
@@ -181,3 +211,11 @@ class Typing:
                 f"`{quote(self._source, node.span)}` needs an order of the doses, and these are `unordered`"
             )
             self._complain(node, message, "rank them by a column, such as `overdose`")
+
+    def _needs_full_order(self, node: Node, advice: str) -> None:
+        self._needs_order(node)
+        if self._drugs:
+            text = quote(self._source, node.span)
+            self._complain(
+                node, f"`{text}` needs doses in one line, and combinations are partly ordered", advice
+            )

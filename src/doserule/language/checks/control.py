@@ -33,6 +33,16 @@ _SLIGHT = 1e-9
 
 
 def uncontrolled_decisions(program: tree.Program) -> Iterator[Finding]:
+    for decision, branch in _uncontrolled(program):
+        yield _finding(program.source, decision, branch)
+
+
+def lacks_overdose_control(program: tree.Program, decision: tree.Decision) -> bool:
+    """Whether the decision has the finding `no-overdose-control`."""
+    return any(other.name == decision.name for other, _ in _uncontrolled(program))
+
+
+def _uncontrolled(program: tree.Program) -> Iterator[tuple[tree.Decision, tree.Branch]]:
     controlled: set[str] = set()
 
     def controls(*clauses: tree.Clause) -> bool:
@@ -43,7 +53,7 @@ def uncontrolled_decisions(program: tree.Program) -> Iterator[Finding]:
     for decision in program.decisions:
         branches = () if controls(*decision.admissible) else decision.branches
         if branch := next((b for b in branches if not controls(*b.eligible, *b.requirements)), None):
-            yield _finding(program.source, decision, branch)
+            yield decision, branch
         else:
             controlled.add(decision.name)
 

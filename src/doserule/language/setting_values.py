@@ -1,0 +1,120 @@
+"""Settings as `model` and `trial` write them: `KIND(NAME = VALUE, …)`."""
+
+from collections.abc import Container
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from lark import Token
+
+from doserule.core.errors import did_you_mean
+from doserule.core.limits import NESTING
+from doserule.core.source import Span
+from doserule.language.expressions import Expressions, too_deep
+from doserule.language.queries import constant
+from doserule.language.syntax import Syntax, span_of, subtrees, words
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from pydantic_core import ErrorDetails
+
+Settings = TypeVar("Settings", bound="BaseModel")
+Path = tuple[str | int, ...]
+
+
+def validated(
+    schema: type[Settings], call: Syntax, compiler: Expressions, without: Container[str] = ()
+) -> tuple[Settings | None, dict[Path, Span]]:
+    """The settings, and where each stands. pydantic's errors are located there.
+
+    A bare name is a text, unless the schema refuses that and a definition gives the name a number.
+    """
+    from pydantic import ValidationError
+
+    reader, before = _Reader(compiler), len(compiler.problems)
+    reader.spans[()] = span_of(words(call)[0])
+    while True:
+        given = {name: value for name, value in reader.settings(call, ()).items() if name not in without}
+        if len(compiler.problems) > before:
+            return None, reader.spans
+        try:
+            return schema.model_validate(given), reader.spans
+        except ValidationError as refused:
+            errors = refused.errors()
+        if not reader.read_as_numbers([reader.path_of(error) for error in errors]):
+            break
+    for error in errors:
+        compiler.invalid(reader.spans[reader.path_of(error)], *_explained(error, errors, schema))
+    return None, reader.spans
+
+
+def _explained(
+    error: "ErrorDetails", errors: "list[ErrorDetails]", schema: "type[BaseModel]"
+) -> tuple[str, str]:
+    setting = next((part for part in error["loc"][::-1] if isinstance(part, str)), "")
+    if error["type"] == "missing" and isinstance(error["loc"][-1], str):
+        return f"the setting `{setting}` is missing", f"add `{setting} = …`"
+    if error["type"] == "extra_forbidden":
+        lacking = [str(other["loc"][-1]) for other in errors if other["type"] == "missing"]
+        return f"there is no setting `{setting}` here", did_you_mean(
+            setting, [*schema.model_fields, *lacking]
+        )
+    message = error["msg"].removeprefix("Value error, ")
+    message = message[:1].lower() + message[1:]
+    return f"`{setting}`: {message}" if setting else message, ""
+
+
+class _Reader:
+    """From Lark's trees to plain values: a nested call is a dict with "kind", and a name is a text."""
+
+    def __init__(self, compiler: Expressions) -> None:
+        self._compiler = compiler
+        self.spans: dict[Path, Span] = {}
+        self._constants: dict[Path, float] = {}
+        """The bare names that a definition gives a number."""
+        self._numbers: dict[Path, float] = {}
+
+    def path_of(self, error: "ErrorDetails") -> Path:
+        path: Path = ()
+        for part in error["loc"]:
+            if (*path, part) in self.spans:
+                path = (*path, part)
+        return path
+
+    def read_as_numbers(self, paths: list[Path]) -> bool:
+        """From now on, read the names at these places as their constants. False if there are none."""
+        found = {path: self._constants[path] for path in paths if path in self._constants}
+        is_news = bool(found.keys() - self._numbers.keys())
+        self._numbers |= found
+        return is_news
+
+    def settings(self, call: Syntax, path: Path) -> dict[str, Any]:
+        given: dict[str, Any] = {}
+        for setting in subtrees(call):
+            name = words(setting)[0].lower()
+            if name in given or name == "kind":
+                message = "there is no setting `kind` here" if name == "kind" else f"`{name}` is set twice"
+                self._compiler.invalid(span_of(setting), message)
+            given[name] = self._value(setting.children[-1], (*path, name))
+            self.spans[(*path, name)] = span_of(setting)
+        return given
+
+    def _value(self, item: Syntax | Token, path: Path) -> Any:
+        compiler = self._compiler
+        self.spans[path] = span_of(item)
+        if len(path) > NESTING:
+            raise too_deep(compiler.source, self.spans[path])
+        if isinstance(item, Token):
+            return compiler.text(item) if item.type == "STRING" else item.type == "TRUE"
+        match item.data:
+            case "kind":
+                return {**self.settings(item, path), "kind": words(item)[0].lower()}
+            case "list":
+                return [self._value(part, (*path, i)) for i, part in enumerate(item.children[1::2])]
+            case "name":
+                name = words(item)[0].lower()
+                if (
+                    name in compiler.definitions
+                    and (value := constant(compiler.definitions[name])) is not None
+                ):
+                    self._constants[path] = value
+                return self._numbers.get(path, name)
+        return compiler.figure(item)
