@@ -62,6 +62,8 @@ class Function:
     """The result is the total of its argument over the doses, where true counts as 1."""
     averages: bool = False
     """The result at a dose is a weighted mean of its first argument at that dose and its neighbours."""
+    keeps_scale: bool = False
+    """The result is in the unit of its first argument. With `picks`, that goes without saying."""
     arithmetic: bool = False
     """On constants it is a constant, which is worked out once as the rule is compiled."""
 

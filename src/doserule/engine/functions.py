@@ -120,7 +120,14 @@ for _function in (
     ),
     _of_truths("any", _any, aggregate=True, extreme="highest", wording="there is a dose at which {0}"),
     _of_truths("all", _all, aggregate=True, extreme="lowest", wording="at every dose {0}"),
-    _of_numbers("abs", _abs, trends=("size",), range=_NOT_NEGATIVE, wording="the absolute value of {0}"),
+    _of_numbers(
+        "abs",
+        _abs,
+        trends=("size",),
+        keeps_scale=True,
+        range=_NOT_NEGATIVE,
+        wording="the absolute value of {0}",
+    ),
     _one_of("greatest", _greatest, extreme="highest", wording="the greatest of {0} and {1}"),
     _one_of("least", _least, extreme="lowest", wording="the least of {0} and {1}"),
     _of_two(
@@ -129,6 +136,7 @@ for _function in (
         across_doses=True,
         needs_order=True,
         averages=True,
+        keeps_scale=True,
         wording="the isotonic (non-decreasing) regression of {0}, weighted by {1}",
     ),
 ):
@@ -141,7 +149,12 @@ for _function in (
     _rising("sqrt", _sqrt, range=_NOT_NEGATIVE, wording="the square root of {0}"),
     _of_two("power", _power, arithmetic=True, wording="{0} to the power {1}"),
     _of_two(
-        "round", _round, trends=("rises", None), arithmetic=True, wording="{0} rounded to {1} decimal places"
+        "round",
+        _round,
+        trends=("rises", None),
+        keeps_scale=True,
+        arithmetic=True,
+        wording="{0} rounded to {1} decimal places",
     ),
     _of_truths(
         "at_or_above",

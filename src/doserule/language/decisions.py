@@ -11,7 +11,10 @@ from doserule.language.syntax import Syntax, span_of, subtrees, words
 
 _ORDER = ("admissible", "eligible", "select", "ties", "require", "no_dose")
 _SHOWN = {"no_dose": "else none", "stop": "stop when"}
-_ORDER_ADVICE = "the order is `admissible`, `eligible`, `select`, `ties`, `require` and `stop when`, any fallbacks, `else none`"
+_ORDER_ADVICE = (
+    "the order is `admissible`, `eligible`, `select`, `ties`, `require` and `stop when`, "
+    "any fallbacks, `else none`"
+)
 
 
 @dataclass

@@ -56,14 +56,13 @@ def compile_model(syntax: Syntax, events: str, compiler: Expressions) -> tree.Mo
 
 def model_problems(program: tree.Program) -> list[Problem]:
     """What the models refuse in their settings, given the stated doses and the groups."""
-    if program.doses is None:
-        return []
-    problems = []
+    problems, groups = [], program.groups
     for model in program.models.values():
         place = program.source.place(model.span)
         try:
             with registry.blamed_on(model.kind.name, place):
-                model.settings.check(program.doses, program.groups.names if program.groups else ())
+                if hasattr(model.settings, "check_against"):
+                    model.settings.check_against(program.doses, groups.names if groups else ())
         except DoseRuleError as refused:
             problems += [problem._replace(place=problem.place or place) for problem in refused.problems]
     return problems

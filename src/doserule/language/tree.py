@@ -206,6 +206,7 @@ class Trial(NamedTuple):
     backfill: str | None = None
     """The decision that places backfill patients."""
     backfill_size: int = 0
+    start_span: Span = Span(0, 0)
 
 
 class Statement(NamedTuple):

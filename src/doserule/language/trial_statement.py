@@ -49,7 +49,14 @@ def compile_trial(syntax: Syntax, compiler: Expressions, program: tree.Program) 
     if len(compiler.problems) > before:
         return None
     return tree.Trial(
-        span_of(syntax), start, sizes, settings.max_patients, result, backfill, settings.backfill_size
+        span_of(syntax),
+        start,
+        sizes,
+        settings.max_patients,
+        result,
+        backfill,
+        settings.backfill_size,
+        spans["start",],
     )
 
 
