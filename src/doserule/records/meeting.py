@@ -99,6 +99,8 @@ class Link(Record):
     """Of the last record: the decision adopted if there is one, or else the trace."""
     meeting: Meeting
     adopted: Choice | None
+    compares_patients: bool
+    """The evidence of both meetings counted them."""
     new_cohorts: list[Patients]
     revisions: list[Revision]
     shifts: list[Shift]

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from doserule.records.meeting import Advice, Meeting, Patients
+from doserule.core.words import counted
+from doserule.records.meeting import Advice, Choice, Meeting, Patients
 from doserule.records.trace import Trace
 from doserule.records.trial_record import TrialRecord
 from doserule.trial.columns import FROM_HISTORY
@@ -90,6 +91,22 @@ def is_higher(doses: Doses, dose: str, other: str) -> bool:
         return not doses.above[doses.labels.index(other), doses.labels.index(dose)]
     amount, limit = amount_of(dose), amount_of(other)
     return amount is None or limit is None or amount > limit
+
+
+def above_choice(doses: Doses, given: Iterable[str], choice: Choice) -> list[str]:
+    """Every dose lies above a stop."""
+    return [dose for dose in given if choice.dose is None or is_higher(doses, dose, choice.dose)]
+
+
+def described(patients: Patients) -> str:
+    """As in `1 DLT in 3, 1 pending`."""
+    parts = [f"{counted(patients.dlt, 'DLT')} in {patients.n}"]
+    parts += [f"{count} with {name}" for name, count in patients.outcomes.items()]
+    if patients.pending:
+        parts.append(f"{patients.pending} pending")
+    if patients.not_evaluable:
+        parts.append(f"{patients.not_evaluable} not evaluable")
+    return ", ".join(parts)
 
 
 def _of_trial(trial: TrialRecord) -> Iterator[Patients]:

@@ -3,14 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from doserule.core.errors import DoseRuleError, Place, refusal
-from doserule.core.words import counted, listed
+from doserule.core.words import listed
 from doserule.language.compiler import compile_rule
 from doserule.language.meaning import unshared_statements
 from doserule.records.adoption import Adoption
 from doserule.records.meeting import Choice, Link, Meeting, Patients, Revision, RuleChange, Shift
 from doserule.records.opening import RecordSource, load_record, name_of
 from doserule.records.trace import Finding, Trace
-from doserule.rule.meetings import is_higher, key_of, meeting_of, patients_of, probabilities_of, summed
+from doserule.rule.meetings import (
+    above_choice,
+    described,
+    key_of,
+    meeting_of,
+    patients_of,
+    probabilities_of,
+    summed,
+)
 
 
 def linked(trace: Trace, previous: RecordSource) -> Trace:
@@ -33,6 +41,7 @@ def with_link(trace: Trace, digest: str, meeting: Meeting, adopted: Choice | Non
         digest=digest,
         meeting=meeting,
         adopted=adopted,
+        compares_patients=meeting.patients is not None and now is not None,
         new_cohorts=new_cohorts,
         revisions=revisions,
         shifts=list(_shifts(meeting, trace)),
@@ -123,7 +132,7 @@ def _findings(trace: Trace, link: Link) -> Iterator[Finding]:
     if link.adopted is None:
         return
     limit = link.adopted.dose
-    beyond = [names.get(dose, dose) for dose in link.given if limit is None or is_higher(doses, dose, limit)]
+    beyond = [names.get(dose, dose) for dose in above_choice(doses, link.given, link.adopted)]
     if beyond:
         chosen = "decided to stop" if limit is None else f"adopted {names.get(limit, limit)}"
         message = f"the last meeting {chosen}, but patients have since been given {listed(beyond)}"
@@ -138,14 +147,3 @@ def _revised(revision: Revision, names: Mapping[str, str]) -> str:
     where = f"{before.dose} in “{before.group}”" if before.group else names.get(before.dose, before.dose)
     then = f"at the last meeting, {who} at {where} had {described(before)}"
     return f"{then}; the data now has {described(now)}" if now else f"{then}; that is no longer in the data"
-
-
-def described(patients: Patients) -> str:
-    """As in `1 DLT in 3, 1 pending`."""
-    parts = [f"{counted(patients.dlt, 'DLT')} in {patients.n}"]
-    parts += [f"{count} with {name}" for name, count in patients.outcomes.items()]
-    if patients.pending:
-        parts.append(f"{patients.pending} pending")
-    if patients.not_evaluable:
-        parts.append(f"{patients.not_evaluable} not evaluable")
-    return ", ".join(parts)
