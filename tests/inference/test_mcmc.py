@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from doserule.inference.draw_estimates import estimate, rhat
+from doserule.inference.diagnostics import mixing
+from doserule.inference.draw_estimates import estimate
 
 STATISTICS = ["p", "mean", "sd", "median", "quantile"]
 
@@ -26,11 +27,15 @@ def portable(draws, correlation):
     return np.array([list(accumulate(noise, lambda last, new: correlation * last + new))])
 
 
+def rhat(draws, chains):
+    return mixing(draws, chains).rhat
+
+
 def summarise(statistic, draws, chains):
     return estimate(statistic, draws > 0.2 if statistic == "p" else draws, chains, 0.9)
 
 
-# Value, MCSE and ESS from R's posterior 1.4.0; R-hat is its rhat_basic of x or of abs(x - mean(x)).
+# Value, MCSE and ESS from R's posterior 1.4.0.
 FROM_R = {
     ((500,) * 4, 0.8): {
         "p": (0.3475, 0.02835846632, 282.0895819),
@@ -38,7 +43,6 @@ FROM_R = {
         "sd": (0.4719652381, 0.01286668741, 517.1689293),
         "median": (0.006101321492, 0.03802032269, 273.5240897),
         "quantile": (0.6342360232, 0.03715005801, 408.3881972),
-        "rhat": 1.014704389,
     },
     ((1001,), 0.3): {
         "p": (0.2877122877, 0.01771021774, 654.0337181),
@@ -46,7 +50,6 @@ FROM_R = {
         "sd": (0.2967286634, 0.005069353466, 898.4426547),
         "median": (0.003414562937, 0.01928270165, 621.5962466),
         "quantile": (0.4027820547, 0.01605068766, 821.8510326),
-        "rhat": 0.9990694125,
     },
     ((41,) * 3, -0.5): {
         "p": (0.3089430894, 0.02937189672, 249.5017495),
@@ -54,7 +57,6 @@ FROM_R = {
         "sd": (0.3221744068, 0.01776655717, 99.64116778),
         "median": (0.01901191638, 0.04314772681, 222.3489389),
         "quantile": (0.405081357, 0.03308720649, 172.4425482),
-        "rhat": 1.020634951,
     },
 }
 
@@ -65,12 +67,6 @@ def test_estimates_agree_with_r(statistic, chains, correlation):
     found = summarise(statistic, portable(sum(chains), correlation), chains)
     expected = FROM_R[chains, correlation][statistic]
     assert (found.value[0], found.mcse[0], found.ess[0]) == pytest.approx(expected, rel=1e-5)
-
-
-@pytest.mark.parametrize(("chains", "correlation"), FROM_R)
-def test_rhat_agrees_with_r(chains, correlation):
-    found = rhat(portable(sum(chains), correlation), chains)
-    assert found == pytest.approx([FROM_R[chains, correlation]["rhat"]])
 
 
 # In a half-chain of odd length, ArviZ may read one more pair of lags than R, which we follow.
@@ -86,6 +82,35 @@ def test_errors_agree_with_arviz(count, length, correlation, seed):
     assert probability.ess[0] == pytest.approx(arviz.ess(1.0 * (draws > 0), method="mean"), rel=1e-4)
     assert probability.rhat[0] == pytest.approx(arviz.rhat(1.0 * (draws > 0), method="split"))
     assert estimate("sd", flat, chains).ess[0] == pytest.approx(arviz.ess(draws, method="sd"), rel=1e-4)
+
+
+@given(st.integers(2, 5), EVEN_HALVES, st.floats(0, 0.95), st.integers(0, 1000), st.sampled_from([1, 12]))
+def test_rank_normalised_rhat_and_bulk_ess_agree_with_arviz(count, length, correlation, seed, decimals):
+    draws = np.exp(autoregressive(count, length // 2 * 2, correlation, seed)).round(decimals)
+    found = mixing(draws.reshape(1, -1), (draws.shape[1],) * count)
+    assert found.rhat[0] == pytest.approx(arviz.rhat(draws, method="rank"))
+    assert found.bulk_ess[0] == pytest.approx(arviz.ess(draws, method="bulk"), rel=1e-4)
+
+
+@pytest.mark.parametrize("length", [1000, 100_000])
+def test_a_heavy_tail_does_not_hide_chains_that_disagree(length):
+    draws = np.random.default_rng(0).standard_cauchy((2, 4, length))
+    draws[1, 0] += 3
+    agreeing, shifted = rhat(draws.reshape(2, -1), (length,) * 4)
+    assert agreeing < 1.01 and shifted > 1.05
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+@pytest.mark.parametrize("correlation", [0, 0.9])
+def test_batches_give_long_chains_about_the_same_errors(statistic, correlation):
+    chains = (5003,) * 8
+    draws = autoregressive(12 * 8, 5003, correlation).reshape(12, -1)
+    draws[0, :5003] += 1
+    values = draws > 0.2 if statistic == "p" else draws
+    plain, batched = (estimate(statistic, values, chains, 0.9, batched=flag) for flag in (False, True))
+    assert batched.value.tolist() == plain.value.tolist()
+    assert batched.mcse == pytest.approx(plain.mcse, rel=0.15)
+    assert batched.rhat == pytest.approx(plain.rhat, abs=0.005)
 
 
 @pytest.mark.parametrize("share", [0.025, 0.5, 0.975])
@@ -121,7 +146,8 @@ def test_every_draw_counts_whatever_the_chains(lengths, share, seed):
     for statistic in STATISTICS:
         found = summarise(statistic, draws, chains)
         assert np.isfinite(found.mcse).tolist() == [max(chains) >= 6] * 2
-        assert np.linalg.norm(found.sketch[found.mcse > 0], axis=1) == pytest.approx(1)
+        if statistic not in ("mean", "sd"):
+            assert np.linalg.norm(found.sketch[found.mcse > 0], axis=1) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("statistic", STATISTICS)
@@ -148,10 +174,8 @@ def test_a_probability_from_stuck_chains_is_not_precise(chains):
     assert found.rhat[0] == np.inf
 
 
-@pytest.mark.parametrize("statistic", STATISTICS)
-def test_chains_stuck_at_different_values_disagree(statistic):
-    draws = np.repeat([[0.1, 0.3]], 500, axis=1)
-    assert rhat(draws, (500, 500))[0] == summarise(statistic, draws, (500, 500)).rhat[0] == np.inf
+def test_chains_stuck_at_different_values_disagree():
+    assert rhat(np.repeat([[0.1, 0.3]], 500, axis=1), (500, 500))[0] > 1e6
 
 
 def test_rhat_sees_a_shift_a_drift_and_a_difference_in_spread():

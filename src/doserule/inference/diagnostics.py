@@ -1,12 +1,15 @@
-"""Split-chain effective sample size and R-hat.
+"""Split-chain effective sample size and rank-normalised R-hat.
 
 The method is that of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), Bayesian Analysis 16(2),
-section 3. Where chains differ in length, each half-chain weighs as much as it has draws, which for
+sections 3 and 4. Where chains differ in length, each half-chain weighs as much as it has draws, which for
 equal lengths is the published formula.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +20,13 @@ SHORTEST_CHAIN = 6
 """Each half needs three draws to show any autocorrelation."""
 
 _DRAWS_AT_ONCE = 2**16
+_MOST_RANKED = 50_000
+"""Ranking takes a sort, and evenly spaced draws show how well longer chains agree."""
 
 
-def dose_groups(values: Values) -> Iterator[Values]:
+def dose_groups(values: Values, batch: int = 1) -> Iterator[Values]:
     """A few doses at a time, so that working copies stay small beside the draws themselves."""
-    step = max(1, _DRAWS_AT_ONCE // values.shape[1])
+    step = max(1, _DRAWS_AT_ONCE * batch // values.shape[1])
     for first in range(0, len(values), step):
         yield np.ascontiguousarray(values[first : first + step])
 
@@ -70,22 +75,53 @@ class HalfChains:
         return np.where(np.isfinite(self._total), self._draws / time, np.nan)
 
 
-def rhat(values: Values, chains: tuple[int, ...]) -> Numbers:
-    """Per dose, the larger split R-hat of the draws and of their distances from the mean.
+class Mixing(NamedTuple):
+    """Per dose. NaN for a constant, a non-finite draw, or chains too short to tell."""
 
-    The second sees chains that agree in location but not in spread. Neither ranks the draws, which
-    would take a sort. NaN for a constant, a non-finite draw, or chains too short to tell.
-    """
+    rhat: Numbers
+    """The larger of those of the draws and of their distances from the median, both rank-normalised."""
+    bulk_ess: Numbers
+
+
+def mixing(values: Numbers, chains: tuple[int, ...]) -> Mixing:
+    """From values of (doses, draws). Past `_MOST_RANKED` draws, the ESS is that of the draws kept."""
     if max(chains) < SHORTEST_CHAIN:
-        return np.full(len(values), np.nan)
-    found = []
-    with np.errstate(invalid="ignore", over="ignore"):
-        for group in dose_groups(values):
-            location = HalfChains(group, chains).rhat()
-            distances = group - group.mean(axis=1, keepdims=True)
-            spread = HalfChains(np.abs(distances, out=distances), chains).rhat()
-            found.append(np.where(spread > location, spread, location))
-    return np.concatenate(found)
+        return Mixing(*np.full((2, len(values)), np.nan))
+    kept, chains = _ranked_draws(chains)
+    rhats, sizes = [], []
+    with np.errstate(invalid="ignore"):
+        for group in dose_groups(values[:, kept]):
+            bulk = HalfChains(_normal_scores(group), chains)
+            distances = np.abs(group - np.median(group, axis=1, keepdims=True))
+            rhats.append(np.fmax(bulk.rhat(), HalfChains(_normal_scores(distances), chains).rhat()))
+            sizes.append(bulk.ess())
+    finite = np.isfinite(values).all(axis=1)
+    return Mixing(*np.where(finite, [np.concatenate(rhats), np.concatenate(sizes)], np.nan))
+
+
+def _ranked_draws(chains: tuple[int, ...]) -> tuple[Values, tuple[int, ...]]:
+    """The positions of the draws to rank, and the lengths of the chains that they make."""
+    step = max(1, min(-(-sum(chains) // _MOST_RANKED), max(chains) // 1000))
+    starts = np.cumsum((0, *chains[:-1]))
+    kept = [np.arange(start, start + length, step) for start, length in zip(starts, chains, strict=True)]
+    return np.concatenate(kept), tuple(map(len, kept))
+
+
+def _normal_scores(values: Numbers) -> Numbers:
+    """Each draw's rank within its dose, as a normal quantile. Equal draws share their mean rank."""
+    quantiles, scores = _quantiles_of_half_ranks(values.shape[1]), np.empty(values.shape)
+    for row, scored in zip(values, scores, strict=True):
+        _, distinct, counts = np.unique(row, return_inverse=True, return_counts=True)
+        scored[:] = quantiles[2 * counts.cumsum() - counts - 1][distinct]
+    return scores
+
+
+@lru_cache(maxsize=4)
+def _quantiles_of_half_ranks(draws: int) -> Numbers:
+    """For the ranks 1, 1.5, 2, …, with Blom's offset. scipy would take longer to import."""
+    shares = (np.arange(2, draws + 1) / 2 - 3 / 8) / (draws + 1 / 4)
+    lower = np.array(list(map(NormalDist().inv_cdf, shares.tolist())))
+    return np.concatenate([lower, [0.0], -lower[::-1]])
 
 
 def _halves(series: Values, chains: tuple[int, ...]) -> Iterator[Numbers]:

@@ -4,19 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from doserule.core.errors import Finding
-from doserule.core.numbers import show
 from doserule.core.values import TRUE, UNKNOWN, Numbers, Values
 from doserule.engine.selection import evaluators
-from doserule.inference import draw_estimates
+from doserule.inference import draw_estimates, reliability
 from doserule.language import tree
 from doserule.language.bands import shown_bands
 from doserule.language.reads import draws_read
 from doserule.trial.doses import Doses
 from doserule.trial.table import Column, Origin, Table
 
-RHAT_NOTED = 1.01
-RHAT_DISTRUSTED = 1.05
+_INTERVAL = np.array([0.025, 0.975])
+_MOST_SORTED = 50_000
+"""Draws behind the ends of a curve's interval, which are only shown."""
 
 
 def estimated_table(
@@ -32,32 +31,40 @@ def estimated_table(
     """The nodes' columns, from draws as (doses, draws): chains of these lengths, one after another.
 
     `supplied` has the other columns that a posterior expression may read. They are not in the result.
+    Only a user's draws have their variables checked: a model's sampler checks its own.
     """
     inputs = {**{name: column.values[:, None] for name, column in supplied.items()}, **variables}
-    rhats = {name: draw_estimates.rhat(variables[name], chains) for name in draws_read(nodes)}
     total = np.full(len(doses.labels), float(sum(chains)))
+    doubts = {}
+    if origin == "draws":
+        for name in draws_read(nodes):
+            doubts[name] = reliability.about_variable(name, variables[name], chains, doses)
     columns, sketches, distrusted = {}, {}, set()
     for node in nodes:
-        estimate = _estimate(program, doses, inputs, node, chains)
+        estimate = _estimate(program, doses, inputs, node, chains, batched=origin == "model")
         columns[node.column] = Column(estimate.value, origin, estimate.mcse, estimate.ess, draws=total)
-        sketches[node.column], rhats[node.column] = estimate.sketch, estimate.rhat
-        if any((rhats[name] > RHAT_DISTRUSTED).any() for name in (node.column, *draws_read([node]))):
+        sketches[node.column] = estimate.sketch
+        too_few = reliability.too_few_effective(node.column, estimate.ess, doses)
+        doubts[node.column] = reliability.Doubts(estimate.rhat, too_few)
+        if any(doubts[name].distrusted for name in (node.column, *draws_read([node])) if name in doubts):
             distrusted.add(node.column)
-    findings = _rhat_findings(doses, rhats) if nodes else []
+    findings = reliability.findings_of(doubts, doses)
     curve = curve_of(program, variables["tox"]) if "tox" in variables else {}
     return Table(doses, columns, sketches, frozenset(distrusted), tuple(findings), curve)
 
 
 def curve_of(program: tree.Program, tox: Numbers) -> dict[str, Numbers]:
     """`Table.curve`, from draws as (doses, draws)."""
-    low, high = np.quantile(tox, [0.025, 0.975], axis=1)
+    ordered = np.sort(tox[:, :: -(-tox.shape[1] // _MOST_SORTED)], axis=1)
+    ranks = np.arange(ordered.shape[1])
+    low, high = np.array([np.interp(_INTERVAL * ranks[-1], ranks, row) for row in ordered]).T
     curve = {"mean": tox.mean(axis=1), "low": low, "high": high}
     for name, region in shown_bands(program).items():
         curve[name] = np.zeros(len(tox))
         for part in region:
             above = tox >= part.low if part.includes_low else tox > part.low
             below = tox <= part.high if part.includes_high else tox < part.high
-            curve[name] += np.count_nonzero(above & below, axis=1) / tox.shape[1]
+            curve[name] += np.array(list(map(np.count_nonzero, above & below))) / tox.shape[1]
     return curve
 
 
@@ -67,6 +74,8 @@ def _estimate(
     inputs: Mapping[str, Values],
     node: tree.Posterior,
     chains: tuple[int, ...],
+    *,
+    batched: bool,
 ) -> draw_estimates.DrawEstimate:
     """The inside of a posterior function is evaluated as any expression is, with the draws as the batch."""
     is_event = node.statistic == "p"
@@ -77,20 +86,7 @@ def _estimate(
         values[:, part] = found == TRUE if is_event else found
         if is_event:
             unknown |= (found == UNKNOWN).any(axis=1)
-    estimate = draw_estimates.estimate(node.statistic, values, chains, node.share)
+    estimate = draw_estimates.estimate(node.statistic, values, chains, node.share, batched=batched)
     for figures in estimate[:4]:
         figures[unknown] = np.nan
     return estimate
-
-
-def _rhat_findings(doses: Doses, rhats: Mapping[str, Numbers]) -> list[Finding]:
-    largest = {name: np.nan_to_num(values, posinf=np.inf) for name, values in rhats.items()}
-    name = max(largest, key=lambda name: largest[name].max())
-    worst, dose = largest[name].max(), doses.named(int(largest[name].argmax()))
-    if worst <= RHAT_NOTED:
-        return []
-    limit = RHAT_DISTRUSTED if worst > RHAT_DISTRUSTED else RHAT_NOTED
-    message = (
-        f"R-hat of `{name}` is {show(worst, 4)} at {dose}, above {limit}: the chains may not have converged"
-    )
-    return [Finding("high-rhat", message, advice="run longer chains")]
