@@ -109,7 +109,8 @@ def test_batches_give_long_chains_about_the_same_errors(statistic, correlation):
     values = draws > 0.2 if statistic == "p" else draws
     plain, batched = (estimate(statistic, values, chains, 0.9, batched=flag) for flag in (False, True))
     assert batched.value.tolist() == plain.value.tolist()
-    assert batched.mcse == pytest.approx(plain.mcse, rel=0.15)
+    assert batched.mcse[1:] == pytest.approx(plain.mcse[1:], rel=0.15)
+    assert batched.mcse[0] > 0.85 * plain.mcse[0], "a chain that disagrees must show no less"
     assert batched.rhat == pytest.approx(plain.rhat, abs=0.005)
 
 

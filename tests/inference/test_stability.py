@@ -170,3 +170,25 @@ def test_few_decisions_near_the_cutoff_are_stable_yet_wrong_and_most_far_from_it
     near, far = study("near the cutoff", 2000, 0.8, 150), study("far from both", 2000, 0.8, 60)
     assert near.wrong > 0.1 and near.stable_yet_wrong <= 0.02
     assert far.stable >= 0.95
+
+
+def scores_with_a_tail(usual, outlier):
+    scores = np.random.default_rng(5).lognormal(np.log([usual, 0.27]), 0.1, (4001, 2))
+    scores[1234, 0] = outlier
+    return scores
+
+
+@pytest.mark.parametrize(
+    ("score", "choice"), [("mean(x)", "lowest"), ("mean(5 - x)", "highest"), ("sd(x)", "lowest")]
+)
+@pytest.mark.parametrize("outlier", [1e5, 7.6e12])
+def test_a_huge_tail_raises_no_alarm_where_no_resampling_of_the_draws_changes_the_dose(score, choice, outlier):
+    rule = doserule.parse(f"doses 10, 20; define score = {score}; select {choice} score; else none")
+    decision = rule.run(draws={"x": scores_with_a_tail(3, outlier)}).decisions[0]
+    assert (decision.doses, decision.stability) == (["20"], "stable")
+
+
+def test_a_dose_that_loses_by_one_draw_wins_as_often_as_a_bootstrap_leaves_that_draw_out():
+    rule = doserule.parse("doses 10, 20; define score = mean(x); select lowest score; else none")
+    (other,) = rule.run(draws={"x": scores_with_a_tail(0.1, 1e5)}).decisions[0].stability_check.alternatives
+    assert other.doses == ["10"] and other.share == pytest.approx(np.exp(-1), abs=0.03)

@@ -83,6 +83,8 @@ def _on_its_scale(node: Node) -> frozenset[str]:
             parts = [node.then, node.otherwise]
         case tree.Call() if node.function.picks:
             parts = node.arguments
+        case tree.Call() if node.function.keeps_scale:
+            parts = node.arguments[:1]
     return frozenset().union(*map(_on_its_scale, parts))
 
 

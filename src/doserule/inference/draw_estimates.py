@@ -49,7 +49,12 @@ class _Influence(NamedTuple):
 
 
 def estimate(
-    statistic: Statistic, values: Values, chains: tuple[int, ...], share: float = 0.5, *, batched: bool = False
+    statistic: Statistic,
+    values: Values,
+    chains: tuple[int, ...],
+    share: float = 0.5,
+    *,
+    batched: bool = False,
 ) -> DrawEstimate:
     """Summarise `values` of shape (doses, draws): chains of the given lengths, one after another.
 
@@ -59,7 +64,8 @@ def estimate(
     batch = max(1, min(sum(chains) // _BATCHES, min(chains) // 100)) if batched else 1
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         groups = [
-            _estimate(_influence(statistic, group, share), chains, batch) for group in dose_groups(values, batch)
+            _estimate(_influence(statistic, group, share), chains, batch)
+            for group in dose_groups(values, batch)
         ]
     return DrawEstimate(*map(np.concatenate, zip(*groups, strict=True)))
 
@@ -107,11 +113,14 @@ def _ess_and_rhat(
     if batch == 1:
         halves = HalfChains(series, chains)
         return halves.ess(), halves.rhat()
-    starts = [np.arange(start, end - batch + 1, batch) for start, end in pairwise(accumulate(chains, initial=0))]
+    starts = [
+        np.arange(start, end - batch + 1, batch) for start, end in pairwise(accumulate(chains, initial=0))
+    ]
     edges = np.concatenate([*starts, [sum(chains)]])
     means = _sums(series, edges[:-1]) / np.diff(edges)
     halves, shrinkage = HalfChains(means, tuple(map(len, starts))), means.var(axis=1) / variance
-    return halves.ess() / shrinkage, np.sqrt(1 + (halves.rhat() ** 2 - 1) * shrinkage)
+    share_between_chains = (1 - halves.rhat() ** -2) * shrinkage
+    return halves.ess() / shrinkage, np.maximum(0, 1 - share_between_chains) ** -0.5
 
 
 def _tail_sketch(sums: Numbers, sizes: Values) -> Numbers:
@@ -135,7 +144,7 @@ def _influence(statistic: Statistic, values: Values, share: float) -> _Influence
     draws = values.shape[1]
 
     def of_mean(variance: Numbers, ess: Numbers) -> Numbers:
-        return np.sqrt(variance * draws / (draws - 1) / ess)
+        return np.asarray(np.sqrt(variance * draws / (draws - 1) / ess))
 
     if statistic == "p":
         return _Influence(np.array([np.count_nonzero(row) for row in values]) / draws, values, of_mean)

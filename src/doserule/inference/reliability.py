@@ -70,9 +70,7 @@ def _too_short(chains: tuple[int, ...]) -> Finding | None:
         return Finding(UNRELIABLE, message, advice="run longer chains")
     if max(chains) < SHORTEST_CHAIN:
         message = f"none of the {len(chains):,} chains has {SHORTEST_CHAIN} draws, so they cannot be checked"
-        return Finding(
-            UNRELIABLE, message, advice="an array's axes are chains, draws and doses, in that order"
-        )
+        return Finding(UNRELIABLE, message, advice="give an array as (chains, draws, doses)")
     return None
 
 
@@ -80,19 +78,19 @@ def _stuck(name: str, values: Numbers, chains: tuple[int, ...], doses: Doses) ->
     advice = "check the sampler's start, its step size and its warnings"
     for number, span in enumerate(pairwise(accumulate(chains, initial=0)), 1):
         chain = values[:, slice(*span)]
-        if (
-            chain.shape[1] >= _STRETCH
-            and (chain[:, 0] == chain[:, -1]).all()
-            and (chain == chain[:, :1]).all()
-        ):
+        if chain.shape[1] >= _STRETCH and all(map(_is_constant, chain)):
             where = f" in chain {number}" if len(chains) > 1 else ""
             return Finding(UNRELIABLE, f"the draws of `{name}` never move{where}", advice=advice)
     for index, row in enumerate(values):
         # No drug gives no toxicity, and rounding makes 0 or 1 of an extreme dose's draws.
-        if row[0] == row[-1] and row[0] not in (0, 1) and (row == row[0]).all():
+        if row[0] not in (0, 1) and _is_constant(row):
             message = f"the draws of `{name}` never move at {doses.named(index)}"
             return Finding(UNRELIABLE, message, advice=advice)
     return None
+
+
+def _is_constant(row: Numbers) -> bool:
+    return bool(row[0] == row[-1] and (row == row[0]).all())
 
 
 def _repeated(name: str, values: Numbers) -> Finding | None:

@@ -56,14 +56,14 @@ class CloseCalls:
             moved, 1 / moved.sum(), -1 / max(1, (~moved).sum())
         )
         behind = self._errors.behind([name])
-        best, best_score, doses = None, _LEAST_SEPARATION, ()
+        best, best_score = None, _LEAST_SEPARATION
         for node in (node for one in behind for node in self._comparisons[one.name] if node in self._flips):
             scores = self._flips[node] @ weights
             if scores.max() > best_score + 1e-9:
-                best, best_score = node, scores.max()
                 doses = (int(scores.argmax()),) if len(scores) > 1 else ()
+                best, best_score = CloseCall(quote(source, node.span), doses), scores.max()
         if best is not None:
-            return CloseCall(quote(source, best.span), doses)
+            return best
         steps = (step for one in behind for branch in one.branches for step in branch.steps)
         ranking = next(filter(self._is_uncertain, steps), None)
         rivals = (outcomes.selected[:, changed] != found.selected).mean(axis=1) >= _RIVAL_SHARE
@@ -80,9 +80,9 @@ class CloseCalls:
         for node in {node for nodes in self._comparisons.values() for node in nodes} & evaluate.values.keys():
             flips = evaluate.values[node] != nominal.values[node]
             if flips.any():
-                self._flips.setdefault(node, np.zeros((len(flips), len(self._examined)), bool))[:, part] = (
-                    flips
-                )
+                if node not in self._flips:
+                    self._flips[node] = np.zeros((len(flips), len(self._examined)), bool)
+                self._flips[node][:, part] = flips
 
     def _is_uncertain(self, step: tree.Step) -> bool:
         columns = self._errors.table.columns

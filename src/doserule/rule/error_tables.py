@@ -107,4 +107,4 @@ def _resamplings(blocks: int) -> Numbers:
         return _normal(0, blocks, TABLES)
     taken = np.random.default_rng([_SEED, 0]).integers(blocks, size=(TABLES, blocks))
     taken += blocks * np.arange(TABLES)[:, None]
-    return np.bincount(taken.ravel(), minlength=taken.size).reshape(taken.shape).T - 1.0
+    return np.asarray(np.bincount(taken.ravel(), minlength=taken.size).reshape(taken.shape).T - 1, float)

@@ -54,18 +54,7 @@ def assess(
     drawn = {name: flags for name, flags in unstable.items() if errors.counts[name] == TABLES}
     settled_at = reruns.widest_stable(reruns.stable_at(drawn, 1 / _LARGEST_FACTOR), 1 / _LARGEST_FACTOR, 1)
     draws = {name: _draws_behind(table, uses) for name, uses in errors.uses.items()}
-    # A summary with no ESS takes its draws as independent: how far could they fall short of that?
-    assuming: dict[float, dict[str, Flags]] = {}
-    for name, uses in errors.uses.items():
-        if (
-            name not in unstable
-            and draws[name]
-            and any(_takes_as_independent(table.columns[n]) for n in uses)
-        ):
-            assuming.setdefault(draws[name], {})[name] = np.ones(TABLES, bool)
-    stable_up_to: dict[str, float] = {}
-    for count, group in assuming.items():
-        stable_up_to |= reruns.widest_stable(group, 1, math.sqrt(count))
+    stable_up_to = _room_for_correlation(reruns, draws)
 
     read = {name: use for uses in errors.uses.values() for name, use in uses.items()}
     unknown = {name for name, use in read.items() if _error_is_unknown(name, table.columns[name], use)}
@@ -134,6 +123,19 @@ class _Reruns:
         for name, flags in changed.items():
             flags[tables] &= outcomes[name].differs_from(self._found[name])
         return changed
+
+
+def _room_for_correlation(reruns: _Reruns, draws: Mapping[str, float]) -> dict[str, float]:
+    """For stable decisions that take a summary's draws as independent: how far their errors could grow."""
+    by_draws: dict[float, dict[str, Flags]] = {}
+    for name, changed in reruns.changed.items():
+        columns = (reruns.errors.table.columns[column] for column in reruns.errors.uses[name])
+        if draws[name] and not _too_many(changed) and any(map(_takes_as_independent, columns)):
+            by_draws.setdefault(draws[name], {})[name] = np.ones(TABLES, bool)
+    factors: dict[str, float] = {}
+    for count, suspects in by_draws.items():
+        factors |= reruns.widest_stable(suspects, 1, math.sqrt(count))
+    return factors
 
 
 def _too_many(changed: Flags) -> bool:
