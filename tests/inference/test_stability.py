@@ -182,7 +182,9 @@ def scores_with_a_tail(usual, outlier):
     ("score", "choice"), [("mean(x)", "lowest"), ("mean(5 - x)", "highest"), ("sd(x)", "lowest")]
 )
 @pytest.mark.parametrize("outlier", [1e5, 7.6e12])
-def test_a_huge_tail_raises_no_alarm_where_no_resampling_of_the_draws_changes_the_dose(score, choice, outlier):
+def test_a_huge_tail_raises_no_alarm_where_no_resampling_of_the_draws_changes_the_dose(
+    score, choice, outlier
+):
     rule = doserule.parse(f"doses 10, 20; define score = {score}; select {choice} score; else none")
     decision = rule.run(draws={"x": scores_with_a_tail(3, outlier)}).decisions[0]
     assert (decision.doses, decision.stability) == (["20"], "stable")

@@ -18,6 +18,8 @@ Chain = list[tuple[str, Any]]
 """Columns, each with its header."""
 
 SAMPLING = ("chain", "draw")
+DOSE_COORDINATES = ("dose", "doses", "Dose")
+"""A coordinate of such a name labels the doses, even where their dimension has a name of its own."""
 _POSITION = re.compile(r".*\[(.+)\]|(?:V|column_)([0-9]+)")
 
 
@@ -58,8 +60,9 @@ def chain_tables(
 
 def numbered(chains: list[CellTable]) -> list[CellTable]:
     """With no lines to point at, a refusal names the chain."""
-    for number, table in enumerate(chains if len(chains) > 1 else (), 1):
-        table.part = f"chain {number}, "
+    if len(chains) > 1:
+        for number, table in enumerate(chains, 1):
+            table.part = f"chain {number}, "
     return chains
 
 
@@ -67,17 +70,23 @@ def labels_of(values: Any) -> list[Any]:
     """What a frame or an xarray calls its doses, which need not stand in the rule's order."""
     if hasattr(values, "dims"):
         others = [name for name in values.dims if name not in SAMPLING]
-        return list(values[others[-1]].values) if others else []
+        if not others:
+            return []
+        named = (
+            name for name in DOSE_COORDINATES if name in values.coords and values[name].dims == (others[-1],)
+        )
+        return list(values[next(named, others[-1])].values)
     return list(getattr(values, "columns", ()))
 
 
 def as_array(values: Any, file: str) -> Values:
     if hasattr(values, "dims"):
         values = values.transpose(*SAMPLING, ..., missing_dims="ignore")
-    for item in values if isinstance(values, list | tuple) else ():
-        if type(item) is not np.ndarray and len(getattr(item, "shape", ())) > 0:
-            message = f"a list of {type(item).__name__} objects would lose their labels or masks"
-            raise refusal(message, Place(file), "join them into one frame or array")
+    if isinstance(values, list | tuple):
+        for item in values:
+            if type(item) is not np.ndarray and len(getattr(item, "shape", ())) > 0:
+                message = f"a list of {type(item).__name__} objects would lose their labels or masks"
+                raise refusal(message, Place(file), "join them into one frame or array")
     try:
         array: Values = np.asanyarray(values)
     except ValueError:

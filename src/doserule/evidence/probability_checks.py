@@ -11,6 +11,8 @@ from doserule.core.values import Flags, Numbers
 from doserule.evidence.dose_list import STATE_DOSES
 from doserule.trial.doses import Doses
 
+UNRELIABLE_DRAWS = "unreliable-draws"
+"""The finding that makes a decision provisional, however far its estimates lie from their cutoffs."""
 INFERRED_FROM_LABELS = ("label number", "row")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from doserule.core.errors import Finding, Place
 from doserule.core.numbers import show
-from doserule.evidence.probability_checks import check_overdose_order
+from doserule.evidence.probability_checks import UNRELIABLE_DRAWS, check_overdose_order
 from doserule.evidence.supplied import Draws, Evidence
 from doserule.inference.draws_table import estimated_table
 from doserule.inference.fitting import can_calculate, model_columns, model_of
@@ -29,6 +29,8 @@ def table_from_draws(
             variables["tox"] = model.settings.tox_from_parameters(doses, draws.parameters)
     table = estimated_table(program, doses, variables, draws.chains, evidence.columns, nodes, origin="draws")
     columns, findings, distrusted = table.columns, list(table.findings), set(table.distrusted)
+    if any(finding.code == UNRELIABLE_DRAWS for finding in evidence.findings):
+        distrusted |= set(columns)
     if "overdose" in columns:
         place = Place(next(given.name for given in evidence.inputs if given.role == "draws"))
         findings += check_overdose_order(doses, columns["overdose"].values, place)

@@ -9,10 +9,10 @@ import numpy as np
 from doserule.core.errors import Finding
 from doserule.core.numbers import show
 from doserule.core.values import Numbers, Values
+from doserule.evidence.probability_checks import UNRELIABLE_DRAWS
 from doserule.inference.diagnostics import SHORTEST_CHAIN, mixing
 from doserule.trial.doses import Doses
 
-UNRELIABLE = "unreliable-draws"
 RHAT_NOTED = 1.01
 RHAT_DISTRUSTED = 1.05
 FEWEST_EFFECTIVE = 100
@@ -61,16 +61,16 @@ def too_few_effective(name: str, ess: Numbers, doses: Doses) -> Finding | None:
         return None
     index = int(np.nanargmin(ess))
     message = f"the draws of `{name}` at {doses.named(index)} are worth {int(ess[index])} independent ones"
-    return Finding(UNRELIABLE, f"{message}, under {FEWEST_EFFECTIVE}", advice="run longer chains")
+    return Finding(UNRELIABLE_DRAWS, f"{message}, under {FEWEST_EFFECTIVE}", advice="run longer chains")
 
 
 def _too_short(chains: tuple[int, ...]) -> Finding | None:
     if sum(chains) < FEWEST_EFFECTIVE:
         message = f"there are fewer than {FEWEST_EFFECTIVE} draws: {sum(chains)}"
-        return Finding(UNRELIABLE, message, advice="run longer chains")
+        return Finding(UNRELIABLE_DRAWS, message, advice="run longer chains")
     if max(chains) < SHORTEST_CHAIN:
         message = f"none of the {len(chains):,} chains has {SHORTEST_CHAIN} draws, so they cannot be checked"
-        return Finding(UNRELIABLE, message, advice="give an array as (chains, draws, doses)")
+        return Finding(UNRELIABLE_DRAWS, message, advice="give an array as (chains, draws, doses)")
     return None
 
 
@@ -80,12 +80,12 @@ def _stuck(name: str, values: Numbers, chains: tuple[int, ...], doses: Doses) ->
         chain = values[:, slice(*span)]
         if chain.shape[1] >= _STRETCH and all(map(_is_constant, chain)):
             where = f" in chain {number}" if len(chains) > 1 else ""
-            return Finding(UNRELIABLE, f"the draws of `{name}` never move{where}", advice=advice)
+            return Finding(UNRELIABLE_DRAWS, f"the draws of `{name}` never move{where}", advice=advice)
     for index, row in enumerate(values):
         # No drug gives no toxicity, and rounding makes 0 or 1 of an extreme dose's draws.
         if row[0] not in (0, 1) and _is_constant(row):
             message = f"the draws of `{name}` never move at {doses.named(index)}"
-            return Finding(UNRELIABLE, message, advice=advice)
+            return Finding(UNRELIABLE_DRAWS, message, advice=advice)
     return None
 
 
@@ -107,7 +107,9 @@ def _repeated(name: str, values: Numbers) -> Finding | None:
     if not (is_copied or is_resampled):
         return None
     message = f"the draws of `{name}` hold copies of each other, so their errors are understated"
-    return Finding(UNRELIABLE, message, advice="give each draw once, and run each chain with its own seed")
+    return Finding(
+        UNRELIABLE_DRAWS, message, advice="give each draw once, and run each chain with its own seed"
+    )
 
 
 def _hashes(values: Numbers) -> Values:

@@ -29,7 +29,9 @@ class Entry(NamedTuple):
 def index_in(text: str) -> list[Entry] | None:
     """The entries, if this is a CODA index: its variables take up the lines in turn, from the first."""
     entries: list[Entry] = []
-    for line in filter(str.strip, lines_of(text) if _ENTRY.match(text.removeprefix("\ufeff")) else ()):
+    if not _ENTRY.match(text.removeprefix("\ufeff")):
+        return None
+    for line in filter(str.strip, lines_of(text)):
         match = _ENTRY.fullmatch(line)
         if not match or not (entries[-1].last if entries else 0) + 1 == int(match[2]) <= int(match[3]):
             return None
@@ -71,11 +73,7 @@ def _pairs(blocks: Iterable[str], file: str) -> Iterator[Numbers]:
             pairs = np.empty((0, 0))
         if pairs.shape[1] != 2:
             pairs = np.array(
-                [
-                    _pair(line, Place(file, n, None, line))
-                    for n, line in enumerate(lines, start)
-                    if line.strip()
-                ]
+                [_pair(line, Place(file, n)) for n, line in enumerate(lines, start) if line.strip()]
             )
         start += len(lines)
         yield pairs

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from doserule.core.words import counted
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.dose_headers import at_header
-from doserule.evidence.dose_list import STATE_DOSES, DoseList
+from doserule.evidence.dose_list import DoseList
 from doserule.evidence.headers import header_of
+from doserule.evidence.positions import by_position
 
 _INDEXED = re.compile(
     r"([^\W\d][\w. ]*?) ?\[ ?([^\[\],;]+?) ?\]"  # p[3]
@@ -44,24 +45,14 @@ def families_among(table: CellTable, columns: Iterable[int]) -> dict[str, Family
 def in_dose_order(family: Family, table: CellTable, doses: DoseList) -> list[int]:
     """Indexes are the doses themselves; or they count the doses, from 1, or from 0 as in Python."""
     span = " to ".join(dict.fromkeys(table.title(family.columns[end]) for end in (0, -1)))
-    size = len(family.columns)
-    if doses.doses is None:
-        raise table.refusal(f"the columns {span} do not say which doses they are", STATE_DOSES)
-    if size != len(doses.doses.labels):
+    if doses.doses and len(family.columns) != len(doses.doses.labels):
         raise table.refusal(
-            f"the draws have {counted(size, 'column')} ({span}), "
+            f"the draws have {counted(len(family.columns), 'column')} ({span}), "
             f"but {doses.source} has {counted(len(doses.doses.labels), 'dose')}",
             f"give one column for each of {doses.listing()}; in an array, the doses come last",
         )
     if all(map(doses.has, family.indexes)):
         positions = doses.locate(family.indexes, table, at_header(table), None, once=True, complete=True)
     else:
-        positions = [int(index) if re.fullmatch("[0-9]{1,9}", index) else -1 for index in family.indexes]
-        if sorted(positions) not in ([*range(size)], [*range(1, size + 1)]):
-            message = f"the indexes of {span} neither count the doses from 1 or 0, nor name them"
-            raise table.refusal(message, f"{doses.source} has {doses.listing()}")
-        if doses.doses.order == "row":
-            raise table.refusal(
-                f"the columns {span} are in an order that only the rule can give", STATE_DOSES
-            )
+        positions = by_position(family.indexes, f"the columns {span}", table, doses)
     return [column for _, column in sorted(zip(positions, family.columns, strict=True))]

@@ -17,16 +17,19 @@ from doserule.evidence.arrays import as_array, chain_tables, labels_of, numbered
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.coda import CodaChain, index_in
+from doserule.evidence.draws.mixtures import pooled
 from doserule.evidence.draws.sample import Collector, Sample
 from doserule.evidence.draws.shapes import PARAMETER_NAMES, ShapeFinder, is_expected
 from doserule.evidence.draws.stream import StreamedTable, TextFile
 from doserule.evidence.frames import described, named_columns, table_of
 from doserule.evidence.header_search import Expected
 from doserule.evidence.headers import Mappings
+from doserule.evidence.probability_checks import UNRELIABLE_DRAWS
 from doserule.evidence.sources import base_name, is_binary, is_path, read_binary
 from doserule.evidence.supplied import Draws, Input
 
 _ENOUGH_TO_COMPARE = 8
+_MOST_DIVERGENT = 0.01
 
 
 def read_draws(
@@ -37,6 +40,7 @@ def read_draws(
     findings: list[Finding] = []
     samples: list[Sample] = []
     files: list[str] = []
+    labels: dict[str, set[str]] = {}
     if is_path(source) or (isinstance(source, list | tuple) and source and all(map(is_path, source))):
         paths = [os.fsdecode(path) for path in ([source] if is_path(source) else source)]
         expected = partial(is_expected, wanted=wanted, mappings=mappings, doses=doses)
@@ -50,6 +54,9 @@ def read_draws(
             )
             files += [table.file] * len(samples[-1].chains)
             findings += table.findings
+            for column, values in samples[-1].labels.items():
+                if labels.setdefault(table.headers[column].lower(), values) != values:
+                    raise pooled(table, column)
             if _layout(samples[-1]) != _layout(samples[0]):
                 message = f"this file does not have the same variables as {base_name(files[0])}"
                 raise table.refusal(message, "several files must be the chains of one fit")
@@ -59,13 +66,7 @@ def read_draws(
         tables.clear()
         del table
     chains = tuple(length for sample in samples for length in sample.chains)
-    if divergent := sum(sample.divergent for sample in samples):
-        message = (
-            f"{counted(divergent, 'divergent transition')} in {sum(chains):,} draws: the draws may be biased"
-        )
-        findings.append(
-            Finding("divergent-transitions", message, None, "raise the acceptance target, or reparameterise")
-        )
+    findings += _divergences(sum(sample.divergent for sample in samples), sum(chains))
     joined = {name: _joined([sample.series[name] for sample in samples]) for name in samples[0].series}
     findings += _repeated_chains(joined, chains, files)
     parameters = {} if "tox" in joined or "tox" not in wanted else _parameters(joined)
@@ -76,6 +77,18 @@ def read_draws(
         if name in wanted
     }
     return Draws(variables, parameters, chains), inputs, findings
+
+
+def _divergences(divergent: int, draws: int) -> list[Finding]:
+    if not divergent:
+        return []
+    message = f"{counted(divergent, 'divergent transition')} in {draws:,} draws: the draws may be biased"
+    found = [
+        Finding("divergent-transitions", message, None, "raise the acceptance target, or reparameterise")
+    ]
+    if divergent > _MOST_DIVERGENT * draws:
+        found.append(Finding(UNRELIABLE_DRAWS, f"more than {_MOST_DIVERGENT:.0%} of the draws are divergent"))
+    return found
 
 
 def _layout(sample: Sample) -> dict[str, int]:

@@ -11,6 +11,7 @@ from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable, Codes
 from doserule.evidence.cells import Cell, text_of
 from doserule.evidence.dose_list import DoseList
+from doserule.evidence.draws.mixtures import Watched, divides_by_name
 from doserule.evidence.draws.shapes import Shape
 from doserule.evidence.headers import header_of
 
@@ -23,6 +24,8 @@ class Sample(NamedTuple):
     """For each variable or parameter: the draws at each dose, or the ones that all doses share."""
     chains: list[int]
     divergent: int
+    labels: dict[int, set[str]]
+    """The values of each column whose name says that it tells fits apart."""
 
 
 class Collector:
@@ -33,6 +36,7 @@ class Collector:
         self._names = {column: name for name, columns in shape.variables.items() for column in columns}
         self._names |= dict.fromkeys(shape.variables.get("tox", ()), "tox")
         self._names |= {column: name for name, column in shape.parameters.items()}
+        self._watched = {column: Watched(table, column) for column in shape.watched}
         self._groups: list[Buffers] = []
         self._spellings, self._chains = Codes(), Codes()
         self._first_seen: list[DoseRuleError] = []
@@ -42,17 +46,24 @@ class Collector:
         shape = self.shape
         numeric = [*self._names, *([] if shape.step is None else [shape.step])]
         coded = [column for column in (shape.dose, shape.chain, shape.divergent) if column is not None]
-        for block in self.table.blocks(numeric, coded):
+        for block in self.table.blocks(numeric, [*coded, *self._watched]):
             if block.rows:
                 self._add(block)
         if not self._groups:
             raise self.table.refusal("there are no draws under the header", "give one row for each draw")
+        for buffers in self._groups:
+            for column, watched in self._watched.items():
+                watched.check(np.frombuffer(buffers.pop(column), np.int8))
         if shape.dose is None:
             columns, chains, _ = self._in_order(self._groups.pop(), "")
             series = {name: [columns[i] for i in found] for name, found in shape.variables.items()}
             series |= {name: [columns[column]] for name, column in shape.parameters.items()}
-            return Sample(series, chains, self._divergent)
+            return Sample(series, chains, self._divergent, self._labels())
         return self._long_sample(shape.dose)
+
+    def _labels(self) -> dict[int, set[str]]:
+        headers = self.table.headers
+        return {i: watched.values() for i, watched in self._watched.items() if divides_by_name(headers[i])}
 
     def _add(self, block: CellTable) -> None:
         shape = self.shape
@@ -116,6 +127,8 @@ class Collector:
             yield step, steps.astype(np.int32)
         if chain is not None:
             yield chain, self._coded(block, chain, self._chains, maxima.CHAINS, "chains")
+        for column, watched in self._watched.items():
+            yield column, watched.codes(block)
 
     def _in_order(self, buffers: Buffers, where: str) -> tuple[dict[int, Numbers], list[int], Values | None]:
         """The columns by chain and step, the chains' lengths, and the steps."""
@@ -161,9 +174,9 @@ class Collector:
         assert self.doses.doses
         merged: dict[int, Buffers] = {}
         for position, group in zip(positions, self._groups, strict=True):
-            for index, values in group.items() if position in merged else ():
-                merged[position][index] += values
-            merged.setdefault(position, group)
+            if merged.setdefault(position, group) is not group:
+                for index, values in group.items():
+                    merged[position][index] += values
         self._groups.clear()
         series: dict[str, list[Numbers]] = {name: [] for name in self.shape.variables}
         first = None
@@ -177,7 +190,8 @@ class Collector:
                 raise self.table.refusal(message, "give every dose a row for each chain and draw")
             for name, (index,) in self.shape.variables.items():
                 series[name].append(columns[index])
-        return Sample(series, [length for length in chains if length], self._divergent // len(series[name]))
+        chains = [length for length in chains if length]
+        return Sample(series, chains, self._divergent // len(self.doses.doses.labels), self._labels())
 
 
 def _ascending(chains: Values, steps: Values | None) -> bool:

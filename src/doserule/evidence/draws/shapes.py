@@ -1,7 +1,7 @@
 """Which columns of a table hold which draws."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Set
 from typing import NamedTuple
 
 from doserule.core.errors import DoseRuleError
@@ -11,7 +11,9 @@ from doserule.evidence.cells import quoted, text_of
 from doserule.evidence.dose_headers import dose_columns, holds_numbers, names_dose
 from doserule.evidence.dose_list import STATE_DOSES, DoseList, brief
 from doserule.evidence.draws.families import Family, families_among, in_dose_order, is_indexed
+from doserule.evidence.draws.mixtures import divides_by_name, worth_watching
 from doserule.evidence.headers import Mappings
+from doserule.evidence.positions import are_positions
 from doserule.trial.doses import amount_of
 
 _CHAINS = ("chain", ".chain", "chain__", "chains", "chain_id", "_chain_")
@@ -23,6 +25,9 @@ _NOT_DOSES = {*_CHAINS, *_STEPS, *_DIVERGENT, *PARAMETER_NAMES, "alpha", "beta",
 _NOT_DOSES |= {"x", "id", "index", "row", "obs", "deviance", "lp", "logprior", "loglike", "logpost"}
 _BOOKKEEPING = re.compile(r"\.\D.*|.*__|unnamed: [0-9]+")
 _NOT_TOX = re.compile(r"log_?lik|eff|^y_?(rep|pred)")
+_COEFFICIENT = re.compile(r"(log[_.]?)?(alpha|beta|gamma|eta|sigma|tau|lambda|rho)([_.\[]?[0-9]+[\].]?)?")
+"""As crmPack's `alpha0` and `alpha1`. `theta` is left out, since it often is the probability."""
+_COLUMN_NUMBER = re.compile(r"(?:x|v|var|col|column|\.\.\.)?[ _]?([0-9]+)", re.IGNORECASE)
 _OUTCOME = re.compile(r"[01](?:[.,]0+)?|true|false", re.IGNORECASE)
 
 
@@ -39,6 +44,8 @@ class Shape(NamedTuple):
     step: int | None
     """Numbers the draws."""
     divergent: int | None
+    watched: list[int]
+    """Unread columns that may divide the rows among several fits."""
 
 
 def is_expected(header: str, wanted: Collection[str], mappings: Mappings, doses: DoseList) -> bool:
@@ -75,10 +82,23 @@ class ShapeFinder:
         if "tox" not in variables and not parameters and ("tox" in self.wanted or not variables):
             raise self._nothing_found()
         chain, step, divergent = (self._first(names) for names in (_CHAINS, _STEPS, _DIVERGENT))
-        return Shape(variables, parameters, dose, chain, step, divergent)
+        read = {dose, *parameters.values(), *(column for columns in variables.values() for column in columns)}
+        watched = worth_watching(self.table, self._unexplained(read))
+        return Shape(variables, parameters, dose, chain, step, divergent, watched)
+
+    def _unexplained(self, read: Collection[int | None]) -> Iterator[int]:
+        counters = {
+            column for name in (*_CHAINS, *_STEPS, *_DIVERGENT) for column in self.found.get(name, ())
+        }
+        for column, header in enumerate(self.table.headers):
+            if not header or column in read or column in counters or is_indexed(header):
+                continue
+            if divides_by_name(header) or not _BOOKKEEPING.fullmatch(header.lower()):
+                yield column
 
     def _is_taken(self, name: str) -> bool:
         reserved = name in _NOT_DOSES or name in self.wanted or bool(_BOOKKEEPING.fullmatch(name))
+        reserved = reserved or bool(_COEFFICIENT.fullmatch(name) and not is_indexed(name))
         return name in self.mappings.header_for or (reserved and not self.doses.has(name))
 
     def _column(self, name: str) -> int | None:
@@ -116,9 +136,9 @@ class ShapeFinder:
         table, doses = self.table, self.doses
         named = {i for i in self.free if names_dose(table.headers[i], doses)}
         amounts = {i: table.headers[i] for i in self.free if doses.is_amount(table.headers[i])}
-        if not named and len(amounts) > 1 and [*amounts.values()] == [*map(str, range(len(amounts)))]:
-            # pandas numbers the columns of a bare array from 0.
-            return in_dose_order(Family([*amounts.values()], [*amounts], certain=True), table, doses)
+        numbered = self._numbered_columns(named | amounts.keys())
+        if numbered and (named or amounts or not has_parameters):
+            return in_dose_order(numbered, table, doses)
         sizes = [amount_of(text.replace(",", ".")) for text in amounts.values()]
         bare = table.header_line is not None and len(amounts) == len([*filter(None, table.headers)])
         if bare and amounts and not named and all(size is not None and size <= 1 for size in sizes):
@@ -127,14 +147,25 @@ class ShapeFinder:
         if named or amounts:
             return self._dose_columns()
         if doses.doses is None and not has_parameters:
-            # The headers may be the doses' labels, unless they are plainly a sampler's or R's V1, V2, …
+            # The headers may be the doses' labels, unless they are plainly a sampler's.
             families = families_among(table, self.free)
-            as_labels = len(families) < 2 and not any(
-                f.certain or name == "v" for name, f in families.items()
-            )
+            as_labels = len(families) < 2 and not any(family.certain for family in families.values())
             if as_labels and any(holds_numbers(table, column) for column in self.free):
                 return self._dose_columns()
         return []
+
+    def _numbered_columns(self, possible_doses: Set[int]) -> Family | None:
+        """Headers such as `1`, `X1` or `V1` that only say which column is which."""
+        headers, doses = self.table.headers, self.doses
+        numbers = {i: match[1] for i in self.free if (match := _COLUMN_NUMBER.fullmatch(headers[i]))}
+        if not numbers.keys() >= possible_doses or not are_positions([*numbers.values()], doses):
+            return None
+        # Beside `p[1]`, `p[2]`, …, a prefix may be that of a covariate; and `V1` may be a dose's label.
+        if not possible_doses and len(families_among(self.table, self.free)) > 1:
+            return None
+        if not all(headers[i].isdigit() for i in numbers) and all(doses.has(headers[i]) for i in numbers):
+            return None
+        return Family([*numbers.values()], [*numbers], certain=True)
 
     def _dose_columns(self) -> list[int]:
         table = self.table
@@ -158,7 +189,9 @@ class ShapeFinder:
             message = f"the draws of `tox` could be any of {brief([quoted(name) for name in families])}"
             raise self.table.refusal(message, "choose one with --column tox=NAME")
         for name, family in families.items():
-            if not _NOT_TOX.search(name) and not self._holds_outcomes(family):
+            if not (_NOT_TOX.search(name) or _COEFFICIENT.fullmatch(name)) and not self._holds_outcomes(
+                family
+            ):
                 return in_dose_order(family, self.table, self.doses)
         return []
 
@@ -186,6 +219,9 @@ class ShapeFinder:
         advice += "\nto use other headers, add --column NAME=HEADER"
         if "dose" in self.found:
             advice = "with a `dose` column the draws are long: name their values with --column tox=HEADER"
+        elif self.found.keys() >= {"alpha0", "alpha1"}:
+            advice = "for crmPack's LogisticLogNormal, add --column intercept=alpha0 --column slope=alpha1"
+            advice += "\nand give the rule its reference dose: `model blrm(reference = …)`"
         elif self.found.keys() & {"alpha", "beta"}:
             advice = "`alpha` and `beta` mean different things in different tools, so say which they are:"
             advice += "\n--column intercept=alpha, with --column slope=beta or --column log_beta=beta"

@@ -10,7 +10,7 @@ from doserule.evidence.cells import quoted
 
 _SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\S+)")
 _APPROXIMATE = {"log_g__", "log_q__", "lp_approx__"}
-_SAMPLES = ("sample", "sampling", "generate_quantities")
+_SAMPLES = ("sample", "sampling")
 
 
 class StanRun:
@@ -21,6 +21,14 @@ class StanRun:
         is_stan = "lp__" in headers or "stan_version_major" in found
         self.settings, self._file = found if is_stan else {}, file
         method = self.settings.get("method", "sample")
+        if method == "generate_quantities":
+            raise refusal(
+                "Stan's output from `generate_quantities` does not say whether it holds warm-up, "
+                "or an approximation",
+                Place(file),
+                "work out the probabilities in the model's own `generated quantities`, and run `sample`\n"
+                "or save draws that you know to be after warm-up, with `posterior::as_draws_df()`",
+            )
         if method not in _SAMPLES or _APPROXIMATE & {*headers}:
             kind = "an approximation" if method in _SAMPLES else f"its {quoted(method)} method"
             message = f"this is Stan's output from {kind}, which does not sample the posterior"

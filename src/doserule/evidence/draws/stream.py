@@ -106,7 +106,8 @@ class StreamedTable(CellTable):
         start, rows, warmup = 1, 0, self._stan.warmup
         for text in self._blocks:
             lines = lines_of(text)
-            numbers: Sequence[int] = range(start, start := start + len(lines))
+            numbers: Sequence[int] = range(start, start + len(lines))
+            start += len(lines)
             skip = max(0, self._layout.header.line + 1 - numbers[0]) if lines else 0
             lines, numbers = lines[skip:], numbers[skip:]
             if "#" in text or "`" in text or "" in lines:
@@ -140,7 +141,6 @@ class StreamedTable(CellTable):
             columns,
             lines=numbers,
             header_line=self.header_line,
-            excerpts=lines,
             decimal_mark=mark,
         )
 

@@ -11,7 +11,7 @@ import numpy as np
 from doserule.core.errors import Place, refusal
 from doserule.core.values import Values
 from doserule.evidence import maxima
-from doserule.evidence.arrays import SAMPLING, chain_tables
+from doserule.evidence.arrays import DOSE_COORDINATES, SAMPLING, chain_tables
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.header_search import Expected
 from doserule.evidence.supplied import Input
@@ -41,13 +41,22 @@ def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[C
         # HDF5 makes up the values that were never written.
         if size > _BEST_PACKING * len(content):
             raise ValueError("it declares more values than it holds")
-        labels = {}
-        for name, variable in variables.items():
-            for dimension in {*variable.dimensions} & group.variables.keys() - {*SAMPLING}:
-                maxima.refuse_past(math.prod(group[dimension].shape), maxima.COLUMNS, "columns", file)
-                labels[name] = list(group[dimension][...])
+        labels = {name: _labels(variable, [group, root], file) for name, variable in variables.items()}
         arrays = {name: _by_chain_and_draw(variable) for name, variable in variables.items()}
     return chain_tables(arrays, origin, file, labels)
+
+
+def _labels(variable: Any, groups: list[Any], file: str) -> list[Any]:
+    """What the file calls the doses. A group inherits the coordinates of the root."""
+    along = tuple(dimension for dimension in variable.dimensions if dimension not in SAMPLING)
+    if not along:
+        return []
+    for name in (*DOSE_COORDINATES, along[0]):
+        for group in groups:
+            if name in group.variables and group.variables[name].dimensions == along:
+                maxima.refuse_past(group.variables[name].shape[0], maxima.COLUMNS, "columns", file)
+                return list(group.variables[name][...])
+    return []
 
 
 def _by_chain_and_draw(variable: Any) -> Values:

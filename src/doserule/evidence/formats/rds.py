@@ -125,6 +125,9 @@ def _plain(node: Any) -> RValue:
     if kind not in ("STR", "LGL", "INT", "REAL"):
         return saved
     value = np.array([_plain(item).value for item in node.value], object) if kind == "STR" else node.value
+    if kind == "REAL":
+        # R's NA is a signalling NaN, on which numpy warns.
+        value = np.where(np.isnan(value), np.nan, value)
     if "factor" in saved.attribute("class"):
         value = np.array([None, *saved.attribute("levels")], object)[np.ma.filled(value, 0)]
     if shape := saved.attribute("dim"):
