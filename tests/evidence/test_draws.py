@@ -29,6 +29,10 @@ def tox(evidence):
         "tox_10,tox_20",
         "V1,V2",
         "0,1",
+        "1,2",
+        '"1","2"',
+        "X1,X2",
+        "Column1,Column2",
     ],
 )
 def test_columns_are_headed_by_the_dose_or_indexed(saved, header):
@@ -73,7 +77,15 @@ def test_chains_are_separated_and_their_draws_put_in_order(saved, text):
         (None, "10,,40\n0.1,0.2,0.3\n", "unnamed column 2"),
         (None, "log_alpha,log_beta\n" + WIDE, "`doses` statement"),
         (None, "alpha,beta\n" + WIDE, "mean different things"),
-        ("10 20", "1,2\n" + WIDE, "`1` is not among"),
+        *(
+            (None, f"{header}\n{WIDE}", "do not say which doses")
+            for header in ("1,2", "2,1", "X1,X2", "col1,col2")
+        ),
+        (None, '"","1","2"\n"1",0.1,0.2\n', "do not say which doses"),
+        ("1 2 4", "1,2\n" + WIDE, "2 columns"),
+        ("10 20", "2,3\n" + WIDE, "`2` is not among"),
+        *((doses, "alpha0,alpha1\n" + WIDE, "--column slope=alpha1") for doses in (None, "10 20")),
+        ("10 20", "beta[1],beta[2]\n" + WIDE, "no draws of `tox`"),
         ("10 20", "10,10.0\n" + WIDE, "repeated"),
         ("10 20", "10,20,40\n0.1,0.2,0.3\n", "`40` is not among"),
         ("D1 D2", "D1,D2,D3\n0.1,0.2,0.3\n", "`D3` is not among"),
@@ -99,6 +111,73 @@ def test_chains_are_separated_and_their_draws_put_in_order(saved, text):
 )
 def test_doubtful_draws_are_refused_at_their_place(saved, doses, text, words):
     assert words in refused(doses, draws=saved(text))
+
+
+@pytest.mark.parametrize("header", ["1,2", "X1,X2", "V1,V2", "p[1],p[2]"])
+@pytest.mark.parametrize("doses", ["1 2", "2 4", "0 1", "0.5 1", "D1 D2"])
+def test_column_numbers_are_positions_even_where_some_are_doses_too(saved, header, doses):
+    assert tox(read(doses, draws=saved(f"{header}\n{WIDE}"))) == TOX
+
+
+def test_combinations_are_never_matched_to_columns_by_position():
+    rule = doserule.parse(
+        "doses a = 1, 2 with b = 10, 20; define estimate = mean(tox); select lowest estimate; else none"
+    )
+    with pytest.raises(doserule.DoseRuleError, match="how they order combinations"):
+        rule.run(draws=np.full((4, 4), 0.1))
+    labelled = {"2+20": [0.4], "1+20": [0.3], "2+10": [0.2], "1+10": [0.1]}
+    assert [row.values["estimate"] for row in rule.run(draws=labelled).table] == [0.1, 0.3, 0.2, 0.4]
+
+
+ROWS = np.arange(200)
+AT_RANDOM = np.random.default_rng(0).integers(2, size=200)
+
+
+def beside_draws(header, cells, long=False):
+    draws = np.random.default_rng(1).random(200).round(4)
+    if long:
+        rows = (
+            f"{cell},{dose},{draw}\n" for cell, draw in zip(cells, draws, strict=True) for dose in (10, 20)
+        )
+        return f"{header},dose,tox\n" + "".join(rows)
+    return f"{header},p[1],p[2]\n" + "".join(f"{c},{d},{d}\n" for c, d in zip(cells, draws, strict=True))
+
+
+@pytest.mark.parametrize("long", [False, True])
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("arm", np.array(["A", "B"])[ROWS % 2]),
+        ("Study ID", AT_RANDOM),
+        ("food", np.array(["fed", "fasted"])[AT_RANDOM]),
+        ("drug_b", np.where(ROWS < 150, 400, 800)),
+        ("k", ROWS % 4),
+        ("burn_in", np.where(ROWS < 50, "TRUE", "FALSE")),
+        ("log_weight", -ROWS / 7),
+    ],
+)
+def test_draws_of_several_fits_are_not_pooled(saved, monkeypatch, header, cells, long):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 500)
+    assert f"`{header}` is not the same" in refused("10 20", draws=saved(beside_draws(header, cells, long)))
+
+
+@pytest.mark.parametrize("long", [False, True])
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("arm", ["A"] * 200),
+        ("is_exchangeable", AT_RANDOM),
+        ("mu", ROWS / 7),
+        ("name", [f"d{i}" for i in ROWS]),
+    ],
+)
+def test_a_constant_a_parameter_or_a_name_for_each_draw_divides_nothing(saved, header, cells, long):
+    assert read("10 20", draws=saved(beside_draws(header, cells, long))).draws.chains == (200,)
+
+
+def test_files_of_two_arms_are_not_chains_of_one_fit(saved):
+    files = [saved(f"arm,10,20\n{arm},0.1,{p}\n", f"{arm}.csv") for arm, p in (("A", 0.2), ("B", 0.3))]
+    assert "`arm` is not the same" in refused(draws=files)
 
 
 def test_doses_below_one_are_headers_where_the_line_cannot_be_a_draw(saved):

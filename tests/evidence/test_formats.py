@@ -62,6 +62,26 @@ def test_netcdf_axes_are_found_by_name_and_its_doses_are_checked(tmp_path):
     assert "nor name them" in refused("10 20 30", draws=FILES / "pymc.nc")
 
 
+@pytest.mark.parametrize("on_root", [False, True])
+@pytest.mark.parametrize("dimension", ["dose", "p_dim_0"])
+def test_netcdf_doses_follow_their_coordinate_wherever_the_file_keeps_it(tmp_path, on_root, dimension):
+    import xarray as xr
+
+    array, path = np.random.default_rng(1).random((1, 5, 3)), tmp_path / "fit.nc"
+    posterior = xr.Dataset({"p": (("chain", "draw", dimension), array)})
+    doses = {"dose": (dimension, [40, 20, 10])}
+    groups = {"/": xr.Dataset(coords=doses), "posterior": posterior}
+    labelled = posterior.assign_coords(doses)
+    xr.DataTree.from_dict(groups if on_root else {"posterior": labelled}).to_netcdf(path, engine="h5netcdf")
+    for source in (path, labelled):
+        assert read(DOSES, draws=source).draws.variables["tox"].tolist() == array[0].T[::-1].tolist()
+
+
+def test_generated_quantities_are_refused_since_they_may_hold_warm_up(saved):
+    text = "# stan_version_major = 2\n# method = generate_quantities\np.1,p.2,p.3\n0.1,0.2,0.3\n"
+    assert "run `sample`" in refused(DOSES, draws=saved(text))
+
+
 def test_thinned_stan_warmup_is_dropped_and_counted():
     evidence = read(DOSES, draws=[FILES / "stan_1.csv", FILES / "stan_2.csv"])
     assert [(each.format, each.warmup_dropped) for each in evidence.inputs] == [("cmdstan", 9)] * 2
@@ -103,6 +123,7 @@ def test_coda_files_are_read_by_their_index(saved):
     assert "no index" in refused(DOSES, draws=chains)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", ["summary.rds", "summary.xlsx"])
 def test_factors_and_missing_values_from_r_keep_their_meaning(name):
     evidence = read(wants={"overdose": None, "open": None}, summary=FILES / name)

@@ -79,16 +79,12 @@ class StreamedTable(CellTable):
     def __init__(self, text: TextFile, blocks: Iterator[str], expected: Expected) -> None:
         first, file = "", text.file
         for block in blocks:
-            if (first := first + block).count("\n") > maxima.LINES_ABOVE_HEADER or len(
-                first
-            ) > maxima.LINE_BYTES:
+            first += block
+            if first.count("\n") > maxima.LINES_ABOVE_HEADER or len(first) > maxima.LINE_BYTES:
                 break
         lines = lines_of(first)
-        self._text, self._blocks, self._layout = (
-            text,
-            chain([first], blocks),
-            find_layout(lines, file, expected),
-        )
+        self._text, self._blocks = text, chain([first], blocks)
+        self._layout = find_layout(lines, file, expected)
         self._stan = StanRun(lines[: self._layout.header.line - 1], self._layout.headers, file)
         origin = Input("draws", base_name(file), None, "cmdstan" if self._stan.settings else "csv")
         head = self._layout.table(origin, file, self._layout.sample[: maxima.SAMPLE_ROWS])
