@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 REAL_TRIAL = EXAMPLES / "neuenschwander-2008.csv"
 MAX_TARGET = "admissible where overdose <= 0.25; select highest target; ties lowest dose; else none"
+BLRM = "model blrm(reference = 60, prior = normal(mean = [-1.1, 0], sd = [2, 1]));"
 TABLE = {
     "dose": [10, 20, 40, 60],
     "target": [0.10, 0.30, 0.42, 0.45],
@@ -39,6 +40,16 @@ def command(*arguments):
 def run(text, **columns):
     """The trace of a rule on TABLE, with some columns added or replaced."""
     return doserule.parse(text).run(summary={**TABLE, **columns})
+
+
+def cohorts(*treated):
+    """Trial data from each cohort's dose, patients and DLTs."""
+    dose, n, dlt = map(list, zip(*treated, strict=True))
+    return {"cohort": list(range(1, len(dose) + 1)), "dose": dose, "n": n, "dlt": dlt}
+
+
+def decisions(trace):
+    return {decision.name: decision for decision in trace.decisions}
 
 
 def outcome(decision):

@@ -14,7 +14,7 @@ _HOMES = {
     **dict.fromkeys(("paths", "simulate"), "simulation"),
     "Trace": "records.trace",
     "format_rule": "language.formatter",
-    "report": "render.report",
+    **dict.fromkeys(("report", "word_report"), "render.report"),
 }
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "run_tests",
     "simulate",
     "verify",
+    "word_report",
 ]
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from doserule.authoring import compare, run_tests
     from doserule.language.formatter import format_rule
     from doserule.records.trace import Trace
-    from doserule.render.report import report
+    from doserule.render.report import report, word_report
     from doserule.rule import Rule, load, parse
     from doserule.simulation import paths, simulate
 else:

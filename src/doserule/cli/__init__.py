@@ -7,21 +7,24 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
-from doserule.cli.console import REFUSED, complain, set_up_streams
-from doserule.core.errors import DoseRuleError, printable
+from doserule.cli.console import REFUSED, complain, print_problems, set_up_streams
+from doserule.core.errors import DoseRuleError, Problem, printable
 from doserule.core.version import __version__
 
 COMMANDS = {
     "run": "apply a rule to a trial's evidence",
-    "verify": "check a trace by replaying it",
+    "adopt": "record what the committee decided",
+    "verify": "check a trace, or a trial's records, by replay",
     "explain": "write a rule as English for a protocol",
     "check": "find faults in rules, without evidence",
     "test": "run the examples beside a rule",
     "compare": "find where two rules disagree",
     "fmt": "give rule files the standard layout",
     "rules": "list the catalogue, or print one of its rules",
-    "simulate": "show how a rule behaves over whole trials",
+    "prior": "show a rule's prior, or fit one to guesses",
+    "simulate": "show how rules behave over whole trials",
     "paths": "tabulate the decisions after the next cohorts",
 }
 _INTERRUPTED = 130
@@ -46,29 +49,37 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except DoseRuleError as error:
-        complain(str(error))
+        problems = error.problems
     except KeyboardInterrupt:
         complain("interrupted")
         return _INTERRUPTED
     except MemoryError:
-        complain("there is not enough memory for this job")
+        problems = (Problem("there is not enough memory for this job"),)
     except BrokenPipeError:
         _discard_output()
         return _PIPE_CLOSED
     except OSError as error:
         _discard_output()
-        complain(f"cannot go on: {error.strerror or error}")
+        problems = (Problem(f"cannot go on: {error.strerror or error}"),)
     except Exception as error:
         if os.environ.get("DOSERULE_DEBUG"):
             raise
-        complain(
-            f"doserule failed, and decided nothing: {error!r}\n  report this; DOSERULE_DEBUG=1 shows where"
-        )
+        advice = "report this; DOSERULE_DEBUG=1 shows where"
+        problems = (Problem(f"doserule failed, and decided nothing: {error!r}", advice=advice),)
+    complain(str(DoseRuleError(*problems)))
+    if "--json" in arguments:
+        print_problems(problems)
     return REFUSED
 
 
 def _dispatch(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(
+    class Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> NoReturn:
+            if "--json" in arguments:
+                print_problems([Problem(message)])
+            super().error(message)
+
+    parser = Parser(
         prog="doserule", description="Apply a phase I trial's dose-selection rule, with an audit trace."
     )
     parser.add_argument("--version", action="version", version=f"doserule {__version__}")

@@ -6,6 +6,9 @@ import io
 import json
 import re
 import sys
+from collections.abc import Iterable
+
+from doserule.core.errors import Problem
 
 DECIDED = 0
 FAULT_FOUND = 1
@@ -29,6 +32,22 @@ def set_up_streams() -> None:
 def complain(text: str) -> None:
     with contextlib.suppress(OSError):
         print(text, file=sys.stderr, flush=True)
+
+
+def print_problems(problems: Iterable[Problem]) -> None:
+    """A refusal, for a program that asked for JSON."""
+    entries = [
+        {
+            "message": message,
+            "file": place.file if place else None,
+            "line": place.line if place else None,
+            "column": place.column if place else None,
+            "advice": advice,
+        }
+        for message, place, advice in problems
+    ]
+    with contextlib.suppress(OSError):
+        print(json.dumps({"problems": entries}, indent=2), flush=True)
 
 
 def ascii_json(text: str) -> str:

@@ -62,10 +62,11 @@ def add_evidence(parser: argparse.ArgumentParser, first: str) -> None:
     group.add_argument(
         "--data", action=Once, metavar="FILE", help="patients and DLTs, by cohort or by patient"
     )
-    add_columns(group)
+    add_reading(group)
 
 
-def add_columns(parser: "argparse._ActionsContainer") -> None:
+def add_reading(parser: "argparse._ActionsContainer") -> None:
+    """How to read the evidence."""
     parser.add_argument(
         "--column",
         action="append",
@@ -73,6 +74,47 @@ def add_columns(parser: "argparse._ActionsContainer") -> None:
         metavar="NAME=HEADER",
         help="read NAME from another header (repeatable)",
     )
+    parser.add_argument(
+        "--ignore",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="HEADER",
+        help="these columns of the data do not matter",
+    )
+    parser.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="HEADER=VALUE",
+        help="read only these rows of the data (repeatable)",
+    )
+    parser.add_argument("--sheet", action=Once, metavar="NAME", help="the sheet that holds the table")
+    parser.add_argument(
+        "--add-dose",
+        action="append",
+        default=[],
+        metavar="AMOUNT",
+        help="add a dose, if the rule's `doses` end in `or between` (repeatable)",
+    )
+
+
+def reading_of(options: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that `add_reading` stands for, as far as they were given."""
+    where: dict[str, list[str]] = {}
+    for pair in options.where:
+        header, equals, value = pair.partition("=")
+        if not (equals and header.strip()):
+            raise refusal(f"`--where {pair}` is not HEADER=VALUE", advice="as in `--where arm=A`")
+        where.setdefault(header.strip(), []).append(value)
+    keywords = {
+        "columns": columns_of(options),
+        "ignore": options.ignore,
+        "where": where,
+        "sheet": options.sheet,
+        "add_doses": options.add_dose,
+    }
+    return {name: value for name, value in keywords.items() if value}
 
 
 def columns_of(options: argparse.Namespace) -> dict[str, str]:
@@ -91,7 +133,7 @@ def evidence_of(options: argparse.Namespace) -> dict[str, Any]:
     given = {
         role: value for role in ("summary", "draws", "data") if (value := getattr(options, role)) is not None
     }
-    return {**given, "columns": columns_of(options), "progress": sys.stderr.isatty()} if given else {}
+    return {**given, **reading_of(options), "progress": sys.stderr.isatty()} if given else {}
 
 
 def evidence_files(options: argparse.Namespace) -> list[str]:
@@ -112,3 +154,6 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
         if os.path.isdir(real) or not os.path.isdir(os.path.dirname(real)):
             raise refusal("cannot write here", Place(path), "name a file in a folder that exists")
         taken.add(real)
+
+
+add_columns = add_reading

@@ -9,3 +9,10 @@ ALERTS = {
     "rounded-at-cutoff": "the dose depends on how a supplied probability was rounded",
     "reference-far-from-doses": "the model's reference dose lies far from the doses",
 }
+
+_NO_BEARING_ON_SAFETY = frozenset({"unused-define", "no-tie-rule", "unreachable-dose", "never-escalates"})
+
+
+def bears_on_safety(code: str) -> bool:
+    """Whether a finding is shown beside the outcome. A code that is new here is taken to matter."""
+    return code not in _NO_BEARING_ON_SAFETY

@@ -8,3 +8,5 @@ DOSES = 1_000
 PATIENTS = 1_000
 """In one simulated trial."""
 PROBLEMS_SHOWN = 50
+PENDING_WAYS = 2_000
+"""In which pending patients can turn out, for a rule that is run on each."""

@@ -19,6 +19,10 @@ class Outcome(Record):
 class Operand(Record):
     text: str
     values: list[Value]
+    literal: bool = False
+    """A number or a text written out, so that `text` already says its value."""
+    column: str | None = None
+    """The table's column that it names, through any other names for it."""
 
 
 class Condition(Record):
@@ -46,6 +50,8 @@ class Clause(Record):
 class Requirement(Clause):
     label: str | None
     verdict: bool | None
+    stops: bool = False
+    """Written as `stop when`, so its condition is the negation of what was written."""
 
 
 class Step(Record):
@@ -56,6 +62,7 @@ class Step(Record):
     arguments: list[Operand]
     candidates: list[str]
     kept: list[str]
+    ranking: Literal["highest", "lowest"] | None = None
 
 
 class Branch(Record):

@@ -2,24 +2,38 @@
 
 from typing import Any
 
-_OF_TRACE = (
-    *("drugs", "options", "trial", "curve", "cutoff"),
-    *("effort", "platform", "code_digest", "previous"),
-)
-_OF_ENTRIES = {
+_LATER_KEYS = {
+    "": (
+        *("drugs", "options", "trial", "curve", "cutoff"),
+        *("effort", "platform", "code_digest", "previous"),
+    ),
+    "columns": ("probability", "same_as"),
+    "table": ("rounding",),
+    "conditions.left": ("literal", "column"),
+    "conditions.right": ("literal", "column"),
     "decisions": (
         *("alerts", "alert_reasons", "interim", "stopped", "stopped_at"),
         *("settled_by", "ways", "cohort_sizes"),
     ),
-    "table": ("rounding",),
+    "decisions.branches.steps": ("ranking",),
+    "decisions.branches.steps.arguments": ("literal", "column"),
+    "decisions.branches.requirements": ("stops",),
     "findings": ("safety",),
 }
+"""Under the path to the objects that have them."""
 
 
 def drop_later_keys(document: dict[str, Any]) -> None:
-    for key in _OF_TRACE:
-        document.pop(key, None)
-    for section, keys in _OF_ENTRIES.items():
-        for entry in document.get(section, ()):
+    for path, keys in _LATER_KEYS.items():
+        for entry in _objects_at(document, path):
             for key in keys:
                 entry.pop(key, None)
+
+
+def _objects_at(value: Any, path: str) -> list[dict[str, Any]]:
+    if isinstance(value, list):
+        return [entry for item in value for entry in _objects_at(item, path)]
+    if not isinstance(value, dict):
+        return []
+    first, _, rest = path.partition(".")
+    return _objects_at(value.get(first), rest) if first else [value]

@@ -48,6 +48,9 @@ class ColumnSource(Record):
     origin: Literal["summary", "data", "draws", "model", "rule"]
     definition: str | None
     """As the rule has it. A summary that supplies a defined name cannot be checked against this."""
+    probability: bool = False
+    same_as: str | None = None
+    """The column behind a definition that only gives it another name."""
 
 
 class Row(Record):

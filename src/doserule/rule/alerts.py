@@ -14,7 +14,7 @@ from doserule.language.checks.control import lacks_overdose_control
 from doserule.language.queries import constant
 from doserule.language.reads import columns_read
 from doserule.language.tree import NEXT_DOSE, Node, quote
-from doserule.rule.exclusions import admissible_conditions, ruled_out_for_toxicity
+from doserule.rule.exclusions import conditions_in, ruled_out_for_toxicity
 
 USUAL_OVERDOSE_LIMIT = 0.25
 
@@ -104,7 +104,7 @@ class _Chosen:
             condition: ruled_out_for_toxicity(
                 self._program, condition, self._evaluate, self._columns, self._beneath
             )
-            for condition in admissible_conditions(self._decision)
+            for condition in conditions_in(self._decision.admissible)
         }
 
         def reason(table: int) -> str:

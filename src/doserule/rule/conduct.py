@@ -12,6 +12,7 @@ from doserule.engine.selection import NO_LABEL, Outcomes
 from doserule.language import tree
 
 GOES_ON, FULL, UNDECIDED, UNKNOWN_SIZE, SEVERAL_DOSES, IMPOSSIBLE_SIZE = range(-1, -7, -1)
+TRIAL_IS_FULL = "the trial is full"
 
 
 class Enrolment(NamedTuple):

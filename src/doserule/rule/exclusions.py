@@ -4,7 +4,7 @@ However a clause is worded, it rules a dose out for toxicity if it fails there, 
 that dose alone were harmless.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -19,9 +19,9 @@ _WHEN_HARMLESS = {"dlt": 0.0, "last_dlt": 0.0, "overdose": 0.0, "target": 0.0, "
 _NO_TOXICITY = np.array([[1e-9]])
 
 
-def admissible_conditions(decision: tree.Decision) -> Iterator[Node]:
-    """Each condition that an admissible dose must meet, with every `and` taken apart."""
-    for node in implied(clause.condition for clause in decision.admissible):
+def conditions_in(clauses: Iterable[tree.Clause]) -> Iterator[Node]:
+    """Each condition that these clauses set, with every `and` taken apart."""
+    for node in implied(clause.condition for clause in clauses):
         is_joint = isinstance(node, tree.Logic) and node.operator == "and"
         if not (is_joint or isinstance(node, tree.Defined)):
             yield node

@@ -12,6 +12,9 @@ from doserule.trial.course import Course
 Counts = Values | int
 """One for each trial, or the same in all."""
 
+Ways = Mapping[tuple[int, str], Values]
+"""For a cohort's position and an outcome: how many of its pending patients have it, in each way."""
+
 _ONE_PER_TRIAL = ("current", "last_n", "last_dlt", "streak")
 
 
@@ -44,20 +47,38 @@ class History:
     @classmethod
     def of_course(cls, course: Course, doses: int, columns: Iterable[str], room: int = 0) -> "History":
         """A real trial, with `room` for more patients. If unordered, it lacks the columns that need order."""
-        return cls.along_course(course, doses, columns, room)[-1:]
+        return cls._stages(course, doses, columns, room, {})[-1]
 
     @classmethod
     def along_course(cls, course: Course, doses: int, columns: Iterable[str], room: int = 0) -> "History":
         """A real trial before each of its cohorts, and then as it stands."""
+        return cls.joined(cls._stages(course, doses, columns, room, {}))
+
+    @classmethod
+    def turning_out(cls, course: Course, doses: int, columns: Iterable[str], ways: Ways) -> "History":
+        """A real trial once its pending patients are known, in each of several ways."""
+        return cls._stages(course, doses, columns, 0, ways)[-1]
+
+    @classmethod
+    def _stages(
+        cls, course: Course, doses: int, columns: Iterable[str], room: int, ways: Ways
+    ) -> list["History"]:
         kept = [name for name in columns if course.ordered or name not in NEEDS_ORDER]
-        stages = [cls.empty(doses, kept, course.enrolled + room)]
-        for cohort in course.cohorts:
+        trials = max(map(len, ways.values()), default=1)
+        stages = [cls.empty(doses, kept, course.enrolled + room)[np.zeros(trials, np.intp)]]
+        for index, cohort in enumerate(course.cohorts):
+            counts: dict[str, Counts] = {"n": cohort.n, "dlt": cohort.dlt, **cohort.outcomes}
+            if ways and cohort.pending:
+                counts["n"] = cohort.n + cohort.pending
+                for name in ("dlt", *cohort.pending_outcomes):
+                    counts[name] = counts.get(name, 0) + ways[index, name]
+            else:
+                counts["pending"] = cohort.pending
             # A cohort with no evaluable patient says nothing of its dose, so no cap may climb from it.
             is_step = not cohort.backfill and cohort.n + cohort.pending > 0
-            counts = {"n": cohort.n, "dlt": cohort.dlt, "pending": cohort.pending, **cohort.outcomes}
             treat = stages[-1].after_cohort if is_step else stages[-1].after_backfill
             stages.append(treat(cohort.dose, counts))
-        return cls.joined(stages)
+        return stages
 
     @classmethod
     def joined(cls, parts: Sequence["History"]) -> "History":

@@ -1,5 +1,6 @@
 """The table that a rule decides on: named columns with one value per dose."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -40,3 +41,14 @@ class Table(NamedTuple):
     def batch(self) -> dict[str, Values]:
         """The values as the evaluator takes them: a batch of one."""
         return {name: column.values[:, None] for name, column in self.columns.items()}
+
+    @property
+    def enrolled(self) -> int | None:
+        """The patients who count towards `max_patients`, if the evidence says."""
+        if "n" not in self.columns:
+            return None
+        patients = self.columns["n"].values.sum()
+        pending = self.columns.get("pending")
+        if pending and pending.origin == "data":
+            patients += pending.values.sum()
+        return None if math.isnan(patients) else int(patients)
