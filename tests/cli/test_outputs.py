@@ -10,9 +10,10 @@ import pytest
 import doserule
 from doserule.cli import outputs
 from doserule.core.writing import Output, write_all
+from doserule.render.document import Document
 from doserule.render.report import report, word_report
 
-TRACE = doserule.load("max-target").run(summary={"dose": [10], "target": [0.3], "overdose": [0.1]})
+DOCUMENT = Document("Decision", [])
 RELEASED_REPORT = (
     '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta http-equiv="Content-Security-Policy" content="">\n'
     '<style>\n</style>\n</head>\n<body>\n<main class="doserule">\n</main>\n</body>\n</html>'
@@ -54,16 +55,16 @@ def test_a_file_that_is_not_our_report_is_replaced_only_by_force(option, content
 
 
 def test_a_report_replaces_an_earlier_one_of_its_own_kind_only():
-    for page in (report(TRACE), RELEASED_REPORT):
+    for page in (report(DOCUMENT), RELEASED_REPORT):
         Path("a.html").write_text(page, encoding="utf-8")
-        Path("a.docx").write_bytes(word_report(TRACE))
+        Path("a.docx").write_bytes(word_report(DOCUMENT))
         assert "exists" in refused("--trace", "a.html") and "exists" in refused("--html", "a.docx")
         write("--html", "a.html", "--docx", "a.docx")
         assert files() == {"a.html": b"new", "a.docx": b"new"}
 
 
 def test_minutes_that_were_written_into_a_report_are_kept():
-    Path("a.docx").write_bytes(word_report(TRACE))
+    Path("a.docx").write_bytes(word_report(DOCUMENT))
     edited = docx.Document("a.docx")
     edited.core_properties.modified = edited.core_properties.created.replace(year=2100)
     edited.save("a.docx")
