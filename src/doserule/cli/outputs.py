@@ -1,8 +1,10 @@
 """The options that name files to write, and the writing of them."""
 
 import argparse
+import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from doserule.cli.options import Once
 from doserule.core.errors import Place, refusal
@@ -27,6 +29,15 @@ def add_reports(parser: argparse.ArgumentParser, *, html: bool = True, docx: boo
         add_output(parser, "html", "OUT.html", "write a report as one HTML file")
     if docx:
         add_output(parser, "docx", "OUT.docx", "write a report as a Word file")
+
+
+def add_save(parser: argparse.ArgumentParser) -> None:
+    add_output(parser, "save", "OUT.json", "write the result and its tidy tables as JSON, for other programs")
+
+
+def saved(document: str, tables: Mapping[str, Mapping[str, list[Any]]]) -> str:
+    """The file of `--save`, from the text that `--json` prints."""
+    return json.dumps({"result": json.loads(document), "tables": tables}, allow_nan=False) + "\n"
 
 
 class Outputs:
