@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import PydanticCustomError
 
 SETTINGS = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 """For a model's settings, and for any group of settings within them."""
@@ -14,3 +15,8 @@ class ModelSettings(BaseModel, ABC):
     @abstractmethod
     def wording(self) -> str:
         """The model and its prior in English sentences, exactly enough for a protocol."""
+
+
+def fault(message: str) -> PydanticCustomError:
+    """A bad setting. Unlike a ValueError, this reaches the reader with no prefix."""
+    return PydanticCustomError("setting", "{message}", {"message": message})

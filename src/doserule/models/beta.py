@@ -1,5 +1,7 @@
 """`model beta`: an independent beta prior at each dose."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from pydantic import Field
 
@@ -7,6 +9,9 @@ from doserule.core.numbers import show
 from doserule.core.values import Numbers
 from doserule.models.interface import Estimate, Posterior, ToxicityModel
 from doserule.trial.doses import Doses
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 _ROUNDING = 1e-13
 
@@ -17,6 +22,9 @@ class Beta(ToxicityModel):
 
     def fit(self, doses: Doses, n: Numbers, dlt: Numbers, *, shared_grid: bool = False) -> Posterior:
         return _BetaPosterior(self.a + dlt, self.b + (n - dlt))
+
+    def joint_draws(self, n: Numbers, dlt: Numbers, count: int, rng: "Generator") -> Numbers:
+        return rng.beta((self.a + dlt)[:, None], (self.b + (n - dlt))[:, None], (len(n), count))
 
     def wording(self) -> str:
         return (

@@ -2,12 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
 
 from doserule.core.errors import Finding, refusal
 from doserule.core.settings import ModelSettings
-from doserule.core.values import Numbers
+from doserule.core.values import Flags, Numbers, Values
 from doserule.trial.doses import Doses
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+Indexes = NDArray[np.intp]
 
 
 class Estimate(NamedTuple):
@@ -43,21 +54,29 @@ class Posterior(ABC):
         """As (doses, data sets)."""
 
 
-class ToxicityModel(ModelSettings):
-    """The fields of a subclass are the settings of `model KIND(...)`."""
-
-    @abstractmethod
-    def fit(self, doses: Doses, n: Numbers, dlt: Numbers, *, shared_grid: bool = False) -> Posterior:
-        """The posterior, given patients and DLTs as (doses, data sets).
-
-        `shared_grid` says that many more batches will follow, so work that depends only on the
-        settings and the doses is worth keeping. A model may ignore it.
-        """
+class DoseModel(ModelSettings):
+    """What exact and sampled models share. The fields of a subclass are the settings of `model KIND(...)`."""
 
     @property
     def can_fit(self) -> bool:
         """False if the settings only say how to read parameter draws."""
         return True
+
+    @property
+    def borrows(self) -> bool:
+        """Whether it is fitted to the patients of other groups too."""
+        return False
+
+    @property
+    def followup_window(self) -> float | None:
+        """The length of the DLT window, if patients who are still inside it count in part."""
+        return None
+
+    def check_against(self, doses: Doses | None, groups: tuple[str, ...]) -> None:
+        """Raise a refusal if the settings do not suit the rule's `doses` and `group` statements.
+
+        `doses` is None if the rule states none. `groups` has the rule's own first, or is empty.
+        """
 
     def tox_from_parameters(self, doses: Doses, parameters: Mapping[str, Numbers]) -> Numbers:
         """`tox` as (doses, draws), from the draws of `log_alpha` and `log_beta`."""
@@ -69,3 +88,70 @@ class ToxicityModel(ModelSettings):
     def findings(self, doses: Doses) -> list[Finding]:
         """What a person should look at, in these settings with these doses."""
         return []
+
+
+class ToxicityModel(DoseModel):
+    """An exact model: it calculates each dose's posterior from the counts."""
+
+    @abstractmethod
+    def fit(self, doses: Doses, n: Numbers, dlt: Numbers, *, shared_grid: bool = False) -> Posterior:
+        """The posterior, given patients and DLTs as (doses, data sets).
+
+        `shared_grid` says that many more batches will follow, so work that depends only on the
+        settings and the doses is worth keeping. A model may ignore it.
+        """
+
+    def joint_draws(self, n: Numbers, dlt: Numbers, count: int, rng: "Generator") -> Numbers | None:
+        """Independent draws of all doses together, as (doses, count), given counts of (doses,).
+
+        Without them, a rule cannot join doses inside one posterior function.
+        """
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Treatments:
+    """The rows at which a sampled model is asked for a probability: each is one dose in one group."""
+
+    doses: Doses
+    groups: tuple[str, ...]
+    """The rule's own group comes first. A rule without `group` has one, with an empty name."""
+    group: Indexes
+    """Each row's position in `groups`."""
+    dose: Indexes
+    """Each row's position in `doses`; -1 in another group, whose amounts need not be candidates."""
+    amounts: Numbers
+    """As (rows, drugs). Doses that are labels have no columns here."""
+
+    @cached_property
+    def membership(self) -> Flags:
+        """As (rows, groups)."""
+        return np.asarray(self.group[:, None] == np.arange(len(self.groups)))
+
+
+class SampledModel(DoseModel):
+    """It only says how standard normal numbers become probabilities, which is its prior and its curve."""
+
+    window: float | None = Field(None, gt=0)
+
+    @abstractmethod
+    def normals(self, treatments: Treatments) -> int:
+        """How many standard normal numbers make one draw."""
+
+    @abstractmethod
+    def probabilities(self, z: Values, treatments: Treatments) -> Values:
+        """As (rows, draws), from independent standard normal numbers of (normals, draws).
+
+        `z` is read-only. It may be in single precision, which is fastest if the result is too.
+        """
+
+    def group_normals(self, treatments: Treatments) -> list[Indexes]:
+        """Blocks of rows of `z`, each as (numbers, groups), in which a column affects only its own group.
+
+        They make a model that borrows faster to fit, since all groups can then move at once.
+        """
+        return []
+
+    @property
+    def followup_window(self) -> float | None:
+        return self.window

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.core.values import Numbers
-from doserule.models.blrm.prior import Normal
+from doserule.models.priors import Normal
 
 _NEGLIGIBLE = -200.0
 """Log densities stop here: far too small to count, and clear of slow subnormal arithmetic."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from doserule.core.values import Numbers
 from doserule.models.blrm.density import Rows
-from doserule.models.blrm.prior import Normal
+from doserule.models.priors import Normal
 
 SIDES = np.array([-1.0, 1.0])
 _KNEE, _WIDTH, _STRETCH = 0.3, 1.0, 6.0

@@ -2,46 +2,33 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from pydantic import Field, field_validator
 
 from doserule.core.errors import Finding, refusal
 from doserule.core.numbers import show
-from doserule.core.values import Numbers
-from doserule.models.blrm.prior import EXAMPLE, Normal, fault
-from doserule.models.interface import Posterior, ToxicityModel
+from doserule.core.values import Numbers, Values
+from doserule.models.blrm.logistic_curve import LogisticCurve
+from doserule.models.interface import Indexes, Posterior, SampledModel, ToxicityModel, Treatments
+from doserule.models.priors import EXAMPLE
 from doserule.trial.doses import Doses
 
-_FAR = 10
-"""A reference dose more than this many times outside the doses suggests another unit."""
-_COMPONENTS = 10
 
+class Blrm(LogisticCurve, ToxicityModel, SampledModel):
+    """It is integrated exactly, and sampled only for borrowing, partial follow-up and joint quantities."""
 
-class Blrm(ToxicityModel):
-    """logit p(d) = log α + β log(d / reference)."""
+    @property
+    def borrows(self) -> bool:
+        return bool(self.between)
 
-    reference: float = Field(gt=0)
-    prior: tuple[Normal, ...] = ()
-
-    @field_validator("prior", mode="before")
-    @classmethod
-    def _as_list(cls, given: Any) -> Any:
-        components = given if isinstance(given, list | tuple) else [given]
-        if given == [] or len(components) > _COMPONENTS:
-            raise fault(f"a mixture prior has from 1 to {_COMPONENTS} components, such as `{EXAMPLE}`")
-        return components
-
-    @field_validator("prior")
-    @classmethod
-    def _weights_sum_to_one(cls, prior: tuple[Normal, ...]) -> tuple[Normal, ...]:
-        if len(prior) > 1 and any(normal.weight is None for normal in prior):
-            raise fault("each component of a mixture needs a weight, as in `normal(weight = 0.8, ...)`")
-        total = math.fsum(normal.weight or 1.0 for normal in prior)
-        if prior and abs(total - 1) > 1e-9:
-            raise fault(f"the weights must sum to 1, but they sum to {show(total)}")
-        return prior
+    def check_against(self, doses: Doses | None, groups: tuple[str, ...]) -> None:
+        if doses and doses.drugs:
+            raise refusal(
+                "`model blrm` is for one drug, but these doses are combinations",
+                advice=f"write `model combination({doses.drugs[0].name} = blrm(…), …, interaction = …)`",
+            )
+        if self.prior:
+            self.hierarchy.check_groups("`blrm`", groups)
 
     @property
     def can_fit(self) -> bool:
@@ -64,31 +51,29 @@ class Blrm(ToxicityModel):
         logit += parameters["log_alpha"]
         return inverse_logit(logit)
 
+    def normals(self, treatments: Treatments) -> int:
+        self._log_ratios(treatments.doses)
+        return self.hierarchy.normals(len(treatments.groups))
+
+    def group_normals(self, treatments: Treatments) -> list[Indexes]:
+        return [self.hierarchy.group_normals(len(treatments.groups))] if self.between else []
+
+    def probabilities(self, z: Values, treatments: Treatments) -> Values:
+        odds = self.odds(z, treatments, treatments.amounts[:, 0])
+        odds /= odds + 1
+        return odds
+
     def wording(self) -> str:
-        curve = (
+        sentences = [
             "The DLT probability p(d) at dose d follows the Bayesian logistic regression model "
             f"logit p(d) = log α + β log(d / {show(self.reference)})."
-        )
-        if len(self.prior) < 2:
-            prior = " The prior for (log α, log β) is bivariate normal, with {}."
-            return curve + "".join(prior.format(normal.wording()) for normal in self.prior)
-        parts = "; ".join(f"weight {show(part.weight or 1)} with {part.wording()}" for part in self.prior)
-        return f"{curve} The prior for (log α, log β) is a mixture of bivariate normals: {parts}."
+        ]
+        if self.prior:
+            sentences.append(self.hierarchy.wording("(log α, log β)"))
+        return " ".join(sentences)
 
     def findings(self, doses: Doses) -> list[Finding]:
-        amounts = doses.amounts
-        if amounts is None or amounts.min() / _FAR <= self.reference <= amounts.max() * _FAR:
-            return []
-        above = self.reference > amounts.max()
-        side, nearest = (
-            ("above the highest", amounts.argmax()) if above else ("below the lowest", amounts.argmin())
-        )
-        message = (
-            f"the model's reference dose, {show(self.reference)}, is more than {_FAR} times "
-            f"{side} dose, {doses.named(int(nearest))}"
-        )
-        advice = "check that the reference and the doses are in the same unit"
-        return [Finding("reference-far-from-doses", message, advice=advice)]
+        return [] if doses.amounts is None else self.reference_findings(doses.amounts, doses.unit)
 
     def _log_ratios(self, doses: Doses) -> Numbers:
         amounts = doses.amounts

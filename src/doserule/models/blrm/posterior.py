@@ -4,7 +4,7 @@ import numpy as np
 
 from doserule.core.values import Numbers
 from doserule.models.blrm.own_grid import OwnGrid
-from doserule.models.blrm.prior import Normal
+from doserule.models.priors import Normal
 from doserule.models.blrm.quadrature import Below, Moment
 from doserule.models.blrm.shared_grid import LEVELS, shared_grid
 from doserule.models.interface import Estimate, Posterior

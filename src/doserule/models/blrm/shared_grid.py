@@ -12,7 +12,7 @@ import numpy as np
 from doserule.core.values import Numbers
 from doserule.models.blrm.density import Rows, best_log_likelihood, density, term_counts
 from doserule.models.blrm.grids import SIDES, Grid, Spacing
-from doserule.models.blrm.prior import Normal
+from doserule.models.priors import Normal
 from doserule.models.blrm.quadrature import Integrand
 from doserule.models.interface import Estimate
 
