@@ -13,7 +13,7 @@ from doserule.inference.quantiles import quantiles
 from doserule.models.interface import Estimate, Posterior, ToxicityModel
 from doserule.trial.doses import Doses
 
-__all__ = ["ACCURACY", "Estimate", "calculate"]
+__all__ = ["ACCURACY", "Estimate", "calculate", "marginal_draws"]
 
 ACCURACY = 1e-6
 _CDF_ACCURACY = 5e-8
@@ -52,6 +52,22 @@ def calculate(
             result.value[batch], result.error[batch] = _without_noise(found[quantity], posterior.resolution)
             _require_accuracy(quantity, doses, np.maximum(result.error[batch], found[quantity].error))
     return results
+
+
+def marginal_draws(model: ToxicityModel, doses: Doses, n: Numbers, dlt: Numbers, uniforms: Numbers) -> Numbers:
+    """As (doses, draws), by inverting each dose's CDF. They say nothing of how the doses go together."""
+    posterior = _Checked(model, doses, n[:, None], dlt[:, None], False)
+
+    def inverted(logits: Numbers, shares: Numbers) -> Numbers:
+        value, error = posterior.cdf(1 / (1 + np.exp(-logits[..., None])), np.full(1, _CDF_ACCURACY))
+        _require_accuracy(Quantity("p"), doses, error.max(axis=0))
+        below = np.maximum.accumulate(value[..., 0]).T
+        return np.array([np.interp(shares, *pair) for pair in zip(below, logits.T, strict=True)])
+
+    # A first inversion shows where a narrow posterior needs more cuts.
+    even = np.linspace(-30, 30, 512)[:, None].repeat(len(n), axis=1)
+    cuts = np.sort(np.vstack([even, inverted(even, np.linspace(0, 1, 1026)[1:-1]).T]), axis=0)
+    return np.asarray(1 / (1 + np.exp(-inverted(cuts, uniforms))))
 
 
 class _Checked(Posterior):

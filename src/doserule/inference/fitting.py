@@ -1,20 +1,28 @@
-"""The table that a rule decides on: its evidence, with the posterior quantities worked out."""
+"""What the rest of doserule asks of a rule's models."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
-from doserule.core.errors import DoseRuleError, Place, refusal
-from doserule.core.registry import blamed_on
 from doserule.core.values import Numbers
+from doserule.inference.model_access import can_calculate, is_sampled, model_of
+from doserule.inference.posterior_columns import BatchFit, model_tables
+from doserule.inference.predictions import Predictive, model_curve, predictive, prior_conflict
 from doserule.language import tree
 from doserule.language.queries import quantity_of
+from doserule.models.interface import ToxicityModel
 from doserule.trial.doses import Doses
 from doserule.trial.table import Column
 
-
-def can_calculate(program: tree.Program, node: tree.Posterior) -> bool:
-    """Whether the rule's model gives this quantity from trial data."""
-    return bool(program.model and program.model.settings.can_fit and quantity_of(node))
+__all__ = [
+    "BatchFit",
+    "Predictive",
+    "can_calculate",
+    "is_sampled",
+    "model_curve",
+    "model_of",
+    "model_tables",
+    "predictive",
+    "prior_conflict",
+]
 
 
 def from_model(
@@ -31,6 +39,7 @@ def from_model(
 
     quantities = {node.column: quantity for node in nodes if (quantity := quantity_of(node))}
     with model_of(program) as model:
+        assert isinstance(model.settings, ToxicityModel)
         estimates = calculate(
             model.settings, doses, n, dlt, list(quantities.values()), shared_grid=shared_grid
         )
@@ -45,22 +54,3 @@ def model_columns(
     return {
         name: Column(value[:, 0], "model", error=error[:, 0]) for name, (value, error) in estimates.items()
     }
-
-
-@contextmanager
-def model_of(program: tree.Program) -> Iterator[tree.ModelStatement]:
-    """The rule's model. Its refusals and failures are given the place of the `model` statement."""
-    if program.model is None:
-        raise refusal(
-            "draws of parameters need the model's reference dose, and this rule has no `model`",
-            Place(program.source.name),
-            "add `model blrm(reference = …)`, with the reference dose of the fit",
-        )
-    place = program.source.place(program.model.span)
-    try:
-        with blamed_on(program.model.kind.name):
-            yield program.model
-    except DoseRuleError as error:
-        raise DoseRuleError(
-            *(p._replace(place=p.place or place) for p in error.problems)
-        ) from error.__cause__

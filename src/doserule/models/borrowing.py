@@ -96,9 +96,10 @@ class Hierarchy(NamedTuple):
 
     def check_groups(self, part: str, groups: tuple[str, ...]) -> None:
         if len(groups) > 1 and not self.between:
+            example = _EXAMPLES[parameter_count(self.prior)]
             raise refusal(
                 f"this rule borrows from other groups, but {part} has no `between`",
-                advice=f"say how much groups may differ: `between = {_EXAMPLES[parameter_count(self.prior)]}`",
+                advice=f"say how much groups may differ: `between = {example}`",
             )
         known = [group.lower() for group in groups]
         for name in (name for stratum in self.between for name in stratum.groups):
@@ -178,7 +179,7 @@ class Hierarchy(NamedTuple):
             text += " The correlation between groups' two departures from the mean is uniform from -1 to 1."
         if self._may_stand_alone:
             text += (
-                f" A group follows this with probability {show(self.exchangeable or 0.0)}. Otherwise it stands "
-                f"alone, and its prior is {prior_wording(self.alone or self.prior)}."
+                f" A group follows this with probability {show(self.exchangeable or 0.0)}. Otherwise it "
+                f"stands alone, and its prior is {prior_wording(self.alone or self.prior)}."
             )
         return text

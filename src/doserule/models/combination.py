@@ -1,14 +1,15 @@
 """`model combination`: a curve for each drug, and interactions between them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from doserule.core.errors import Finding, did_you_mean, refusal
 from doserule.core.numbers import show
-from doserule.core.settings import SETTINGS, fault
+from doserule.core.settings import fault
 from doserule.core.values import Numbers, Values
 from doserule.core.words import listed
 from doserule.models.blrm.logistic_curve import DrugCurve, bounded_exp
@@ -45,7 +46,7 @@ class Interaction(Part):
         self.hierarchy.require_sound_settings()
         return self
 
-    @property
+    @cached_property
     def hierarchy(self) -> Hierarchy:
         prior = [Univariate(mean=self.mean, sd=self.sd)]
         return Hierarchy(prior, self.between, self.exchangeable, [self.alone] if self.alone else [])
@@ -58,7 +59,7 @@ class Interaction(Part):
 class Combination(SampledModel):
     """With p₀ = 1 − Π(1 − pᵢ) over the drugs, logit p = logit p₀ + Σ η γ over the interactions."""
 
-    model_config = {**SETTINGS, "extra": "allow"}
+    model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, DrugCurve] = Field(init=False)
     """The settings that are named after drugs."""
 

@@ -65,5 +65,6 @@ class Crm(SampledModel):
         return (
             "The DLT probability at each dose follows the power model of the continual reassessment method, "
             f"p = s ^ exp(θ). The skeleton s is {listed([show(guess) for guess in self.skeleton])}, in the "
-            f"order of the doses. The prior for θ is normal, with mean 0 and standard deviation {show(self.sd)}."
+            f"order of the doses. The prior for θ is normal, with mean 0 and standard deviation "
+            f"{show(self.sd)}."
         )

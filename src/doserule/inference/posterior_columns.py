@@ -1,0 +1,91 @@
+"""Posterior columns from a rule's models: exact where they can be, and otherwise sampled."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from doserule.core.values import Numbers
+from doserule.inference.likelihood import is_followed_in_part
+from doserule.inference.model_access import exact_estimates, is_exact
+from doserule.language import tree
+from doserule.trial.course import Course
+from doserule.trial.doses import Doses
+from doserule.trial.history import History
+from doserule.trial.table import Column, Table
+
+if TYPE_CHECKING:
+    from doserule.inference.sampled_batch import SampledBatch
+
+
+def model_tables(
+    program: tree.Program,
+    doses: Doses,
+    history: History,
+    nodes: Sequence[tree.Posterior],
+    *,
+    course: Course | None = None,
+    supplied: Mapping[str, Column] = {},
+    effort: int = 1,
+    progress: bool = False,
+) -> list[Table]:
+    """For a run: a table of the nodes' columns for each trial of the history, with their errors.
+
+    `course` gives the borrowed patients, and the follow-up of those whom the history has as `pending`.
+    `supplied` has other columns that a posterior expression may read. `effort` multiplies the draws.
+    """
+    exact, sampled = _by_method(program, nodes, course)
+    tables = [Table(doses, {})] * len(history)
+    if sampled:
+        from doserule.inference.sampled_tables import sampled_tables
+
+        tables = list(sampled_tables(program, doses, history, sampled, course, supplied, effort, progress))
+    estimates = exact_estimates(program, doses, history, exact, shared_grid=False)
+    for trial, table in enumerate(tables):
+        columns = dict(table.columns)
+        for name, (value, error) in estimates.items():
+            columns[name] = Column(value[:, trial], "model", error=error[:, trial])
+        tables[trial] = table._replace(columns={node.column: columns[node.column] for node in nodes})
+    return tables
+
+
+class BatchFit:
+    """For many trials: slower to start than `model_tables`, and far faster for each.
+
+    A trial's values do not depend on the batch that it came in. It keeps its draws, so make one and reuse it.
+    """
+
+    def __init__(
+        self, program: tree.Program, doses: Doses, nodes: Sequence[tree.Posterior], course: Course | None = None
+    ) -> None:
+        self._given = program, doses, nodes, course
+        self._exact, sampled = _by_method(program, nodes, course)
+        self._sampled: SampledBatch | None = None
+        if sampled:
+            from doserule.inference import sampled_batch
+
+            self._sampled = sampled_batch.SampledBatch(program, doses, sampled, course)
+
+    @property
+    def is_sampled(self) -> bool:
+        return self._sampled is not None
+
+    def __call__(self, history: History) -> dict[str, Numbers]:
+        """Each node's column, as (doses, trials)."""
+        program, doses, nodes, _ = self._given
+        if not len(history):
+            return {node.column: np.empty((len(doses.labels), 0)) for node in nodes}
+        estimates = exact_estimates(program, doses, history, self._exact, shared_grid=True)
+        columns = {name: estimate.value for name, estimate in estimates.items()}
+        return columns | self._sampled(history) if self._sampled else columns
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BatchFit, self._given
+
+
+def _by_method(
+    program: tree.Program, nodes: Sequence[tree.Posterior], course: Course | None
+) -> tuple[list[tree.Posterior], list[tree.Posterior]]:
+    in_part = is_followed_in_part(course)
+    exact = {node: None for node in nodes if is_exact(program, node, in_part)}
+    return list(exact), [node for node in nodes if node not in exact]

@@ -1,0 +1,134 @@
+"""From the prior to posterior draws: tempering, a warm-up of measured length, and tests of convergence."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from doserule.core.values import Numbers, Values
+from doserule.inference.chains import CHAINS, POPULATIONS, Chains, effective_share
+from doserule.inference.likelihood import Observations
+
+_KEPT_BY_TEMPERING = 0.7
+_MOST_STAGES, _SWEEPS_A_STAGE = 300, 3
+_WARM_UP_TIMES = 3
+"""The warm-up lasts this many autocorrelation times."""
+_LONGEST_WARM_UP = 600
+_MOST_PROBES = 12
+_DRIFT_LIMIT = 4.0
+_POPULATION_LIMIT = 3.0
+"""The populations' variance, over what their chains lead one to expect. Chance passes it once in 13,000."""
+
+Tick = Callable[[], object]
+
+
+class Sampler:
+    """Each chain gives one draw in a step, which is as many sweeps as make it nearly a new one."""
+
+    def __init__(self, observations: Observations, counts: Values, tick: Tick = lambda: None) -> None:
+        likelihood = observations.likelihood(counts)
+        self._observations, self._tick = observations, tick
+        self._chains = Chains(likelihood, observations.seed(counts))
+        self._probed = observations.treatments(_spread(len(observations.doses.labels)))
+        self.is_warm = self._temper()
+        """False if the budget ran out before the chains had forgotten where they began."""
+        self._time = self._warm_up()
+        self._sweeps = math.ceil(self._time / 2) + 2
+
+    @property
+    def draws_per_effective(self) -> float:
+        """A forecast, which takes the autocorrelation to fall geometrically."""
+        correlation = ((self._time - 1) / (self._time + 1)) ** self._sweeps
+        return (1 + correlation) / (1 - correlation)
+
+    def draws(self, steps: int) -> Numbers:
+        """The candidates' probabilities in the next steps, as (doses, chains, steps)."""
+        candidates = self._observations.candidates
+        found = np.empty((steps, len(candidates.dose), CHAINS))
+        for step in range(steps):
+            for _ in range(self._sweeps):
+                self._sweep()
+            found[step] = self._observations.probabilities(self._chains.z.astype(np.float64), candidates)
+        return np.ascontiguousarray(found.transpose(1, 2, 0))
+
+    def settled_draws(self, steps: int) -> tuple[Numbers, bool]:
+        """And whether they converged. Draws that fail are more warm-up, and the next lie further apart."""
+        for _ in range(2 if self.is_warm else 0):
+            draws = self.draws(steps)
+            if has_converged(draws):
+                return draws, True
+            self._sweeps *= 2
+        draws = self.draws(steps)
+        return draws, self.is_warm and has_converged(draws)
+
+    def _sweep(self, tune: bool = False) -> None:
+        self._chains.sweep(tune)
+        self._tick()
+
+    def _temper(self) -> bool:
+        chains = self._chains
+        for _ in range(_MOST_STAGES):
+            chains.raise_power(_next_power(chains.log_likelihood, chains.power))
+            chains.reshape_moves([chains.z])
+            for _ in range(_SWEEPS_A_STAGE):
+                self._sweep(tune=True)
+            if chains.power == 1:
+                return True
+        chains.raise_power(1.0)
+        return False
+
+    def _warm_up(self) -> float:
+        """The longest autocorrelation time, in sweeps: a chain's mean over t of them has time / t of the variance."""
+        chains, states = self._chains, []
+        low, high = np.quantile(self._probes(), [0.05, 0.95], axis=1, keepdims=True)
+        sums = np.zeros((len(low), CHAINS))
+        for sweeps in range(1, _LONGEST_WARM_UP + 1):
+            self._sweep(tune=True)
+            states = [*states[-7:], chains.z.copy()]
+            if sweeps.bit_count() == 1 and sweeps > 1:
+                chains.reshape_moves(states)
+            probes = self._probes().clip(low, high)
+            sums += probes
+            variance = probes.var(axis=1)
+            moves = variance > 1e-10 * high[:, 0] ** 2
+            time = float(np.max(sums.var(axis=1)[moves] / variance[moves] / sweeps, initial=1.0))
+            if sweeps >= _WARM_UP_TIMES * time:
+                return time
+        self.is_warm = False
+        return min(time, 20.0)
+
+    def _probes(self) -> Numbers:
+        probabilities = self._observations.probabilities(self._chains.z, self._probed)
+        return np.asarray(probabilities, np.float64)
+
+
+def has_converged(draws: Numbers) -> bool:
+    """Whether draws of (doses, chains, steps) neither drift nor differ between the populations.
+
+    Many short chains can agree with each other and all be wrong, so agreement between chains is no test.
+    """
+    probes = draws[_spread(len(draws))]
+    low, high = np.quantile(probes[:, :, -1], [0.05, 0.95], axis=1)[..., None, None]
+    probes = probes.clip(low, high)[(high > low * (1 + 1e-5)).ravel()]
+    third = max(1, draws.shape[2] // 3)
+    drift = probes[:, :, :third].mean(axis=2) - probes[:, :, -third:].mean(axis=2)
+    drifts = np.abs(drift.mean(axis=1)) > _DRIFT_LIMIT * drift.std(axis=1) / math.sqrt(CHAINS)
+    means = probes.mean(axis=2).reshape(len(probes), POPULATIONS, CHAINS // POPULATIONS)
+    expected = means.var(axis=2, ddof=1).mean(axis=1) / means.shape[2]
+    differs = means.mean(axis=2).var(axis=1, ddof=1) > _POPULATION_LIMIT * expected
+    return not (drifts | differs).any()
+
+
+def _spread(doses: int) -> Values:
+    """A few doses that stand for them all."""
+    return np.linspace(0, doses - 1, min(doses, _MOST_PROBES)).round().astype(np.intp)
+
+
+def _next_power(log_likelihood: Numbers, power: float) -> float:
+    """About as high as leaves the chains a set share of their effective number."""
+    step = 1 - power
+    if effective_share(step * log_likelihood) >= _KEPT_BY_TEMPERING:
+        return 1.0
+    while effective_share(step * log_likelihood) < _KEPT_BY_TEMPERING:
+        step *= 0.7
+    return power + step

@@ -1,0 +1,93 @@
+"""One variable's posterior draws for each trial of a run, from any kind of model."""
+
+import math
+
+import numpy as np
+
+from doserule.core.values import Numbers, Values
+from doserule.inference.chains import CHAINS, effective_share, resampled
+from doserule.inference.direct import marginal_draws
+from doserule.inference.likelihood import Observations
+from doserule.inference.sampler import Sampler, Tick, has_converged
+from doserule.models.interface import SampledModel, ToxicityModel
+
+_LEAST_SHARE = 0.3
+"""A fit serves another trial if weighting leaves this share of its draws."""
+
+
+def exact_model_draws(observations: Observations, counts: Values, count: int) -> Numbers:
+    """Independent draws, as (doses, count)."""
+    model = observations.model
+    assert isinstance(model, ToxicityModel)
+    events, others = counts[: 2 * len(observations.doses.labels)].reshape(2, -1).astype(float)
+    rng = np.random.default_rng(observations.seed(counts))
+    found = model.joint_draws(events + others, events, count, rng)
+    if found is None:
+        return marginal_draws(model, observations.doses, events + others, events, rng.random(count))
+    found = np.asarray(found, float)
+    if found.shape != (len(events), count) or not 0 <= found.min() <= found.max() <= 1:
+        raise ValueError(f"its joint draws must lie from 0 to 1, in the shape {(len(events), count)}")
+    return found
+
+
+class _Fit:
+    """The draws so far, given some counts. They can be weighted to counts that add patients to those."""
+
+    def __init__(self, observations: Observations, counts: Values, effective: float, most: int, tick: Tick) -> None:
+        self.counts, self._observations = counts, observations
+        self._sampler = Sampler(observations, counts, tick)
+        self.steps = min(most, math.ceil(effective * self._sampler.draws_per_effective / CHAINS))
+        self._draws, self.has_converged = self._sampler.settled_draws(self.steps)
+
+    def share_for(self, counts: Values) -> float:
+        if (counts < self.counts).any():
+            # Taking patients away would give weights with no bound, and errors that cannot be trusted.
+            return 0.0
+        return effective_share(self._log_weights(counts, self._draws[:, :, 0]))
+
+    def draws(self, counts: Values, steps: int) -> Numbers:
+        if steps > self._draws.shape[2]:
+            self._draws = np.dstack([self._draws, self._sampler.draws(steps - self._draws.shape[2])])
+            self.has_converged = self.has_converged and has_converged(self._draws)
+        draws = self._draws[:, :, :steps].reshape(len(self._draws), -1)
+        if (counts == self.counts).all():
+            return draws
+        rng = np.random.default_rng(self._observations.seed(counts))
+        return draws.take(resampled(self._log_weights(counts, draws), rng), axis=1)
+
+    def _log_weights(self, counts: Values, draws: Numbers) -> Values:
+        return np.asarray((counts - self.counts).astype(np.float32) @ self._observations.log_terms(draws))
+
+
+class VariableDraws:
+    """Trials that differ by a few patients, as the ways of pending ones do, share one fit."""
+
+    def __init__(self, observations: Observations, counts: Values, effective: float, most_steps: int, tick: Tick) -> None:
+        self._observations, self._counts = observations, counts
+        self._fit_of = lambda counts: _Fit(observations, counts, effective, most_steps, tick)
+        self._steps = min(most_steps, math.ceil(effective / CHAINS))
+        self._common: _Fit | None = None
+        self._fit: _Fit | None = None
+
+    @property
+    def has_converged(self) -> bool:
+        return self._fit is None or self._fit.has_converged
+
+    def turn_to(self, trial: int) -> int:
+        """Make this trial the one that `draws` is about. Returns a guess at the steps that it needs."""
+        self._own = self._counts[trial]
+        if not isinstance(self._observations.model, SampledModel):
+            return self._steps
+        self._common = self._common or self._fit_of(self._counts.min(axis=0))
+        best = max(filter(None, (self._common, self._fit)), key=lambda fit: fit.share_for(self._own))
+        share = best.share_for(self._own)
+        if share < _LEAST_SHARE:
+            best, share = self._fit_of(self._own), 1.0
+        self._fit = best
+        return math.ceil(best.steps / share)
+
+    def draws(self, steps: int) -> Numbers:
+        """As (doses, draws): each population in turn, and within it each chain."""
+        if self._fit is None:
+            return exact_model_draws(self._observations, self._own, steps * CHAINS)
+        return self._fit.draws(self._own, steps)
