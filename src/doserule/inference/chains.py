@@ -112,7 +112,9 @@ class Chains:
         groups = len(self._fits)
         for block in self._blocks:
             if block.ndim != 2 or block.shape[1] != groups or len(np.unique(block)) < block.size:
-                raise ValueError(f"each block of its `group_normals` must be different rows, as (numbers, {groups})")
+                raise ValueError(
+                    f"each block of its `group_normals` must be different rows, as (numbers, {groups})"
+                )
         for group in range(groups if self._blocks else 0):
             moved = self.z[:, :16].copy()
             before = self._likelihood(moved)
@@ -126,14 +128,14 @@ def checked_normals(model: SampledModel, treatments: Treatments) -> int:
     count = operator.index(model.normals(treatments))
     if not 1 <= count <= _MOST_NORMALS:
         raise refusal(
-            f"this model has {count:,} random numbers in a draw, and from 1 to {_MOST_NORMALS:,} can be sampled",
+            f"a draw of this model takes {count:,} numbers, and only 1 to {_MOST_NORMALS:,} can be sampled",
             advice="use fewer groups, or fit the model elsewhere and supply its draws",
         )
     return count
 
 
 def normals_from(uniforms: Values) -> Values:
-    """Box and Muller's method, in place, on the pairs along the first axis. It is thrice as fast as numpy's."""
+    """Box and Muller's method, in place, on pairs along the first axis. It is faster than numpy's."""
     radius, angle = uniforms
     radius = np.sqrt(-2 * np.log(1 - radius))
     angle *= 2 * math.pi

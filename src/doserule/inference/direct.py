@@ -54,7 +54,9 @@ def calculate(
     return results
 
 
-def marginal_draws(model: ToxicityModel, doses: Doses, n: Numbers, dlt: Numbers, uniforms: Numbers) -> Numbers:
+def marginal_draws(
+    model: ToxicityModel, doses: Doses, n: Numbers, dlt: Numbers, uniforms: Numbers
+) -> Numbers:
     """As (doses, draws), by inverting each dose's CDF. They say nothing of how the doses go together."""
     posterior = _Checked(model, doses, n[:, None], dlt[:, None], False)
 

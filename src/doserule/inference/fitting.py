@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from doserule.core.values import Numbers
-from doserule.inference.model_access import can_calculate, is_sampled, model_of
-from doserule.inference.posterior_columns import BatchFit, model_tables
+from doserule.inference.model_access import can_calculate, is_sampled, lacks_joint_draws, model_of
+from doserule.inference.posterior_columns import BatchFit, model_draws, model_tables
 from doserule.inference.predictions import Predictive, model_curve, predictive, prior_conflict
 from doserule.language import tree
 from doserule.language.queries import quantity_of
@@ -17,7 +17,9 @@ __all__ = [
     "Predictive",
     "can_calculate",
     "is_sampled",
+    "lacks_joint_draws",
     "model_curve",
+    "model_draws",
     "model_of",
     "model_tables",
     "predictive",

@@ -17,7 +17,9 @@ _LEAST, _MOST = np.float32(1e-30), np.float32(1 - 6e-8)
 
 
 def is_followed_in_part(course: Course | None) -> bool:
-    return course is not None and any(one.followup for one in (*course.cohorts, *course.borrowed))
+    if course is None:
+        return False
+    return any(one.followup for one in course.cohorts) or any(one.followup for one in course.borrowed)
 
 
 class Observations:
@@ -81,7 +83,7 @@ class Observations:
         return found
 
     def log_terms(self, probabilities: Values) -> Values:
-        """As (counts, draws), from the candidates' draws. A trial's log likelihood is its counts times this."""
+        """As (counts, draws), from the candidates' draws. Counts times this is the log likelihood."""
         doses, times = [dose for dose, _ in self._followed], [time for _, time in self._followed]
         return _log_terms(probabilities, doses, self._shares(times))
 
@@ -109,7 +111,7 @@ class Observations:
         return int(borrowed.dlt if events == "dlt" else borrowed.outcomes[events])
 
     def _shares(self, times: list[float]) -> Numbers:
-        return np.minimum(np.array(times) / (self.model.followup_window or 1), 1)
+        return np.array([min(1.0, time / (self.model.followup_window or 1)) for time in times])
 
 
 class Likelihood:
@@ -127,7 +129,9 @@ class Likelihood:
         self.observations, self.treatments, self._events = observations, treatments, events
         self._followed_rows, self._shares = followed_rows, shares
         member = treatments.membership.T
-        self._counts = np.hstack([member * events, member * others, member[:, followed_rows]], dtype=np.float32)
+        self._counts = np.hstack(
+            [member * events, member * others, member[:, followed_rows]], dtype=np.float32
+        )
 
     @property
     def is_flat(self) -> bool:

@@ -22,10 +22,14 @@ def can_calculate(program: tree.Program, node: tree.Posterior) -> bool:
     names = draws_read([node])
     if not names or not all(name in program.models for name in names):
         return False
-    if not all(program.models[name].settings.can_fit for name in names):
-        return False
-    marginal = {name for name in names if gives_only_marginals(program.models[name].settings)}
-    return not (marginal and marginal & _read_across_doses(node))
+    can_fit = all(program.models[name].settings.can_fit for name in names)
+    return can_fit and not lacks_joint_draws(program, node)
+
+
+def lacks_joint_draws(program: tree.Program, node: tree.Posterior) -> bool:
+    """Whether it reads a variable at several doses at once, whose model only gives each dose apart."""
+    marginal = {name for name, model in program.models.items() if gives_only_marginals(model.settings)}
+    return bool(marginal and marginal & _read_across_doses(node))
 
 
 def gives_only_marginals(model: object) -> bool:
@@ -77,7 +81,9 @@ def exact_estimates(
             assert isinstance(model.settings, ToxicityModel)
             counts, positions = distinct_rows(np.hstack([history.counts("n"), history.counts(model.events)]))
             n, events = np.split(counts.T.astype(float), 2)
-            found = calculate(model.settings, doses, n, events, [*quantities.values()], shared_grid=shared_grid)
+            found = calculate(
+                model.settings, doses, n, events, [*quantities.values()], shared_grid=shared_grid
+            )
         for column, (value, error) in zip(quantities, found, strict=True):
             estimates[column] = Estimate(value.take(positions, axis=1), error.take(positions, axis=1))
     return estimates

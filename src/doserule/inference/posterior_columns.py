@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from doserule.core.errors import refusal
 from doserule.core.values import Numbers
-from doserule.inference.likelihood import is_followed_in_part
-from doserule.inference.model_access import exact_estimates, is_exact
+from doserule.inference.likelihood import Observations, is_followed_in_part
+from doserule.inference.model_access import exact_estimates, is_exact, model_of
 from doserule.language import tree
 from doserule.trial.course import Course
 from doserule.trial.doses import Doses
@@ -49,6 +50,25 @@ def model_tables(
     return tables
 
 
+def model_draws(program: tree.Program, doses: Doses, course: Course, name: str, count: int) -> Numbers:
+    """One variable's draws as (doses, count), to pair with supplied ones. Neighbours may correlate."""
+    from doserule.inference.chains import CHAINS
+    from doserule.inference.variable_draws import VariableDraws
+
+    with model_of(program, name) as model:
+        observations = Observations(program, name, doses, course)
+        counts = observations.counts(History.of_course(course, len(doses.labels), ["pending", model.events]))
+        steps = max(8, -(-count // CHAINS))
+        variable = VariableDraws(observations, counts, steps * CHAINS, steps, lambda: None)
+        variable.turn_to(0)
+        draws = variable.draws(steps)
+        if not variable.has_converged:
+            raise refusal(
+                f"the fit of `{name}` did not converge", advice="check the prior, or supply its draws"
+            )
+    return draws.take(np.arange(count) * draws.shape[1] // count, axis=1)
+
+
 class BatchFit:
     """For many trials: slower to start than `model_tables`, and far faster for each.
 
@@ -56,7 +76,11 @@ class BatchFit:
     """
 
     def __init__(
-        self, program: tree.Program, doses: Doses, nodes: Sequence[tree.Posterior], course: Course | None = None
+        self,
+        program: tree.Program,
+        doses: Doses,
+        nodes: Sequence[tree.Posterior],
+        course: Course | None = None,
     ) -> None:
         self._given = program, doses, nodes, course
         self._exact, sampled = _by_method(program, nodes, course)

@@ -1,4 +1,4 @@
-"""What the model of `tox` expects: its curve, the next cohort's DLTs, and whether the data surprise its prior."""
+"""What the model of `tox` expects: its curve, the next cohort's DLTs, and the data under its prior."""
 
 from collections.abc import Mapping
 
@@ -66,7 +66,12 @@ class Predictive:
 
 
 def predictive(
-    program: tree.Program, doses: Doses, history: History, dose: Counts, size: int, course: Course | None = None
+    program: tree.Program,
+    doses: Doses,
+    history: History,
+    dose: Counts,
+    size: int,
+    course: Course | None = None,
 ) -> Numbers:
     """One call of a `Predictive`."""
     return Predictive(program, doses, course)(history, dose, size)
@@ -94,17 +99,19 @@ def prior_conflict(program: tree.Program, doses: Doses, course: Course) -> list[
     side, index = np.unravel_index((tails / limits).argmin(), tails.shape)
     if tails[side, index] >= limits[index]:
         return []
-    where = f"at {doses.named(tried[index - 1])}" if index else "in all"
+    where, patients = "in all", n.sum()
+    if index:
+        where, patients = f"at {doses.named(tried[index - 1])}", n[tried[index - 1]]
     message = (
-        f"the data conflict with the prior: {seen[index]} of {np.append(n.sum(), n[tried])[index]} patients had "
-        f"a DLT {where}, and the prior gave so {('few', 'many')[side]} a probability under {show(_SURPRISING)}"
+        f"the data conflict with the prior: {seen[index]} of {patients} patients had a DLT {where}, "
+        f"and the prior gave so {('few', 'many')[side]} a probability under {show(_SURPRISING)}"
     )
     advice = "check the prior and the data; a wider prior, or a mixture with one, gives way to data sooner"
     return [Finding("prior-conflict", message, program.source.place(model.span), advice)]
 
 
 def _tails(observations: Observations, tried: Values, n: Values, seen: Values, count: int) -> Numbers:
-    """The prior's probability of at most the DLTs that were seen, and of at least those: in all, then by dose."""
+    """The probability of at most the DLTs that were seen, and of at least those: in all, then by dose."""
     model, rng = observations.model, np.random.default_rng(0)
     if isinstance(model, SampledModel):
         treatments = observations.treatments(tried)

@@ -37,7 +37,9 @@ class SampledBatch:
                 averages[name].append(node)
             else:
                 self._others.append(node)
-        self._variables = {name: _Variable(program, name, doses, own, course) for name, own in averages.items()}
+        self._variables = {
+            name: _Variable(program, name, doses, own, course) for name, own in averages.items()
+        }
 
     def __call__(self, history: History) -> dict[str, Numbers]:
         found: dict[str, Numbers] = {}
@@ -73,7 +75,12 @@ class _Variable:
     """One model's pools: one from before the trial, and one from the trial as it stands."""
 
     def __init__(
-        self, program: tree.Program, name: str, doses: Doses, averages: list[tree.Posterior], course: Course | None
+        self,
+        program: tree.Program,
+        name: str,
+        doses: Doses,
+        averages: list[tree.Posterior],
+        course: Course | None,
     ) -> None:
         self._program, self.averages = program, averages
         self.observations = Observations(program, name, doses, course)
@@ -139,7 +146,9 @@ class _Variable:
     def _integrands(self, draws: Numbers) -> Values:
         inputs, rows = {self.observations.name: draws}, [draws[:0]]
         for node, values in zip(
-            self.averages, _arguments(self._program, self.observations.doses, inputs, self.averages), strict=True
+            self.averages,
+            _arguments(self._program, self.observations.doses, inputs, self.averages),
+            strict=True,
         ):
             rows += [values, values * values] if node.statistic == "sd" else [values]
         return np.vstack(rows)

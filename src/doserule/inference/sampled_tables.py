@@ -49,7 +49,9 @@ def sampled_tables(
         for name in draws_read(nodes):
             observations = Observations(program, name, doses, course)
             effective = _EFFECTIVE * _MARGIN * effort
-            variables[name] = VariableDraws(observations, observations.counts(history), effective, most_steps, tick)
+            variables[name] = VariableDraws(
+                observations, observations.counts(history), effective, most_steps, tick
+            )
         for trial in range(len(history)):
             columns = {name: Column(values[:, trial], "data") for name, values in counted.items()}
             steps = 1
@@ -97,7 +99,10 @@ def _shortfall(node: tree.Posterior, table: Table) -> Numbers:
 
 
 def _with_doubts(
-    program: tree.Program, table: Table, nodes: Sequence[tree.Posterior], variables: Mapping[str, VariableDraws]
+    program: tree.Program,
+    table: Table,
+    nodes: Sequence[tree.Posterior],
+    variables: Mapping[str, VariableDraws],
 ) -> Table:
     findings, distrusted = list(table.findings), set(table.distrusted)
     advice = "check the prior and the data; if they are as intended, fit the model elsewhere and supply draws"
@@ -109,7 +114,7 @@ def _with_doubts(
         distrusted.update(node.column for node in nodes if name in draws_read([node]))
     inexact = [node.column for node in nodes if _shortfall(node, table).max() > 1]
     if inexact and not unsettled:
-        message = f"the Monte Carlo error of `{inexact[0]}` is still above {show(LARGEST_ERROR)}, and the budget of draws is spent"
+        message = f"the draws ran out while the error of `{inexact[0]}` was above {show(LARGEST_ERROR)}"
         findings.append(Finding("fit-not-converged", message, advice=advice))
     return table._replace(findings=tuple(findings), distrusted=frozenset(distrusted.union(inexact)))
 

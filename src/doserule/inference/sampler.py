@@ -78,8 +78,9 @@ class Sampler:
         return False
 
     def _warm_up(self) -> float:
-        """The longest autocorrelation time, in sweeps: a chain's mean over t of them has time / t of the variance."""
-        chains, states = self._chains, []
+        """Returns the longest autocorrelation time. A mean over t sweeps has time / t of the variance."""
+        chains = self._chains
+        states: list[Values] = []
         low, high = np.quantile(self._probes(), [0.05, 0.95], axis=1, keepdims=True)
         sums = np.zeros((len(low), CHAINS))
         for sweeps in range(1, _LONGEST_WARM_UP + 1):

@@ -1,6 +1,7 @@
 """One variable's posterior draws for each trial of a run, from any kind of model."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -33,7 +34,9 @@ def exact_model_draws(observations: Observations, counts: Values, count: int) ->
 class _Fit:
     """The draws so far, given some counts. They can be weighted to counts that add patients to those."""
 
-    def __init__(self, observations: Observations, counts: Values, effective: float, most: int, tick: Tick) -> None:
+    def __init__(
+        self, observations: Observations, counts: Values, effective: float, most: int, tick: Tick
+    ) -> None:
         self.counts, self._observations = counts, observations
         self._sampler = Sampler(observations, counts, tick)
         self.steps = min(most, math.ceil(effective * self._sampler.draws_per_effective / CHAINS))
@@ -62,9 +65,11 @@ class _Fit:
 class VariableDraws:
     """Trials that differ by a few patients, as the ways of pending ones do, share one fit."""
 
-    def __init__(self, observations: Observations, counts: Values, effective: float, most_steps: int, tick: Tick) -> None:
+    def __init__(
+        self, observations: Observations, counts: Values, effective: float, most_steps: int, tick: Tick
+    ) -> None:
         self._observations, self._counts = observations, counts
-        self._fit_of = lambda counts: _Fit(observations, counts, effective, most_steps, tick)
+        self._fit_of = partial(_Fit, observations, effective=effective, most=most_steps, tick=tick)
         self._steps = min(most_steps, math.ceil(effective / CHAINS))
         self._common: _Fit | None = None
         self._fit: _Fit | None = None

@@ -57,7 +57,9 @@ def _strata(given: Any) -> Any:
 
 def _each_group_once(strata: tuple[Lognormal, ...]) -> tuple[Lognormal, ...]:
     if strata[0].groups or not all(stratum.groups for stratum in strata[1:]):
-        raise fault("the first item is for all other groups, and each later one names its own: `groups = […]`")
+        raise fault(
+            "the first item is for all other groups, and each later one names its own: `groups = […]`"
+        )
     names = [name for stratum in strata for name in stratum.groups]
     keys = [name.lower() for name in names]
     for index, name in enumerate(names):

@@ -1,6 +1,6 @@
 """The built-in models. They register as a plug-in would."""
 
-from doserule.core.registry import Model, register
+from doserule.core.registry import Model, register, register_default
 from doserule.models.beta import Beta
 from doserule.models.blrm.model import Blrm
 from doserule.models.combination import Combination
@@ -8,5 +8,5 @@ from doserule.models.crm import Crm
 
 register(Model("blrm", Blrm))
 register(Model("beta", Beta))
-register(Model("combination", Combination))
-register(Model("crm", Crm))
+register_default(Model("combination", Combination))
+register_default(Model("crm", Crm))

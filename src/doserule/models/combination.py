@@ -107,7 +107,8 @@ class Combination(SampledModel):
             interaction.hierarchy.check_groups(part, groups)
 
     def _hierarchies(self) -> list[Hierarchy]:
-        return [part.hierarchy for part in (*self.curves.values(), *self.interaction)]
+        curves = [curve.hierarchy for curve in self.curves.values()]
+        return curves + [interaction.hierarchy for interaction in self.interaction]
 
     def _places(self, treatments: Treatments) -> Iterator[slice]:
         """Where each curve's normal numbers stand, and then each interaction's."""

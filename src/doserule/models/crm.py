@@ -59,7 +59,7 @@ class Crm(SampledModel):
 
     def probabilities(self, z: Values, treatments: Treatments) -> Values:
         log_guesses = np.log(self.skeleton)[treatments.dose, None].astype(z.dtype)
-        return np.exp(log_guesses * bounded_exp(self.sd * z))
+        return np.asarray(np.exp(log_guesses * bounded_exp(self.sd * z)))
 
     def wording(self) -> str:
         return (

@@ -157,8 +157,8 @@ def prior_draws(prior: Prior, z: Values) -> Values:
     """The parameters along the first axis, from `normal_count` numbers there."""
     draws = prior[0].draws(z)
     weights = [component.weight or 1.0 for component in prior if isinstance(component, Normal)]
-    for component, before in zip(prior[1:], accumulate(weights), strict=False):
-        draws = np.where(z[2] > normal_quantile(before), component.draws(z), draws)
+    for index, before in enumerate(accumulate(weights[:-1]), 1):
+        draws = np.where(z[2] > normal_quantile(before), prior[index].draws(z), draws)
     return draws
 
 
@@ -173,5 +173,7 @@ def prior_wording(prior: Prior) -> str:
         return f"normal, with {prior[0].wording()}"
     if len(prior) == 1:
         return f"bivariate normal, with {prior[0].wording()}"
-    parts = [f"weight {show(part.weight or 1)} with {part.wording()}" for part in prior if isinstance(part, Normal)]
+    parts = [
+        f"weight {show(part.weight or 1)} with {part.wording()}" for part in prior if isinstance(part, Normal)
+    ]
     return f"a mixture of bivariate normals: {'; '.join(parts)}"

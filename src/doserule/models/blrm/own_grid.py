@@ -8,9 +8,9 @@ import numpy as np
 from doserule.core.values import Numbers
 from doserule.models.blrm.density import Rows, Trial, best_log_likelihood, density
 from doserule.models.blrm.grids import SIDES, Grid, Spacing
-from doserule.models.priors import Normal
 from doserule.models.blrm.quadrature import Integral, Integrand
 from doserule.models.interface import Estimate
+from doserule.models.priors import Normal
 
 _ROWS, _COLUMNS = 80, 56
 _DEPTHS = (25.0, 48.0)

@@ -4,10 +4,10 @@ import numpy as np
 
 from doserule.core.values import Numbers
 from doserule.models.blrm.own_grid import OwnGrid
-from doserule.models.priors import Normal
 from doserule.models.blrm.quadrature import Below, Moment
 from doserule.models.blrm.shared_grid import LEVELS, shared_grid
 from doserule.models.interface import Estimate, Posterior
+from doserule.models.priors import Normal
 
 _MOMENT_ACCURACY = 5e-8
 _ROUNDING, _VARIANCE_ROUNDING = 2e-13, 4e-15

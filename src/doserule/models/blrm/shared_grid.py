@@ -12,9 +12,9 @@ import numpy as np
 from doserule.core.values import Numbers
 from doserule.models.blrm.density import Rows, best_log_likelihood, density, term_counts
 from doserule.models.blrm.grids import SIDES, Grid, Spacing
-from doserule.models.priors import Normal
 from doserule.models.blrm.quadrature import Integrand
 from doserule.models.interface import Estimate
+from doserule.models.priors import Normal
 
 _TILE_ROWS, _TILE_COLUMNS = 8, 8
 _GRID_NUMBERS = 12_000_000
