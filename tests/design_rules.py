@@ -59,3 +59,35 @@ decision mtd { eligible where n > 0; select highest dose; else none "too toxic" 
 """
 
 DESIGNS = {"blrm": BLRM, "boin": BOIN, "3+3": THREE_PLUS_THREE}
+
+TEN_DOSES = """\
+doses 5, 10, 20, 30, 45, 60, 80, 100, 130, 160 mg;
+model blrm(reference = 80, prior = normal(mean = [-1.1, 0], sd = [2, 1]));
+trial cohorts(start = 5, size = 3, max_patients = 30, result = mtd);
+define target   = P(0.16 <= tox < 0.33);
+define overdose = P(tox >= 0.33);
+admissible where overdose <= 0.25;
+decision next_dose {
+  admissible where dose <= 2 * dose at current;
+  select highest dose;
+  stop when n >= 9 and target >= 0.5 "the MTD is well estimated";
+  else none "all doses are too toxic";
+}
+decision mtd { eligible where n >= 3; select highest target; ties lowest dose; else none "no MTD" }
+"""
+
+WHOLE_BOIN = """\
+doses 10, 20, 40, 60 mg;
+model beta(a = 1, b = 1);
+trial cohorts(start = 10, size = 3, max_patients = 18);
+define overdose = P(tox > 0.3);
+define seen = (dlt / n) at current;
+define step = if seen <= 0.236 then 1 else if seen >= 0.359 then -1 else 0;
+admissible where not at_or_above(n >= 3 and overdose > 0.95);
+decision next_dose {
+  admissible where level <= greatest(1, level at current + step);
+  select highest dose;
+  else none "too toxic";
+}
+decision mtd { eligible where n >= 3 and dlt <= 0.3 * n; select highest dose; else none "no MTD" }
+"""

@@ -11,7 +11,9 @@ _HOMES = {
     **dict.fromkeys(("Rule", "load", "parse"), "rule"),
     **dict.fromkeys(("load_trace", "verify"), "audit"),
     **dict.fromkeys(("compare", "run_tests"), "authoring"),
-    **dict.fromkeys(("paths", "simulate"), "simulation"),
+    "paths": "simulation.decision_paths",
+    "simulate": "simulation.operating_characteristics",
+    "step_table": "simulation.step_table",
     "Trace": "records.trace",
     "format_rule": "language.formatter",
     **dict.fromkeys(("report", "word_report"), "render.report"),
@@ -30,6 +32,7 @@ __all__ = [
     "report",
     "run_tests",
     "simulate",
+    "step_table",
     "verify",
     "word_report",
 ]
@@ -41,7 +44,9 @@ if TYPE_CHECKING:
     from doserule.records.trace import Trace
     from doserule.render.report import report, word_report
     from doserule.rule import Rule, load, parse
-    from doserule.simulation import paths, simulate
+    from doserule.simulation.decision_paths import paths
+    from doserule.simulation.operating_characteristics import simulate
+    from doserule.simulation.step_table import step_table
 else:
 
     def __getattr__(name: str) -> object:

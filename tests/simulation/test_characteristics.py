@@ -4,17 +4,29 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from design_rules import TEN_DOSES
 from helpers import command
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from simulated import DESIGNS, DOSES, SCENARIOS, TRIED, UP, every_trial, exact, expectations, step_by_run
+from simulated import (
+    DESIGNS,
+    DOSES,
+    GRADES,
+    SCENARIOS,
+    TRIED,
+    UP,
+    Treated,
+    every_trial,
+    exact,
+    expectations,
+    step_by_run,
+)
 
 import doserule
-from doserule.evidence import read_scenarios
-from doserule.simulation import simulate
-from doserule.simulation.design import Design
-from doserule.simulation.stages import stages
+from doserule import simulate
+from doserule.core.alert_codes import ALERTS
+from doserule.simulation import budget
 
 KNOWN = json.loads(Path(__file__).with_name("known.json").read_text())
 NO_DLT = {"scenario": ["none"], "10": [0], "20": [0], "40": [0]}
@@ -61,33 +73,98 @@ def test_exact_figures_are_those_of_every_trial_taken_through_run(name, truth):
         assert one.share == approx(sums["none", one.label or ""])
     for one in found.sample_sizes:
         assert one.share == approx(sums["size", one.patients])
+    alerts = {code: share for code in ALERTS if (share := sums["alert", code]) > 1e-12}
+    assert {one.code: one.share for one in found.alerts if one.share > 1e-12} == approx(alerts)
     assert sum(stop.share for stop in found.stops) == approx(1)
     assert found.none == approx(sum(one.share for one in found.none_labels))
     assert (found.sample_size, found.dlts) == approx((sum(found.patients), sum(found.dlts_by_dose)))
 
 
-@pytest.mark.parametrize("name", [*DESIGNS, "full-protocol"])
+def test_other_outcomes_are_drawn_from_their_own_rows_of_the_scenario():
+    truths = {"dlt": [0.1, 0.2, 0.4], "g2": [0.3, 0.5, 0.6], "response": [0.2, 0.7, 0.5]}
+    labels, rule = ("10", "20", "40"), doserule.parse(GRADES)
+    by_dose = {name: dict(zip(labels, row, strict=True)) for name, row in truths.items()}
+    scenario = {"scenario": ["s"] * 3, "outcome": list(truths)}
+    scenario |= {dose: [row[dose] for row in by_dose.values()] for dose in labels}
+    text = GRADES.replace("max_patients = 4", "max_patients = 3")
+    trials = every_trial(doserule.parse(text), outcomes=("g2", "response"))
+    sums, [found] = expectations(trials, by_dose.pop("dlt"), **by_dose), exact(text, scenario).scenarios
+    assert found.selected == approx([sums["selected", dose] for dose in labels])
+    assert found.outcomes == {name: approx([sums[name, dose] for dose in labels]) for name in by_dose}
+
+    [sampled], [weighed] = (
+        simulate(rule, scenario, trials=40_000).scenarios,
+        exact(GRADES, scenario).scenarios,
+    )
+    assert sampled.selected == approx(weighed.selected, abs=0.01)
+    assert sampled.outcomes["response"] == approx(weighed.outcomes["response"], abs=0.02)
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_sampled_figures_lie_within_their_errors_of_the_exact_ones(name):
+    def figures(of):
+        headlines = [of.correct, of.overdose_selected, of.overdose_patients, of.early_stop, of.dlts]
+        return np.array([*of.selected, *of.patients, *headlines, *(alert.share for alert in of.alerts)])
+
+    sampled = simulate(doserule.parse(DESIGNS[name]), SCENARIOS, trials=20_000).scenarios
+    for found, weighed in zip(sampled, exact(DESIGNS[name]).scenarios, strict=True):
+        assert (abs(figures(found) - figures(weighed)) <= 4 * figures(found.standard_errors) + 2e-4).all()
+
+
+@pytest.mark.parametrize("name", [*DESIGNS, "ten doses"])
 def test_a_sampled_trial_replayed_through_run_gets_the_same_decisions(name):
-    rule = doserule.parse(DESIGNS[name]) if name in DESIGNS else doserule.load(name)
-    design = Design(rule)
-    labels = design.doses.labels
-    truth = {
-        "scenario": ["s"],
-        **{d: [p] for d, p in zip(labels, np.linspace(0.1, 0.5, len(labels)), strict=True)},
-    }
-    for seed in range(4):
-        cohorts, following = [], None
-        for stage in stages(design, read_scenarios(truth, design.doses), 1, seed):
-            if following:
-                dlts = int(design.layout.counts(stage.states, "dlt").sum())
-                cohorts.append((*following, dlts - sum(dlt for _, _, dlt in cohorts)))
-            following, result = step_by_run(rule, cohorts)
-            size = stage.steps.size.item()
-            assert following == ((labels[stage.steps.dose.item()], size) if size else None)
-        [found] = simulate(rule, truth, trials=1, seed=seed).scenarios
-        assert found.patients == [sum(n for at, n, _ in cohorts if at == dose) for dose in labels]
-        assert found.selected == [isinstance(result, tuple) and dose in result for dose in labels]
-        assert (found.none, found.undecided) == (isinstance(result, str), result is None)
+    rule = doserule.parse(DESIGNS.get(name, TEN_DOSES))
+    labels = rule.program.doses.labels
+    truth = {"scenario": ["s"]} | {dose: [0.1 + 0.4 * at / len(labels)] for at, dose in enumerate(labels)}
+    for seed in range(3):
+        found = simulate(rule, truth, trials=1, seed=seed, courses=True)
+        listed = found.tables()["courses"]
+        kinds = [kind == "yes" for kind in listed["backfill"]]
+        cohorts = list(map(Treated, listed["dose"], listed["n"], listed["dlt"], kinds))
+        for index, cohort in enumerate(cohorts):
+            if cohort.backfill:
+                assert cohort.dose == step_by_run(rule, cohorts[: index - 1]).backfill
+            else:
+                step = step_by_run(rule, cohorts[:index])
+                assert cohort.dose == step.dose and cohort.n in step.sizes
+        last, [figures] = step_by_run(rule, cohorts), found.scenarios
+        assert last.dose is None
+        assert figures.patients == [sum(one.n for one in cohorts if one.dose == dose) for dose in labels]
+        assert figures.selected == [isinstance(last.result, tuple) and dose in last.result for dose in labels]
+        assert (figures.none, figures.undecided) == (isinstance(last.result, str), last.result is None)
+
+
+def test_a_simulation_goes_on_from_the_trial_so_far():
+    rule, tox = doserule.parse(DESIGNS["up and down"]), {"10": 0.3, "20": 0.5, "40": 0.7}
+    sums = expectations(every_trial(rule, (Treated("10", 3, 0),)), tox, known=1)
+    found = exact(rule.text, data={"cohort": [1], "dose": [10], "n": [3], "dlt": [0]})
+    assert found.enrolled == 3
+    assert found.scenarios[1].selected == approx([sums["selected", dose] for dose in tox])
+    assert found.scenarios[1].patients == approx([sums["n", dose] for dose in tox])
+
+
+def test_pending_patients_turn_out_by_the_scenario():
+    def after(*outcomes, **method):
+        data = {"cohort": [1] * 3, "dose": [20] * 3, "dlt": list(outcomes)}
+        rule = doserule.parse(DESIGNS["up and down"])
+        return np.array(
+            simulate(rule, SCENARIOS, data=data, **method or {"exact": True}).scenarios[0].patients
+        )
+
+    mixed = (
+        0.64 * after("no", "no", "no") + 0.32 * after("no", "no", "yes") + 0.04 * after("no", "yes", "yes")
+    )
+    assert after("no", "pending", "pending") == approx(mixed)
+    assert after("no", "pending", "pending", trials=20_000) == approx(mixed, abs=0.04)
+
+
+def test_trials_are_the_same_however_many_are_followed_at_once(monkeypatch):
+    def sampled():
+        return simulate(doserule.parse(DESIGNS["backfill"]), SCENARIOS, trials=100, courses=True)
+
+    together = sampled()
+    monkeypatch.setattr(budget, "TRIALS_AT_ONCE", 70)
+    assert (sampled().scenarios, sampled().courses) == (together.scenarios, together.courses)
 
 
 def test_standard_errors_describe_how_sampled_figures_vary_around_the_exact_ones():
@@ -135,9 +212,13 @@ def test_an_unknown_size_makes_the_trial_undecided():
     assert "divides by zero at 20 mg" in found.undecided_examples[0].cause
 
 
-@pytest.mark.parametrize("max_patients", [3, 9])
-def test_an_undecided_next_dose_is_never_hidden_by_the_result(max_patients):
-    found = exact(trial(f"decision next_dose {{ select lowest n; else none }} {TRIED}", 3, max_patients))
+def test_a_full_trial_needs_no_next_dose():
+    found = exact(trial(f"decision next_dose {{ select lowest n; else none }} {TRIED}", 3, 3))
+    assert (stops(found.scenarios[0]), found.scenarios[0].selected) == ({"max_patients": 1}, [1, 0, 0])
+
+
+def test_an_undecided_next_dose_is_never_hidden_by_the_result():
+    found = exact(trial(f"decision next_dose {{ select lowest n; else none }} {TRIED}"))
     assert (found.scenarios[0].undecided, found.scenarios[0].selected) == (1, [0, 0, 0])
     assert "20 mg and 40 mg are tied" in found.undecided_examples[0].cause
 

@@ -12,7 +12,8 @@ from helpers import EXAMPLES, command
 from simulated import DESIGNS, SCENARIOS
 
 import doserule
-from doserule.simulation import simulate, tasks
+from doserule import simulate
+from doserule.simulation import tasks
 
 FILE = EXAMPLES / "scenarios.csv"
 
@@ -59,12 +60,13 @@ def test_a_dask_cluster_gives_the_same_result(alone):
 
 def test_a_worker_compiles_a_rule_once(monkeypatch):
     compiled = []
-    monkeypatch.setattr(tasks, "parse", lambda *rule: compiled.append(rule) or doserule.parse(*rule))
+    design = tasks.Recipe.design
+    monkeypatch.setattr(tasks.Recipe, "design", lambda self: compiled.append(self) or design(self))
     with ThreadPoolExecutor(1) as executor:
         simulate(
             doserule.parse(DESIGNS["up and down"], "once.rule"), SCENARIOS, exact=True, executor=executor
         )
-    assert len(compiled) == 1
+    assert len(compiled) == 2  # once here, and once in the worker
 
 
 def test_a_refusal_in_a_worker_reaches_the_user_with_its_place(tmp_path):
@@ -86,7 +88,18 @@ def test_progress_goes_to_standard_error(capsys):
 def test_no_worker_outlives_the_command(ctrl_c, tmp_path):
     text = doserule.load("full-protocol").text.replace("max_patients = 30", "max_patients = 60")
     (tmp_path / "long.rule").write_text(text)
-    arguments = ["simulate", "long.rule", "--scenarios", FILE, "--exact", "--jobs", "2", "--html", "a.html"]
+    arguments = [
+        "simulate",
+        "long.rule",
+        "--scenarios",
+        FILE,
+        "--trials",
+        "99000",
+        "--jobs",
+        "2",
+        "--html",
+        "a.html",
+    ]
     process = subprocess.Popen(
         [sys.executable, "-m", "doserule", *arguments],
         cwd=tmp_path,

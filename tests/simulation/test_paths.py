@@ -3,33 +3,40 @@ import json
 import pytest
 from helpers import command
 from pytest import approx
-from simulated import DESIGNS, DOSES, UP, every_trial, run_on, step_by_run
+from scipy.stats import betabinom
+from simulated import DESIGNS, DOSES, UP, Treated, every_trial, run_on, step_by_run
 
 import doserule
-from doserule.simulation import paths
+from doserule import paths
 
 SO_FAR = {"cohort": [1], "dose": [20], "n": [2], "dlt": [0]}
 
 
 def cohorts_of(path):
-    return tuple((cohort.dose, cohort.n, cohort.dlt) for cohort in path.cohorts)
+    return tuple(Treated(one.dose, one.n, one.dlt, one.kind == "backfill") for one in path.cohorts)
 
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_every_path_has_the_decision_and_the_probabilities_that_run_gives(name):
     rule = doserule.parse(DESIGNS[name])
     found = paths(rule, SO_FAR, cohorts=2)
-    assert max(len(path.cohorts) for path in found.paths) == 2
+    assert max(path.depth for path in found.paths) == 2
     for path in found.paths:
         cohorts = (("20", 2, 0), *cohorts_of(path))
-        following, result = step_by_run(rule, cohorts)
-        assert following == (path.size and (path.next_dose.doses[0], path.size))
+        step = step_by_run(rule, cohorts)
+        assert step.dose == (path.size and path.next_dose.doses[0])
+        assert (set(step.sizes), step.backfill, step.alerts) == (
+            set(path.sizes),
+            path.backfill,
+            set(path.alerts),
+        )
+        result = step.result
         assert (tuple(path.result.doses) if path.result else ()) == (
             result if isinstance(result, tuple) else ()
         )
         table = run_on(rule, cohorts).table
         assert path.n == [row.values["n"] for row in table]
-        assert list(path.values) == ["overdose", "target"] * (name == "model")
+        assert list(path.values) == (["overdose", "target"] if name == "model" else [])
         for column, values in path.values.items():
             assert values == approx([row.values[column] for row in table], abs=2e-6)
 
@@ -37,7 +44,7 @@ def test_every_path_has_the_decision_and_the_probabilities_that_run_gives(name):
 def test_enough_cohorts_from_the_start_list_every_possible_trial_in_order():
     rule = doserule.parse(DESIGNS["accelerated titration"])
     ended = [cohorts_of(path) for path in paths(rule, cohorts=50).paths if path.stop]
-    assert ended == [cohorts for cohorts, _ in every_trial(rule)]
+    assert ended == [trial.cohorts for trial in every_trial(rule)]
 
 
 def test_a_trial_that_is_already_full_has_no_further_cohort():
@@ -69,7 +76,7 @@ def test_the_table_never_rounds_a_probability_onto_its_cutoff(tmp_path):
         define overdose = P(tox >= 0.4999); admissible where overdose <= 0.25; {UP}""")
     (tmp_path / "d.csv").write_text("cohort,mg,n,dlt\n1,10,0,0\n")
     arguments = "paths", tmp_path / "a.rule", "--data", tmp_path / "d.csv", "--column", "dose=mg"
-    assert "0/1 at 10 mg stop [1] 10 mg 0.2501" in " ".join(command(*arguments).out.split())
+    assert "0/1 at 10 mg 50.0% stop [1] 0.2501" in " ".join(command(*arguments).out.split())
     assert json.loads(command(*arguments, "--json").out)["paths"][1]["values"]["overdose"][0] == approx(
         0.5001**2
     )
@@ -79,3 +86,48 @@ def test_a_trial_that_has_stopped_shows_no_empty_figures(tmp_path):
     (tmp_path / "d.csv").write_text("cohort,dose,n,dlt\n1,5,3,3\n")
     out = command("paths", "full-protocol", "--data", tmp_path / "d.csv").out
     assert "No further cohort follows" in out and "overdose" not in out
+
+
+BETA = f"{DOSES} model beta(a = 1, b = 2); trial cohorts(start = 10, size = 2, max_patients = 9);"
+STAY = "decision next_dose { select lowest dose; else none }"
+
+
+def test_a_branch_has_the_predictive_probability_of_its_dlts():
+    for path in paths(doserule.parse(BETA + STAY), cohorts=2).paths[1:]:
+        last, events = path.cohorts[-1], path.dlt[0] - path.cohorts[-1].dlt
+        others = path.n[0] - last.n - events
+        assert path.probability == approx(betabinom.pmf(last.dlt, last.n, 1 + events, 2 + others), abs=1e-6)
+
+
+def test_the_chance_of_backfill_patients_dlts_is_given_those_of_the_cohort_beside_them():
+    text = BETA.replace("9);", "9, backfill = extra, backfill_size = 1);") + STAY
+    found = paths(doserule.parse(text + STAY.replace("next_dose", "extra")), cohorts=1).paths[1:]
+    assert [path.probability for path in found if path.dlt[0] == 3] == approx([betabinom.pmf(3, 3, 1, 2)])
+    assert sum(path.probability for path in found) == approx(1)
+
+
+def test_without_a_model_no_chance_is_claimed():
+    assert {path.probability for path in paths(doserule.parse(DESIGNS["up and down"])).paths} == {None}
+
+
+def test_other_cohort_sizes_replace_the_rules_and_are_cut_to_fit():
+    found = paths(doserule.parse(BETA + STAY), cohorts=1, sizes=[12, 4.0]).paths
+    assert found[0].sizes == [4, 9]
+    assert [(path.n[0], path.dlt[0]) for path in found[1:]] == [(n, d) for n in (4, 9) for d in range(n + 1)]
+
+
+def test_each_way_of_the_pending_patients_begins_its_own_paths():
+    data = {"cohort": [1, 1], "dose": [10, 10], "dlt": ["no", "pending"]}
+    found = paths(doserule.parse(BETA + STAY), data, cohorts=1)
+    roots = [path for path in found.paths if path.depth == 0]
+    assert [(path.n[0], path.dlt[0], path.cohorts[0].kind) for path in roots] == [
+        (2, 0, "pending"),
+        (2, 1, "pending"),
+    ]
+    assert [path.probability for path in roots] == approx([0.75, 0.25])
+    assert "1/1 pending at 10 mg" in doserule.report(found)
+
+
+def test_an_added_dose_is_among_the_next_doses():
+    rule = doserule.parse(BETA.replace("40 mg", "40 mg or between") + UP)
+    assert paths(rule, cohorts=1, add_doses=[15]).paths[1].next_dose.doses == ["15"]

@@ -1,9 +1,14 @@
+import re
+
+import numpy as np
 import pytest
+from design_rules import TEN_DOSES, THREE_PLUS_THREE
 from helpers import EXAMPLES, command, underlined
 from simulated import DESIGNS, DOSES, SCENARIOS, TRIED, UP, exact
 
 import doserule
-from doserule.simulation import budget, paths, simulate
+from doserule import paths, simulate
+from doserule.simulation import budget
 
 TRIAL = f"{DOSES} trial cohorts(start = 10, size = 3, max_patients = 9);"
 SIZED = f"{TRIAL.replace('size = 3', 'size = size')} {UP} {TRIED}"
@@ -36,6 +41,12 @@ SAFE = f"admissible where overdose <= 0.25; {UP}"
             f"{SIZED} define size = 3 - sum(n);",
             "size",
             "is 0 for a cohort at 20 mg, after DLTs in 0/3 at 10 mg",
+        ),
+        (
+            f"{TRIAL} model eff = beta(a = 1, b = 1, events = response); define rate = mean(eff);"
+            "decision next_dose { select highest rate; ties lowest dose; else none }",
+            "mean(eff)",
+            "fitted to `response`",
         ),
         (f"{SIZED} define size = 2.5;", "size", "is 2.5 for a cohort at 10 mg"),
         (f"{SIZED} define size = n at current;", "size", "no trial can start"),
@@ -70,6 +81,15 @@ def test_a_size_that_no_trial_can_meet_does_no_harm():
         ({"trials": 10, "seed": -1}, "`seed`"),
         ({"trials": 10, "seed": None}, "`seed`"),
         ({"trials": 10, "executor": 4}, "Executor"),
+        ({"trials": float("nan")}, "whole number from 1"),
+        ({"trials": True}, "whole number from 1"),
+        ({"trials": 10, "bands": (16, 33)}, "between 0 and 1"),
+        ({"trials": 10, "bands": (0.3, 0.2)}, "between 0 and 1"),
+        ({"trials": 10, "bands": 0.3}, "two limits"),
+        ({"trials": 10, "random_scenarios": 5}, "either `scenarios`"),
+        ({"trials": 10, "sheet": "a"}, "--sheet says how to read data"),
+        ({"exact": True, "courses": True}, "no trials to list"),
+        ({"trials": budget.LISTED_TRIALS, "courses": True}, "can be listed"),
     ],
 )
 def test_bad_options_are_refused(options, words):
@@ -83,6 +103,7 @@ def test_bad_options_are_refused(options, words):
         ([], "--trials --exact is required"),
         (["--exact", "--seed", "1"], "no --seed"),
         (["--exact", "--jobs", "0"], "`jobs`"),
+        (["--exact", "--bands", "0.3"], "LOW,HIGH"),
         (["--trials", "5", "--trials", "6"], "twice"),
         (["--exact", "--html", EXAMPLES / "no such folder" / "a.html"], "cannot write"),
     ],
@@ -100,3 +121,27 @@ def test_an_exact_calculation_stops_at_its_limit_and_points_to_sampling(limit, m
     with pytest.raises(doserule.DoseRuleError, match=r"(?s)by patient \d of 7.*--trials"):
         simulate(rule, SCENARIOS, exact=True)
     assert simulate(rule, SCENARIOS, trials=1).trials == 1
+
+
+@pytest.mark.parametrize(("size", "max_patients"), [(3, 60), (1, 30)])
+def test_too_large_a_design_is_refused_from_its_growth(size, max_patients):
+    text = TEN_DOSES.replace("size = 3, max_patients = 30", f"size = {size}, max_patients = {max_patients}")
+    with pytest.raises(doserule.DoseRuleError, match=r"(?s)growing towards.*--trials") as refused:
+        exact(text, EXAMPLES / "scenarios.csv")
+    assert int(re.search(r"it has ([0-9,]+) states", str(refused.value))[1].replace(",", "")) < 40_000
+
+
+def test_a_design_that_stops_growing_is_not_refused_however_many_patients_it_allows():
+    text = THREE_PLUS_THREE.replace("max_patients = 36", "max_patients = 900")
+    text = text.replace("10, 20, 40, 60, 80, 120", ", ".join(map(str, range(10, 130, 10))))
+    assert doserule.simulate(doserule.parse(text), random_scenarios=1, exact=True).states > 20_000
+
+
+def test_a_rule_that_stops_every_trial_long_before_it_is_full_is_not_refused_for_its_growth():
+    text = TEN_DOSES.replace("max_patients = 30", "max_patients = 90")
+    text = text.replace("stop when", 'stop when sum(n) >= 33 "enough"; stop when')
+    assert exact(text, EXAMPLES / "scenarios.csv").states > 20_000
+
+
+def test_a_whole_number_may_be_written_with_a_point():
+    assert simulate(doserule.parse(DESIGNS["model"]), SCENARIOS, trials=20.0, seed=np.int64(2)).trials == 20

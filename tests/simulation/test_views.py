@@ -1,12 +1,20 @@
+import csv
+import io
 import json
 import re
-from xml.etree import ElementTree
 
+import docx
+import numpy as np
 import pytest
+from design_rules import WHOLE_BOIN
 from helpers import command
-from simulated import DESIGNS
+from simulated import DESIGNS, SCENARIOS, exact
 
 import doserule
+from doserule.records.characteristics import Characteristics
+from doserule.render.report import word_report
+from doserule.render.shapes import Box
+from doserule.render.simulation_charts import dose_chart
 
 HOSTILE = "<script>x</script>\x1b[2J"
 
@@ -44,11 +52,12 @@ def test_the_terminal_and_the_appendix_show_the_figures_of_the_json(name, simula
 
 def test_a_bar_is_as_long_as_its_share_and_its_band_is_written_beside_it(simulated):
     done, page = simulated(DESIGNS["model"], "--exact", "--json")
-    chart = ElementTree.fromstring(re.search(r"(?s)<svg viewBox.*?</svg>", page)[0])
-    selected = json.loads(done.out)["scenarios"][0]["selected"]
-    bars = [bar for bar in chart.iter("rect") if bar.get("x") == chart.find("rect").get("x")][:3]
-    assert [float(bar.get("width")) / 150 for bar in bars] == pytest.approx(selected, abs=1e-4)
-    assert {"underdose", "target", "overdose"} <= {text.text for text in chart.iter("text")}
+    [found] = Characteristics.model_validate_json(done.out).scenarios
+    chart = dose_chart(Characteristics.model_validate_json(done.out), found)
+    bars = [shape for shape in chart.shapes if isinstance(shape, Box)]
+    chosen = [bar.width for bar in bars if bar.x == bars[0].x]
+    assert np.array(chosen) / sum(chosen) == pytest.approx([*found.selected, found.none])
+    assert all(f">{band}</text>" in page for band in ("underdose", "target", "overdose"))
 
 
 def test_a_rare_undecided_trial_is_never_rounded_away(simulated):
@@ -78,3 +87,42 @@ def test_the_summary_accounts_for_every_trial_and_for_an_overdose_made_of_parts(
     assert re.search(r"underdose +excessive +unacceptable +another", done.out)
     shares = re.findall(r"([0-9.]+)%", re.search(r"(?m)^mild .*", done.out)[0])
     assert sum(map(float, shares)) == pytest.approx(100, abs=0.3)
+
+
+def test_an_alert_stands_in_the_summary_with_its_share(simulated):
+    done, page = simulated(DESIGNS["accelerated titration"], "--exact")
+    share = exact(DESIGNS["accelerated titration"]).scenarios[0].alerts[0].share
+    for view in (" ".join(done.out.split()), page):
+        assert f"Up to {share:.1%} of trials" in view and "above-toxic-dose" in view
+
+
+def test_the_courses_file_has_every_cohort_and_no_formula(simulated, tmp_path):
+    file = tmp_path / "courses.csv"
+    done, _ = simulated(DESIGNS["backfill"], "--trials", 50, "--json", "--courses", file, name="=1+1")
+    rows = list(csv.DictReader(file.read_text().splitlines()))
+    [found] = json.loads(done.out)["scenarios"]
+    assert {row["scenario"] for row in rows} == {"'=1+1"}
+    assert {row["backfill"] for row in rows} == {"yes", "no"}
+    assert sum(int(row["dlt"]) for row in rows) == pytest.approx(50 * found["dlts"])
+    assert "courses" not in json.loads(done.out)
+
+
+RESULTS = {
+    "one rule": lambda: exact(DESIGNS["model"]),
+    "side by side": lambda: doserule.simulate(
+        [doserule.parse(text, name) for name, text in DESIGNS.items()], SCENARIOS, trials=20, courses=True
+    ),
+    "random": lambda: exact(DESIGNS["model"], None, random_scenarios=3),
+    "paths": lambda: doserule.paths(doserule.parse(DESIGNS["backfill"])),
+    "table": lambda: doserule.step_table(doserule.parse(WHOLE_BOIN)),
+}
+
+
+@pytest.mark.parametrize("kind", RESULTS)
+def test_every_result_has_a_page_a_word_file_a_notebook_view_and_tidy_tables(kind):
+    found = RESULTS[kind]()
+    digest = getattr(found, "designs", [found])[-1].rule.meaning
+    assert digest in doserule.report(found) and digest in found._repr_html_()
+    assert docx.Document(io.BytesIO(word_report(found))).tables
+    lengths = [{len(column) for column in table.values()} for table in found.tables().values()]
+    assert all(len(own) == 1 for own in lengths) and max(lengths[0]) > 0

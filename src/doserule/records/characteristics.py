@@ -1,15 +1,20 @@
-"""What simulation gives: operating characteristics and decision paths. Lists by dose are in dose order."""
+"""What simulation gives: operating characteristics. Lists by dose are in dose order."""
 
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-from doserule.records.base import Record
+from pydantic import Field
+
+from doserule.records.base import Record, Result
 from doserule.records.curve import Band
-from doserule.records.decision import Outcome
 from doserule.records.trace import Finding, Plugin, RuleFile
-from doserule.trial.doses import Doses, Order
+from doserule.trial.doses import Order
 
 StopReason = Literal["none", "max_patients", "undecided", "unknown_size", "several_doses"]
 """Why a trial ends: `next_dose` gives none, is undecided or gives a set; the size is unknown; it is full."""
+HEADLINES = ("correct", "overdose_selected", "overdose_patients", "early_stop", "dlts", "sample_size")
+"""The figures by which designs are compared."""
+Tables = dict[str, dict[str, list[Any]]]
 
 
 class SourceFile(Record):
@@ -18,7 +23,14 @@ class SourceFile(Record):
     """Of the file's bytes. Objects passed in Python have none."""
 
 
-class Study(Record):
+class UndecidedExample(Record):
+    """A trial that ended undecided."""
+
+    data: str
+    cause: str
+
+
+class Study(Result):
     """The rule and the trial that a result is about."""
 
     format: Literal[1]
@@ -28,14 +40,18 @@ class Study(Record):
     doses: list[str]
     unit: str | None
     dose_order: Order
+    dose_names: list[str]
+    """With their units."""
     max_patients: int
     result: str
     """The decision that is a trial's result."""
+    data_file: SourceFile | None
+    """The trial so far, and any borrowed patients."""
+    enrolled: int
+    """The trial's own patients in that file."""
+    borrowed: int
     findings: list[Finding]
-
-    @property
-    def dose_list(self) -> Doses:
-        return Doses(tuple(self.doses), self.unit, self.dose_order)
+    undecided_examples: list[UndecidedExample]
 
 
 class NoneShare(Record):
@@ -58,9 +74,22 @@ class BandShare(Record):
     """The share of all patients, over all trials, who are treated in the band."""
 
 
+class AlertShare(Record):
+    code: str
+    share: float
+    """Of the trials that raise it at least once, in a decision that they act on."""
+    waived: bool
+
+
 class Figures(Record):
     """Shares of trials, and means per trial."""
 
+    correct: float
+    """The result has one of the `correct_doses` and no overdose, or has no dose where none is correct."""
+    overdose_selected: float
+    overdose_patients: float
+    early_stop: float
+    """The trial ends with no dose before it is full."""
     selected: list[float]
     """A result of several doses counts at each of them."""
     several: float
@@ -73,6 +102,10 @@ class Figures(Record):
     sample_size: float
     dlts: float
     bands: list[BandShare]
+    outcomes: dict[str, list[float]]
+    """The patients at each dose who have each outcome other than a DLT."""
+    alerts: list[AlertShare]
+    """Those that some trial raises, in any scenario."""
 
 
 class SizeShare(Record):
@@ -84,6 +117,9 @@ class Scenario(Figures):
     name: str
     tox: list[float]
     """The true DLT probabilities."""
+    true_outcomes: dict[str, list[float]]
+    correct_doses: list[str]
+    """Those in the target band; failing that, the most toxic that are no overdose."""
     true_bands: list[list[str]]
     """The bands in which each dose truly lies."""
     sample_sizes: list[SizeShare]
@@ -91,11 +127,24 @@ class Scenario(Figures):
     """None if the figures are exact, or rest on one trial."""
 
 
-class UndecidedExample(Record):
-    """A trial that ended undecided."""
+class Spread(Record):
+    """How one of `HEADLINES` varies among random scenarios."""
 
-    data: str
-    cause: str
+    figure: str
+    mean: float
+    low: float
+    """The 10th percentile."""
+    median: float
+    high: float
+    """The 90th percentile."""
+
+
+class RandomScenarios(Record):
+    count: int
+    seed: int
+    target: float
+    """In each scenario, a dose chosen at random is the nearest to this DLT probability."""
+    spreads: list[Spread]
 
 
 class Characteristics(Study):
@@ -104,41 +153,53 @@ class Characteristics(Study):
     """In each scenario."""
     seed: int | None
     states: int
-    """The distinct states of a trial on which the rule was run."""
-    scenario_file: SourceFile
+    """The states of a trial on which the rule was run."""
+    scenario_file: SourceFile | None
+    random_scenarios: RandomScenarios | None
     bands: list[Band]
+    overdose: Band
+    """The true DLT probabilities that count as an overdose."""
     scenarios: list[Scenario]
-    undecided_examples: list[UndecidedExample]
+    courses: dict[str, list[Any]] | None = Field(default=None, exclude=True, repr=False)
+    """If asked for: each sampled trial's cohorts, as columns."""
+
+    def tables(self) -> Tables:
+        """`summary` has a row for each scenario, and `doses` one for each scenario and dose."""
+        summary, doses, stops, alerts = [], [], [], []
+        for one in self.scenarios:
+            key = {"design": self.rule.name, "scenario": one.name}
+            summary.append(key | {name: getattr(one, name) for name in (*HEADLINES, "none", "undecided")})
+            stops += [key | dict(stop) for stop in one.stops]
+            alerts += [key | dict(alert) for alert in one.alerts]
+            for at, dose in enumerate(self.doses):
+                row = {"dose": dose, "tox": one.tox[at], "selected": one.selected[at]}
+                row |= {"patients": one.patients[at], "dlts": one.dlts_by_dose[at]}
+                doses.append(key | row)
+        found = {"summary": columns_of(summary), "doses": columns_of(doses), "stops": columns_of(stops)}
+        found["alerts"] = columns_of(alerts, ["design", "scenario", *AlertShare.model_fields])
+        return found | {"courses": self.courses} if self.courses else found
 
 
-class Cohort(Record):
-    dose: str
-    n: int
-    dlt: int
+class SideBySide(Result):
+    """Several rules, on the same scenarios and patients, judged by the same bands."""
+
+    designs: list[Characteristics]
+
+    def tables(self) -> Tables:
+        own = [design.tables() for design in self.designs]
+        return {name: _stacked([tables[name] for tables in own]) for name in own[0]}
 
 
-class Path(Record):
-    """Where the trial stands after some hypothetical cohorts."""
-
-    cohorts: list[Cohort]
-    n: list[int]
-    dlt: list[int]
-    values: dict[str, list[float]]
-    """The posterior quantities."""
-    next_dose: Outcome
-    """Before any patient, this is the trial's `start`."""
-    size: int | None
-    """Of the next cohort, if there is one."""
-    stop: StopReason | None
-    result: Outcome | None
-    """Where the trial ends."""
+def columns_of(rows: Sequence[Mapping[str, Any]], names: Sequence[str] = ()) -> dict[str, list[Any]]:
+    """`names` are those of a table that may have no rows."""
+    names = names or list(dict.fromkeys(name for row in rows for name in row))
+    return {name: [row.get(name) for row in rows] for name in names}
 
 
-class Paths(Study):
-    data_file: SourceFile | None
-    cohorts: int
-    cutoffs: dict[str, list[float]]
-    """The constants with which the rule compares each posterior quantity."""
-    paths: list[Path]
-    """The present state first. Each path is followed by those that continue it."""
-    undecided_examples: list[UndecidedExample]
+def _stacked(tables: Sequence[Mapping[str, list[Any]]]) -> dict[str, list[Any]]:
+    stacked: dict[str, list[Any]] = {name: [] for table in tables for name in table}
+    for table in tables:
+        blank = [None] * len(table.get("design", ()))
+        for name, column in stacked.items():
+            column += table.get(name, blank)
+    return stacked

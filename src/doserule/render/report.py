@@ -8,6 +8,8 @@ from doserule.render.document import Document
 # By name, so that showing one result does not load every other's code.
 _VIEWS = {
     "Characteristics": "simulation_view.characteristics_document",
+    "SideBySide": "simulation_view.characteristics_document",
+    "StepTable": "step_table_view.step_table_document",
     "Paths": "paths_view.paths_document",
 }
 

@@ -1,176 +1,190 @@
-"""Operating characteristics as tables and sentences, for the terminal and the appendix alike."""
+"""Operating characteristics, on a screen or as a protocol's appendix."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
+from doserule.core.alert_codes import ALERTS
 from doserule.core.numbers import show
 from doserule.core.words import counted, listed
-from doserule.records.characteristics import Characteristics, Figures, Scenario, StopReason, UndecidedExample
-from doserule.render.plain_text import paragraph, table
+from doserule.records.characteristics import HEADLINES, Characteristics, SideBySide
+from doserule.render import document as doc
+from doserule.render import study_view
+from doserule.render.scenario_view import scenario_blocks
+from doserule.render.simulation_charts import FIGURE_NAMES, headline_text, summary_chart
+from doserule.render.study_view import percent
+from doserule.render.terminal_writer import terminal_text
+
+Designs = Sequence[Characteristics]
 
 
-class Sheet(NamedTuple):
-    """A table whose first column names its rows."""
-
-    headings: list[str]
-    rows: list[list[str]]
+def designs_of(found: Characteristics | SideBySide) -> Designs:
+    return found.designs if isinstance(found, SideBySide) else [found]
 
 
-def screen(found: Characteristics) -> str:
-    blocks = [paragraph(found.rule.protocol)] if found.rule.protocol else []
-    blocks += [paragraph(method(found)), _plain(overview(found))]
-    blocks += map(paragraph, [*notes(found), *undecided_notes(found.undecided_examples)])
-    for scenario in found.scenarios:
-        blocks += [paragraph(f"Scenario: {scenario.name}"), _plain(by_dose(found, scenario))]
-        blocks += [_plain(by_band(found, scenario))] if found.bands else []
-        lines = [paragraph(sample_size(scenario))]
-        for sheet in endings(found, scenario):
-            lines.append(f"{sheet.headings[0]}:")
-            width = max(len(share) for _, share in sheet.rows)
-            lines += [
-                paragraph(what, f"  {share:>{width}}  ", " " * (width + 4)) for what, share in sheet.rows
-            ]
-        blocks.append("\n".join(lines))
-    return "\n\n".join(blocks)
+def screen(found: Characteristics | SideBySide) -> str:
+    designs = designs_of(found)
+    return terminal_text([*study_view.protocol_line(designs[0]), *_summary(designs), *_scenarios(designs)])
 
 
-def method(found: Characteristics) -> str:
-    subject = f"operating characteristics of {found.rule.name}"
-    if found.trials is None:
-        return f"Exact {subject}, over all {counted(found.states, 'state')} that a trial can reach."
-    errors = " Each scenario's tables have standard errors in brackets." if found.trials > 1 else ""
-    return (
-        f"Simulated {subject}: {counted(found.trials, 'trial')} in each scenario, seed {found.seed}.{errors}"
+def characteristics_document(found: Characteristics | SideBySide) -> doc.Document:
+    designs = designs_of(found)
+    first = designs[0]
+    blocks = [
+        doc.Section("Summary", [*_summary(designs), *study_view.findings_blocks(designs)]),
+        doc.Section("Method", [doc.Paragraph(text) for text in _method(designs)]),
+        *_scenarios(designs),
+        *map(study_view.design_section, designs),
+        study_view.provenance(designs, first.scenario_file, _options(first)),
+    ]
+    return study_view.study_document("Operating characteristics", designs, blocks)
+
+
+def _summary(designs: Designs) -> list[doc.Block]:
+    blocks: list[doc.Block] = [doc.Paragraph(_opening(designs))]
+    if designs[0].random_scenarios:
+        blocks.append(_spreads(designs))
+    elif len(designs) == 1:
+        blocks += [_selections(designs[0]), _headlines(designs)]
+    else:
+        blocks.append(_headlines(designs))
+    blocks += [summary_chart(designs), *(doc.Paragraph(note, quiet=True) for note in _notes(designs))]
+    for design in designs:
+        lead = f"{design.rule.name}: " if len(designs) > 1 else ""
+        warnings = [*study_view.undecided_notes(design.undecided_examples), *_alerts(design)]
+        blocks += [
+            doc.Callout(doc.prose(lead + text, [design.rule.name]), tone="caution") for text in warnings
+        ]
+    return blocks
+
+
+def _scenarios(designs: Designs) -> list[doc.Block]:
+    if designs[0].random_scenarios:
+        return []
+    return [
+        doc.Section(f"Scenario: {scenario.name}", scenario_blocks(designs, index), keep=True)
+        for index, scenario in enumerate(designs[0].scenarios)
+    ]
+
+
+def _opening(designs: Designs) -> str:
+    first = designs[0]
+    subject = f"operating characteristics of {listed([design.rule.name for design in designs])}"
+    if first.random_scenarios:
+        subject += f" in {counted(first.random_scenarios.count, 'random scenario')}"
+    if first.trials is None:
+        states = counted(sum(design.states for design in designs), "state")
+        return f"Exact {subject}, over all {states} that a trial can reach."
+    sentence = f"Simulated {subject}: {counted(first.trials, 'trial')} in each scenario, seed {first.seed}."
+    if len(designs) > 1:
+        sentence += " Every design treats the same simulated patients."
+    if first.trials > 1 and not first.random_scenarios:
+        sentence += " Each scenario's tables have standard errors in brackets."
+    return sentence
+
+
+def _notes(designs: Designs) -> Iterator[str]:
+    first = designs[0]
+    bands = listed([f"{band.name} {band.interval}" for band in first.bands])
+    yield f"A dose's band is that of its true DLT probability: {bands}."
+    is_band = any(band.name == "overdose" for band in first.bands)
+    yield (
+        "A correct dose is on target, or if none is, the most toxic that is no overdose"
+        f"{'' if is_band else ' ' + first.overdose.interval}. If all are overdoses, no dose is correct. "
+        "An early stop ends the trial with no dose before it is full."
     )
-
-
-def notes(found: Characteristics) -> Iterator[str]:
-    if found.bands:
-        bands = listed([f"{band.name} {band.interval}" for band in found.bands])
-        yield f"A dose's band is that of its true DLT probability: {bands}."
-    if any(scenario.several for scenario in found.scenarios):
+    if any(scenario.several for design in designs for scenario in design.scenarios):
         yield "A result of several doses counts at each of them, so the shares add up to more than 100%."
-
-
-def undecided_notes(examples: Sequence[UndecidedExample]) -> list[str]:
-    return [f"Some trials end undecided. With {one.data}, {one.cause}." for one in examples]
-
-
-def overview(found: Characteristics) -> Sheet:
-    has_gaps = bool(found.bands) and not all(bands for one in found.scenarios for bands in one.true_bands)
-
-    def row(one: Scenario) -> list[str]:
-        shares = [band.selected for band in one.bands] or [max(0.0, 1 - one.none - one.undecided)]
-        outside = (share for share, bands in zip(one.selected, one.true_bands, strict=True) if not bands)
-        shares += [sum(outside)] * has_gaps
-        cells = map(percent, (*shares, one.none, one.undecided))
-        return [one.name, *cells, f"{one.sample_size:.1f}"]
-
-    picks = [f"selects\n{band.name}" for band in found.bands] or ["selects\na dose"]
-    picks += ["selects\nanother"] * has_gaps
-    return Sheet(["scenario", *picks, "no\ndose", "undecided", "mean\nsize"], list(map(row, found.scenarios)))
-
-
-def by_dose(found: Characteristics, scenario: Scenario) -> Sheet:
-    rows = [
-        [found.dose_list.named(index), show(tox, 4), ", ".join(scenario.true_bands[index]), *cells]
-        for index, (tox, *cells) in enumerate(
-            zip(
-                scenario.tox,
-                _shares(scenario, lambda of: of.selected),
-                _means(scenario, lambda of: of.patients),
-                _means(scenario, lambda of: of.dlts_by_dose),
-                strict=True,
-            )
+    if first.data_file:
+        borrowed = f", and borrows from {first.borrowed} more" if first.borrowed else ""
+        yield (
+            f"Every trial starts with the {counted(first.enrolled, 'patient')} in {first.data_file.name}, "
+            f"who count in these figures{borrowed}."
         )
-    ]
-    others = _shares(scenario, lambda of: [of.none, of.undecided])
-    rows += [
-        [name, "", "", share, "", ""] for name, share in zip(("no dose", "undecided"), others, strict=True)
-    ]
-    rows.append(["all", "", "", "", *_means(scenario, lambda of: [of.sample_size, of.dlts])])
-    headings = ["dose", "true P(DLT)", "band", "selected", "patients", "DLTs"]
-    for row in () if found.bands else (headings, *rows):
-        del row[2]
-    return Sheet(headings, rows)
 
 
-def by_band(found: Characteristics, scenario: Scenario) -> Sheet:
-    rows = zip(
-        (f"{band.name} {band.interval}" for band in found.bands),
-        _shares(scenario, lambda of: [band.selected for band in of.bands]),
-        _shares(scenario, lambda of: [band.patients for band in of.bands]),
-        strict=True,
+def _alerts(design: Characteristics) -> Iterator[str]:
+    for index, alert in enumerate(design.scenarios[0].alerts):
+        worst = max(design.scenarios, key=lambda scenario: scenario.alerts[index].share)
+        kind = "waived alert" if alert.waived else "alert"
+        yield (
+            f"Up to {percent(worst.alerts[index].share)} of trials, in the scenario {worst.name}, "
+            f"raise the {kind} `{alert.code}`: {ALERTS[alert.code]}."
+        )
+
+
+def _selections(design: Characteristics) -> doc.Sheet:
+    """Accounts for every trial."""
+    has_gaps = not all(bands for scenario in design.scenarios for bands in scenario.true_bands)
+    headings, rows = [f"selects\n{band.name}" for band in design.bands], []
+    if has_gaps:
+        headings.append("selects\nanother")
+    for one in design.scenarios:
+        shares = [band.selected for band in one.bands]
+        if has_gaps:
+            shares.append(
+                sum(share for share, bands in zip(one.selected, one.true_bands, strict=True) if not bands)
+            )
+        rows.append([one.name, *map(percent, (*shares, one.none, one.undecided)), f"{one.sample_size:.1f}"])
+    return doc.Sheet(["scenario", *headings, "no\ndose", "undecided", "mean\nsize"], rows)
+
+
+def _headlines(designs: Designs) -> doc.Sheet:
+    rows = []
+    for scenarios in zip(*(design.scenarios for design in designs), strict=True):
+        cells = [[headline_text(name, getattr(one, name)) for name in HEADLINES] for one in scenarios]
+        if len(designs) == 1:
+            rows.append([scenarios[0].name, *cells[0]])
+        else:
+            rows.append([doc.Strong(scenarios[0].name), *[""] * len(HEADLINES)])
+            rows += [[f"  {design.rule.name}", *own] for design, own in zip(designs, cells, strict=True)]
+    return doc.Sheet(["scenario", *(FIGURE_NAMES[name] for name in HEADLINES)], rows)
+
+
+def _spreads(designs: Designs) -> doc.Sheet:
+    rows = []
+    for spreads in zip(
+        *(one.random_scenarios.spreads for one in designs if one.random_scenarios), strict=True
+    ):
+        name = spreads[0].figure
+        cells = [
+            [headline_text(name, value) for value in (one.mean, one.low, one.median, one.high)]
+            for one in spreads
+        ]
+        title = FIGURE_NAMES[name].replace("\n", " ")
+        if name == "undecided" and not any(one.mean for one in spreads):
+            continue
+        if len(designs) == 1:
+            rows.append([title, *cells[0]])
+        else:
+            rows.append([doc.Strong(title), "", "", "", ""])
+            rows += [[f"  {design.rule.name}", *own] for design, own in zip(designs, cells, strict=True)]
+    return doc.Sheet(["over the scenarios", "mean", "10th\npercentile", "median", "90th\npercentile"], rows)
+
+
+def _method(designs: Designs) -> Iterator[str]:
+    first = designs[0]
+    yield (
+        "A scenario fixes each dose's true probability of a DLT, and of any other outcome that a rule reads. "
+        "Patients and outcomes are independent, and every outcome is known before the next decision. "
+        "The decisions are those of the rule files printed below. Shares are of trials. "
+        "Patients, DLTs and size are means per trial."
     )
-    return Sheet(["true band", "selected", "patients"], list(map(list, rows)))
+    if first.random_scenarios:
+        yield (
+            "The scenarios are rising curves, drawn by the pseudo-uniform method of Clertant and O'Quigley "
+            f"(2017) around a target of {show(first.random_scenarios.target, 3)}."
+        )
+    if first.trials is None:
+        yield "Every possible trial is weighed by its probability, so there is no simulation error."
+    else:
+        yield (
+            "The trials are sampled, so each figure has a standard error; that of a share is in percentage "
+            "points. A simulated patient who has a DLT at one dose would have it at any more toxic dose."
+        )
 
 
-def endings(found: Characteristics, scenario: Scenario) -> list[Sheet]:
-    """Why trials stopped, and why they had no dose or several. What never happened is left out."""
-
-    def sheet(title: str, names: Sequence[str], pick: Callable[[Figures], list[float]]) -> Sheet:
-        rows = zip(names, _shares(scenario, pick), pick(scenario), strict=True)
-        return Sheet([title, "trials"], [[name, cell] for name, cell, share in rows if share])
-
-    stops = [stop_wording(one.reason, one.label, found.max_patients) for one in scenario.stops]
-    results = [f"no dose ({one.label})" if one.label else "no dose" for one in scenario.none_labels]
-    sheets = (
-        sheet("Why trials stopped", stops, lambda of: [one.share for one in of.stops]),
-        sheet(
-            "Results other than one dose",
-            [*results, "several doses", "undecided"],
-            lambda of: [*(one.share for one in of.none_labels), of.several, of.undecided],
-        ),
-    )
-    return [one for one in sheets if one.rows]
-
-
-def stop_wording(reason: StopReason, label: str | None, max_patients: int) -> str:
-    return {
-        "none": label or "no next dose",
-        "max_patients": f"the maximum of {counted(max_patients, 'patient')} was reached",
-        "undecided": "the next dose was undecided",
-        "unknown_size": "the next cohort's size was unknown",
-        "several_doses": "the rule gave several next doses",
-    }[reason]
-
-
-def sample_size(scenario: Scenario) -> str:
-    sizes = [one.patients for one in scenario.sample_sizes]
-    if len(sizes) == 1:
-        return f"Every trial has {counted(sizes[0], 'patient')}."
-    return (
-        f"A trial has from {min(sizes)} to {max(sizes)} patients, and {scenario.sample_size:.1f} on average."
-    )
-
-
-def percent(share: float) -> str:
-    """What is rare never reads as impossible, nor what is nearly sure as certain."""
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{share:.1%}"
-
-
-def _shares(scenario: Scenario, pick: Callable[[Figures], list[float]]) -> list[str]:
-    return _with_errors(scenario, pick, percent, lambda error: f"{100 * error:.2f}")
-
-
-def _means(scenario: Scenario, pick: Callable[[Figures], list[float]]) -> list[str]:
-    return _with_errors(scenario, pick, "{:.2f}".format, "{:.2f}".format)
-
-
-def _with_errors(
-    scenario: Scenario,
-    pick: Callable[[Figures], list[float]],
-    as_figure: Callable[[float], str],
-    as_error: Callable[[float], str],
-) -> list[str]:
-    cells = list(map(as_figure, pick(scenario)))
-    if scenario.standard_errors is None:
-        return cells
-    errors = pick(scenario.standard_errors)
-    return [f"{cell} ({as_error(error)})" for cell, error in zip(cells, errors, strict=True)]
-
-
-def _plain(sheet: Sheet) -> str:
-    return table(sheet.headings, list(zip(*sheet.rows, strict=True)))
+def _options(design: Characteristics) -> str:
+    options = f"--trials {design.trials} --seed {design.seed}" if design.trials else "--exact"
+    if random := design.random_scenarios:
+        seed = "" if design.trials else f" --seed {random.seed}"
+        return f"--random-scenarios {random.count} {options}{seed}"
+    return options

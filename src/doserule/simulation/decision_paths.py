@@ -1,109 +1,202 @@
 """`paths`: the rule's decision after every outcome of the next cohorts."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from doserule.core.errors import DoseRuleError, refusal
+from doserule.core.errors import refusal
 from doserule.core.limits import PATIENTS
-from doserule.core.values import Values
-from doserule.evidence import Evidence, gather
+from doserule.core.quantities import PROBABILITIES
+from doserule.core.values import Numbers, Values
+from doserule.inference.fitting import Predictive
 from doserule.language import tree
 from doserule.language.queries import thresholds, unaliased
-from doserule.records.characteristics import Cohort, Path, Paths, SourceFile
+from doserule.language.tree import NEXT_DOSE
+from doserule.records.paths import Path, PathCohort, Paths
 from doserule.rule import Rule
-from doserule.rule.recorder import outcome_record
+from doserule.rule.outcome_records import outcome_record
 from doserule.simulation import budget
 from doserule.simulation.design import Design
-from doserule.simulation.states import States
-from doserule.simulation.steps import GOES_ON, Steps, columns_of, steps_of, stop_reason
-from doserule.simulation.undecided_examples import Causes
-from doserule.trial.columns import COHORT_COLUMNS
+from doserule.simulation.eligibility import likely_outcomes, needs_only_data, simulated_decisions, trial_of
+from doserule.simulation.moves import Moves, after, every_move, trial_plans, ways_to_turn_out
+from doserule.simulation.opening import Opening
+from doserule.simulation.steps import ALERT_BITS, NO_BACKFILL, Steps, alerted, batches, joined, stop_reason
+from doserule.simulation.study import study_fields
+from doserule.simulation.trial_so_far import (
+    TrialSoFar,
+    program_of,
+    read_trial,
+    with_sizes,
+)
+from doserule.simulation.undecided_examples import UndecidedExamples
+from doserule.trial.course import Course
+from doserule.trial.history import History
 
 DEFAULT_COHORTS = 2
 
 
 def paths(
-    rule: Rule, data: Any = None, *, cohorts: int = DEFAULT_COHORTS, columns: Mapping[str, str] | None = None
+    rule: Rule,
+    data: Any = None,
+    *,
+    cohorts: int = DEFAULT_COHORTS,
+    sizes: Sequence[int] = (),
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
+    where: Mapping[str, Any] | None = None,
+    sheet: str | None = None,
+    add_doses: Sequence[float] = (),
 ) -> Paths:
-    """Each DLT count in the next `cohorts` cohorts, with the decision that follows it.
+    """Each outcome of the next `cohorts` cohorts, with the decision that follows it.
 
-    `data` is the trial so far, as `Rule.run` takes it. Without it, the paths begin with the first cohort.
+    `data` is the trial so far, read as by `Rule.run`. Without it, the paths begin with the first cohort.
+    `sizes` are cohort sizes to take in place of the rule's.
     """
-    cohorts, design = budget.whole_number("cohorts", cohorts, 1, PATIENTS), Design(rule)
-    if data is None and columns:
-        raise refusal("--column names a header, but there is no data", advice="give the file with --data")
-    evidence = Evidence(design.doses, {}) if data is None else _trial_so_far(design, data, columns)
-    states = design.layout.first(design.trial.max_patients, evidence.columns)
-    histories: list[list[Cohort]] = [[]]
-    rows: list[Path] = []
-    causes, unread = Causes(design), design.unread_probabilities()
-    for depth in range(cohorts + 1):
-        table = columns_of(design, states, unread)
-        steps = steps_of(design, states, table)
-        causes.note(states, steps)
-        values = {node.column: table[node.column] for node in (*design.posterior, *unread)}
-        rows += _rows(design, states, histories, values, steps)
-        outcomes = np.where(steps.stop == GOES_ON, steps.size + 1, 0)
-        if depth == cohorts or not outcomes.any():
-            break
-        if len(rows) + outcomes.sum() > budget.PATH_ROWS:
-            message = f"{cohorts} cohorts give more than the limit of {budget.PATH_ROWS:,} rows"
-            raise refusal(message, advice=f"use --cohorts {depth} or fewer; `simulate` covers whole trials")
-        before = np.repeat(np.arange(len(states)), outcomes)
-        dlts = np.concatenate([np.arange(count) for count in outcomes])
-        dose, size = steps.dose[before], steps.size[before]
-        states = design.layout.after_cohort(states[before], dose, size, dlts)
-        histories = [
-            [*histories[index], Cohort(dose=design.doses.labels[level], n=n, dlt=dlt)]
-            for index, level, n, dlt in np.column_stack([before, dose, size, dlts]).tolist()
+    program = with_sizes(program_of(rule, add_doses), sizes)
+    so_far = read_trial(program, data, {"columns": columns, "ignore": ignore, "where": where, "sheet": sheet})
+    return _Tree(program, so_far).grown(rule, budget.whole_number("cohorts", cohorts, 1, PATIENTS))
+
+
+def paths_from(rule: Rule, course: Course, *, cohorts: int = 1, add_doses: Sequence[float] = ()) -> Paths:
+    """The same from a trial that has been read."""
+    return _Tree(program_of(rule, add_doses), TrialSoFar(course)).grown(rule, cohorts)
+
+
+class _Branch(NamedTuple):
+    turns: tuple[int, ...]
+    """Which move it took at each depth. Paths are listed in this order."""
+    cohorts: list[PathCohort]
+    added: int = 0
+    probability: float | None = None
+
+
+class _Tree:
+    """The walk's moves, without merging equal states."""
+
+    def __init__(self, program: tree.Program, so_far: TrialSoFar) -> None:
+        outcomes = likely_outcomes(program).union(*(cohort.outcomes for cohort in so_far.course.cohorts))
+        decisions = simulated_decisions(program, outcomes)
+        bodies = [one.body for name, one in program.definitions.items() if name in PROBABILITIES]
+        shown = [
+            body
+            for body in bodies
+            if isinstance(body, tree.Posterior) and needs_only_data(program, [body], outcomes)
         ]
-    return Paths(
-        **design.study(evidence.findings),
-        data_file=next((SourceFile(name=one.name, sha256=one.sha256) for one in evidence.inputs), None),
-        cohorts=cohorts,
-        cutoffs=_cutoffs(design),
-        paths=sorted(rows, key=lambda row: [cohort.dlt for cohort in row.cohorts]),
-        undecided_examples=causes.examples,
-    )
+        self._design = Design(program, decisions, outcomes, so_far.course, shown)
+        self._trial, self._so_far = trial_of(program), so_far
+        self._outcomes = ["dlt", *self._design.outcomes]
+        self._predictive = None
+        if program.model and program.model.settings.can_fit and program.model.events == "dlt":
+            self._predictive = Predictive(program, self._design.doses, self._design.course)
 
-
-def _trial_so_far(design: Design, data: Any, columns: Mapping[str, str] | None) -> Evidence:
-    evidence = gather(design.rule.needs, data=data, columns=columns)
-    if not evidence.columns["n"].values.any():
-        return evidence._replace(columns={})
-    for name in COHORT_COLUMNS:
-        if name in design.uses and name not in evidence.columns:
-            message = (
-                f"`{name}` needs trial data with a `cohort` column, and {evidence.inputs[0].name} has none"
-            )
-            advice = "the order of cohorts is never guessed from the rows"
-            raise DoseRuleError(design.program.source.problem(design.uses[name].span, message, advice))
-    return evidence
-
-
-def _rows(
-    design: Design,
-    states: States,
-    histories: Sequence[list[Cohort]],
-    values: Mapping[str, Values],
-    steps: Steps,
-) -> Iterator[Path]:
-    labels = design.doses.labels
-    n, dlt = (design.layout.counts(states, name).tolist() for name in ("n", "dlt"))
-    for index, history in enumerate(histories):
-        stop = int(steps.stop[index])
-        yield Path(
-            cohorts=history,
-            n=n[index],
-            dlt=dlt[index],
-            values={name: column[:, index].tolist() for name, column in values.items()},
-            next_dose=outcome_record(design.next_dose, labels, steps.next_dose, index),
-            size=int(steps.size[index]) or None,
-            stop=None if stop == GOES_ON else stop_reason(stop),
-            result=None if stop == GOES_ON else outcome_record(design.result, labels, steps.result, index),
+    def grown(self, rule: Rule, cohorts: int) -> Paths:
+        design, undecided = self._design, UndecidedExamples(self._design)
+        history, branches = self._roots()
+        rows: dict[tuple[int, ...], Path] = {}
+        for depth in range(cohorts + 1):
+            steps, values = self._decided(history)
+            undecided.note(history, steps)
+            found = self._rows(history, branches, depth, steps, values)
+            rows |= zip((branch.turns for branch in branches), found, strict=True)
+            plans = trial_plans(self._trial, steps, history.enrolled())
+            if depth == cohorts or not len(plans.state):
+                break
+            if len(rows) + ways_to_turn_out(plans, len(self._outcomes)).sum() > budget.PATH_ROWS:
+                message = f"{cohorts} cohorts give more than the limit of {budget.PATH_ROWS:,} rows"
+                fewer = f"use --cohorts {depth} or fewer" if depth else "use a smaller --size"
+                raise refusal(message, advice=f"{fewer}; `simulate` covers whole trials")
+            moves = every_move(plans, len(self._outcomes))
+            branches = self._continued(branches, moves, self._probabilities(history, moves), pending=False)
+            history = after(history, moves)
+        return Paths(
+            **study_fields(rule, design, self._so_far, undecided.examples),
+            cohorts=cohorts,
+            cutoffs=_cutoffs(design),
+            paths=[rows[turns] for turns in sorted(rows)],
         )
+
+    def _roots(self) -> tuple[History, list[_Branch]]:
+        """The trial as it stands, or after each way in which its pending patients can turn out."""
+        course, root = self._so_far.course, _Branch((), [])
+        opening = Opening(self._design, course, self._trial.max_patients)
+        if not course.pending:
+            return opening.state, [root]
+        ways = every_move(opening.pending_plan(), len(self._outcomes))
+        # Under a `window`, the time that a pending patient has had without a DLT would change their chance.
+        is_timed = any(cohort.followup for cohort in course.cohorts)
+        chances = None if is_timed else self._probabilities(opening.state, ways)
+        return opening.turned_out(ways)[0], self._continued([root], ways, chances, pending=True)
+
+    def _decided(self, history: History) -> tuple[Steps, dict[str, Values]]:
+        parts = list(batches(self._design, history))
+        values = {
+            node.column: np.concatenate([batch.columns[node.column] for batch in parts], axis=1)
+            for node in self._design.posterior
+        }
+        return joined([alerted(self._design, batch) for batch in parts]), values
+
+    def _probabilities(self, history: History, moves: Moves) -> Numbers | None:
+        """Of each move's DLTs under the model: those of each group of patients, given the groups before."""
+        if self._predictive is None:
+            return None
+        before, chances = history[moves.plans.state], np.ones(len(moves.plans.state))
+        for doses, sizes, dlts in zip(moves.plans.dose, moves.plans.size, moves.events[0], strict=True):
+            for size in np.unique(sizes[sizes > 0]).tolist():
+                these = np.flatnonzero(sizes == size)
+                by_count = self._predictive(before[these], doses[these], size)
+                chances[these] *= by_count[dlts[these], np.arange(len(these))]
+            before = before.after_backfill(doses, {"n": sizes, "dlt": dlts})
+        return chances
+
+    def _continued(
+        self, branches: Sequence[_Branch], moves: Moves, chances: Numbers | None, pending: bool
+    ) -> list[_Branch]:
+        continued = []
+        for move, state in enumerate(moves.plans.state.tolist()):
+            added = [
+                PathCohort(
+                    dose=self._design.doses.labels[cohort.dose],
+                    n=cohort.n,
+                    dlt=cohort.dlt,
+                    outcomes=dict(cohort.outcomes),
+                    kind="pending" if pending else "backfill" if cohort.backfill else "cohort",
+                )
+                for cohort in moves.cohorts(move, self._outcomes)
+            ]
+            chance, before = None if chances is None else float(chances[move]), branches[state]
+            continued.append(_Branch((*before.turns, move), before.cohorts + added, len(added), chance))
+        return continued
+
+    def _rows(
+        self,
+        history: History,
+        branches: Sequence[_Branch],
+        depth: int,
+        steps: Steps,
+        values: Mapping[str, Values],
+    ) -> Iterator[Path]:
+        design, labels, ends = self._design, self._design.doses.labels, (~steps.goes_on).tolist()
+        next_dose, result = design.decisions[NEXT_DOSE], design.decisions[self._trial.result]
+        alerts = {code: bit for code, bit in ALERT_BITS.items() if code not in design.program.waivers}
+        for index, branch in enumerate(branches):
+            sizes, beside = sorted(set(steps.sizes[:, index].tolist()) - {0}), int(steps.backfill[index])
+            yield Path(
+                cohorts=branch.cohorts,
+                depth=depth,
+                added=branch.added,
+                probability=branch.probability,
+                n=history.counts("n")[index].tolist(),
+                dlt=history.counts("dlt")[index].tolist(),
+                values={name: column[:, index].tolist() for name, column in values.items()},
+                next_dose=outcome_record(next_dose, labels, steps.next_dose, index),
+                size=min(sizes, default=None),
+                sizes=sizes,
+                backfill=None if beside == NO_BACKFILL else labels[beside],
+                alerts=[code for code, bit in alerts.items() if steps.alerts[index] & bit],
+                stop=stop_reason(int(steps.stop[index])) if ends[index] else None,
+                result=outcome_record(result, labels, steps.result, index) if ends[index] else None,
+            )
 
 
 def _cutoffs(design: Design) -> dict[str, list[float]]:

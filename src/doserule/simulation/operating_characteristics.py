@@ -1,40 +1,73 @@
-"""`simulate`: a rule's operating characteristics in each scenario."""
+"""`simulate`: the operating characteristics of one rule, or of several side by side."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, overload
 
-from doserule.core.errors import DoseRuleError, refusal
+import numpy as np
+
+from doserule.core.errors import Place, printable, refusal
 from doserule.evidence import read_scenarios
-from doserule.language.bands import bands_of
+from doserule.language import tree
 from doserule.language.compiler import refuse_if_any
 from doserule.language.tree import NEXT_DOSE
-from doserule.records.characteristics import Characteristics, SourceFile
-from doserule.records.curve import Band
+from doserule.records.characteristics import (
+    HEADLINES,
+    Characteristics,
+    RandomScenarios,
+    Scenario,
+    SideBySide,
+    SourceFile,
+    Spread,
+)
 from doserule.rule import Rule
 from doserule.simulation import budget
+from doserule.simulation.courses import Courses
 from doserule.simulation.design import Design
-from doserule.simulation.stages import stages
-from doserule.simulation.tally import Tally
-from doserule.simulation.undecided_examples import Causes
+from doserule.simulation.eligibility import trial_of
+from doserule.simulation.random_scenarios import random_curves
+from doserule.simulation.same_doses import common_doses, on_doses_of
+from doserule.simulation.study import study_fields
+from doserule.simulation.tasks import Decider, Recipe
+from doserule.simulation.trial_so_far import TrialSoFar, program_of, read_trial
+from doserule.simulation.true_bands import Yardstick, band_record, yardstick
+from doserule.simulation.whole_trials import Setting, WholeTrials
+from doserule.trial.doses import Doses
 
 DEFAULT_SEED = 1
 
 
-def simulate(
-    rule: Rule,
-    scenarios: Any,
+@overload
+def simulate(rule: Rule, scenarios: Any = None, **options: Any) -> Characteristics: ...
+@overload
+def simulate(rule: Sequence[Rule], scenarios: Any = None, **options: Any) -> SideBySide: ...
+def simulate(  # type: ignore[misc]
+    rule: Rule | Sequence[Rule],
+    scenarios: Any = None,
     *,
+    random_scenarios: int | None = None,
     trials: int | None = None,
     seed: int = DEFAULT_SEED,
     exact: bool = False,
+    bands: Sequence[float] | None = None,
+    same_doses: bool = False,
+    courses: bool = False,
+    data: Any = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
+    where: Mapping[str, Any] | None = None,
+    sheet: str | None = None,
+    add_doses: Sequence[float] = (),
     executor: Executor | None = None,
     progress: bool = False,
-) -> Characteristics:
+) -> Characteristics | SideBySide:
     """Sample `trials` trials in each scenario, or with `exact`, weigh every trial that can happen.
 
+    `rule` may be a list: its rules then treat the same patients. `same_doses` gives them the first's doses.
     `scenarios` is a path, a mapping of columns or a frame: a name, then each dose's true DLT probability.
+    `bands` is the two limits of the target band. `courses` keeps the cohorts, in `tables()["courses"]`.
+    `data` is the trial so far and any borrowed patients, read as by `Rule.run`.
     `executor` spreads the work, and never changes the result. `progress` writes to standard error.
     """
     if bool(exact) == (trials is not None):
@@ -42,49 +75,126 @@ def simulate(
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise refusal(f"`executor` is a concurrent.futures.Executor, not {type(executor).__name__}")
     trials = None if exact else budget.whole_number("trials", trials, 1, budget.TRIALS)
-    used_seed = None if exact else budget.whole_number("seed", seed, 0, budget.SEED)
-    design = Design(rule)
-    _refuse_sets_of_next_doses(design)
-    truth, bands, causes = read_scenarios(scenarios, design.doses), bands_of(rule.program), Causes(design)
+    if trials or random_scenarios is not None:
+        seed = budget.whole_number("seed", seed, 0, budget.SEED)
 
-    tallies = [Tally(design, name, tox, bands) for name, tox in zip(truth.names, truth.tox, strict=True)]
-    states = 0
-    with _progress(design.trial.max_patients, progress) as report:
-        for stage in stages(design, truth, trials, used_seed, executor, report):
-            states += len(stage.states)
-            causes.note(stage.states, stage.steps)
-            if stage.patients == 0 and causes.examples:
-                advice = "the size is read before the first cohort too, when no dose is `current`"
-                message = f"no trial can start, since {causes.examples[0].cause}"
-                raise DoseRuleError(rule.program.source.problem(design.trial.sizes[0].span, message, advice))
-            for tally, weights in zip(tallies, stage.weights, strict=True):
-                tally.add(stage, weights)
+    is_list = isinstance(rule, list | tuple)
+    rules = _checked_rules(list(rule) if isinstance(rule, list | tuple) else [rule], same_doses)
+    programs = [program_of(one, add_doses) for one in rules]
+    doses, judge = common_doses(programs), yardstick(programs, bands)
+    setting, file = _setting(doses, scenarios, random_scenarios, judge, trials, seed)
+    _check_size(setting, len(rules), courses)
+
+    # Every rule is refused or accepted before any is simulated.
+    reading = {"columns": columns, "ignore": ignore, "where": where, "sheet": sheet}
+    starts = [read_trial(program, data, reading) for program in programs]
+    deciders = [
+        Decider(Recipe(one, tuple(add_doses), sorted(setting.truth), start.course), executor)
+        for one, start in zip(rules, starts, strict=True)
+    ]
+    for decider in deciders:
+        _refuse_sets_of_next_doses(decider.design)
+    designs = [
+        _characteristics(one, decider, start, setting, file, courses, progress)
+        for one, decider, start in zip(rules, deciders, starts, strict=True)
+    ]
+    return SideBySide(designs=designs) if is_list else designs[0]
+
+
+def _checked_rules(rules: list[Any], same_doses: bool) -> list[Rule]:
+    if not rules:
+        raise refusal("there is no rule to simulate")
+    for rule in rules:
+        trial_of(program_of(rule))
+    if same_doses:
+        rules = [rules[0], *(on_doses_of(rules[0], rule) for rule in rules[1:])]
+    names = [rule.name for rule in rules]
+    for name in (name for name in names if names.count(name) > 1):
+        advice = "each is known by its file's name, or in Python by the `name` given to `parse`"
+        raise refusal("two of the rules have this name", Place(name), advice)
+    return rules
+
+
+def _setting(
+    doses: Doses, scenarios: Any, random: int | None, judge: Yardstick, trials: int | None, seed: int
+) -> tuple[Setting, SourceFile | None]:
+    if (scenarios is None) == (random is None):
+        raise refusal("give either `scenarios`, or a number of `random_scenarios`")
+    if scenarios is None:
+        count = budget.whole_number("random_scenarios", random, 1, budget.RANDOM_SCENARIOS)
+        names = [f"random {number}" for number in range(1, count + 1)]
+        return Setting(
+            names, {"dlt": random_curves(doses, judge.target, count, seed)}, judge, trials, seed
+        ), None
+    given = read_scenarios(scenarios, doses)
+    setting = Setting(given.names, {**getattr(given, "outcomes", {}), "dlt": given.tox}, judge, trials, seed)
+    return setting, SourceFile(name=given.input.name, sha256=given.input.sha256)
+
+
+def _check_size(setting: Setting, rules: int, courses: bool) -> None:
+    if courses and not setting.trials:
+        raise refusal("an exact calculation samples no trials to list", advice="use --trials with --courses")
+    total = (setting.trials or 0) * len(setting.names) * rules
+    limit, job = (budget.LISTED_TRIALS, "listed") if courses else (budget.ALL_TRIALS, "sampled")
+    if total > limit:
+        message = f"that is {total:,} trials over all rules and scenarios, and at most {limit:,} can be {job}"
+        raise refusal(message, advice="use fewer --trials")
+
+
+def _characteristics(
+    rule: Rule,
+    decider: Decider,
+    so_far: TrialSoFar,
+    setting: Setting,
+    file: SourceFile | None,
+    keep_courses: bool,
+    progress: bool,
+) -> Characteristics:
+    design, judge = decider.design, setting.yardstick
+    courses = Courses(design, so_far.course) if keep_courses else None
+    with _progress(rule.name, trial_of(design.program), progress) as report:
+        whole = WholeTrials(decider, so_far.course, setting, report)
+        if setting.trials:
+            whole.sample(setting.trials, courses)
+        else:
+            whole.weigh()
+    scenarios = whole.tally.scenarios(setting.names)
     return Characteristics(
-        **design.study(),
-        method="exact" if exact else "sampled",
-        trials=trials,
-        seed=used_seed,
-        states=states,
-        scenario_file=SourceFile(name=truth.input.name, sha256=truth.input.sha256),
-        bands=[
-            Band(name=name, interval=" or ".join(map(str, region)), limits=[part[:2] for part in region])
-            for name, region in bands.items()
-        ],
-        scenarios=[tally.scenario(trials) for tally in tallies],
-        undecided_examples=causes.examples,
+        **study_fields(rule, design, so_far, whole.undecided.examples),
+        method="sampled" if setting.trials else "exact",
+        trials=setting.trials,
+        seed=setting.seed if setting.trials else None,
+        states=whole.states,
+        scenario_file=file,
+        random_scenarios=None if file else _over_scenarios(scenarios, setting),
+        bands=[band_record(name, region) for name, region in judge.bands.items()],
+        overdose=band_record("overdose", judge.overdose),
+        scenarios=scenarios,
+        courses=courses.columns(rule.name, setting.names) if courses else None,
     )
+
+
+def _over_scenarios(scenarios: Sequence[Scenario], setting: Setting) -> RandomScenarios:
+    spreads = []
+    for figure in (*HEADLINES, "undecided"):
+        values = np.array([getattr(scenario, figure) for scenario in scenarios])
+        low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
+        spreads.append(Spread(figure=figure, mean=values.mean(), low=low, median=median, high=high))
+    target = setting.yardstick.target
+    return RandomScenarios(count=len(scenarios), seed=setting.seed, target=target, spreads=spreads)
 
 
 def _refuse_sets_of_next_doses(design: Design) -> None:
     """Refused whether or not a sampled trial meets a set, so that no seed is luckier than another."""
     message = f"cannot simulate `all` in `{NEXT_DOSE}`: it can give a set of doses, and a cohort gets one"
     advice = "say which, as in `select highest dose` or `ties lowest dose`"
-    steps = [step for branch in design.next_dose.branches for step in branch.steps if step.selector is None]
+    branches = design.decisions[NEXT_DOSE].branches
+    steps = [step for branch in branches for step in branch.steps if step.selector is None]
     refuse_if_any([design.program.source.problem(step.span, message, advice) for step in steps])
 
 
 @contextmanager
-def _progress(max_patients: int, shown: bool) -> Iterator[Callable[[int, int], object]]:
+def _progress(name: str, trial: tree.Trial, shown: bool) -> Iterator[Callable[[int, int], object]]:
     if not shown:
         yield lambda patients, states: None
         return
@@ -93,7 +203,8 @@ def _progress(max_patients: int, shown: bool) -> Iterator[Callable[[int, int], o
     with tqdm(bar_format="{desc}: {n:,} states [{elapsed}]", desc="simulating", leave=False) as bar:
 
         def report(patients: int, states: int) -> None:
-            bar.set_description_str(f"at patient {patients} of {max_patients}", refresh=False)
+            place = f"{printable(name)}, at patient {patients} of {trial.max_patients}"
+            bar.set_description_str(place, refresh=False)
             bar.update(states)
 
         yield report

@@ -1,96 +1,112 @@
-"""All trials of all scenarios, advanced together.
+"""All trials under way, advanced together.
 
 A stage holds the states with the same number of patients. Equal states can only meet there, so each is
 decided once, even where cohort sizes vary. Chance stays in this process, and only deciding is spread.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from doserule.evidence import Scenarios
-from doserule.simulation.budget import Budget
-from doserule.simulation.design import Design
-from doserule.simulation.outcome_weights import Chance, Weights
-from doserule.simulation.states import States, distinct
+from doserule.core.values import Numbers, Values
+from doserule.simulation.moves import Moves, Plans, after, outcomes_of
 from doserule.simulation.steps import Steps
-from doserule.simulation.tasks import decided
+from doserule.trial.history import History
+
+Load = TypeVar("Load")
 
 
-class Reached(NamedTuple):
-    states: States
-    weights: list[Weights]
-    """One for each scenario."""
+class Ended(NamedTuple):
+    """The trials that end in a stage: a scenario, a state, and a probability or a number of trials."""
+
+    scenario: Values
+    """In rising order."""
+    state: Values
+    weight: Numbers
+    alerted: Mapping[int, Numbers]
+    """For each alert's bit, the weight of those that raised it, by scenario."""
 
 
-class Stage(NamedTuple):
+class Traffic(Protocol[Load]):
+    """Which trials are followed: every one that can happen, or a sample. A load says where they stand."""
+
+    def start(self) -> Load:
+        """All the trials, in one state."""
+
+    def move(
+        self, load: Load, plans: Plans, outcomes: Sequence[str], patients: int
+    ) -> Iterator[tuple[Moves, Load]]:
+        """The moves that trials make, with their load, in parts that each add equally many patients."""
+
+    def settle(self, load: Load, steps: Steps) -> tuple[Load, Ended]:
+        """The load once it has taken in the alerts of its states, and the trials that end there."""
+
+    def merge(self, loads: Sequence[Load], states: Sequence[Values], count: int) -> Load:
+        """The load on `count` states, given the state that each move of each load leads to."""
+
+
+class Arrival(NamedTuple):
+    """Moves that left one stage for another."""
+
+    source: int
+    """The patients in the stage that they left."""
+    moves: Moves
+    states: Values
+    """Where each leads."""
+
+
+class Stage(NamedTuple, Generic[Load]):
     patients: int
-    states: States
-    weights: list[Weights]
-    steps: Steps
+    history: History
+    load: Load
+    arrivals: Sequence[Arrival]
 
 
-def stages(
-    design: Design,
-    scenarios: Scenarios,
-    trials: int | None,
-    seed: int | None,
-    executor: Executor | None = None,
-    report: Callable[[int, int], object] = lambda patients, states: None,
-) -> Iterator[Stage]:
-    """Exact without `trials` and `seed`. `report` hears of each batch of states that has been decided."""
-    chances = [Chance(name, tox, seed) for name, tox in zip(scenarios.names, scenarios.tox, strict=True)]
-    everything = Weights(np.zeros(1, np.int32), np.array([float(trials or 1)]))
-    waiting: dict[int, list[Reached]] = defaultdict(list)
-    waiting[0].append(Reached(design.layout.first(design.trial.max_patients), [everything] * len(chances)))
-    budget = Budget(design.trial.max_patients, exact=trials is None)
-    while waiting:
-        patients = min(waiting)
-        states, weights = _merged(waiting.pop(patients))
-        budget.decide(patients, len(states))
-        stage = Stage(patients, states, weights, decided(design, states, executor, partial(report, patients)))
-        yield stage
-        for size in np.unique(stage.steps.size[stage.steps.size > 0]).tolist():
-            reached = _treated(design, stage, size, chances, budget)
-            if len(reached.states):  # a probability may underflow to nothing
-                waiting[patients + size].append(reached)
+class _UnderWay(NamedTuple, Generic[Load]):
+    source: int
+    moves: Moves
+    reached: History
+    load: Load
 
 
-def _treated(design: Design, stage: Stage, size: int, chances: Sequence[Chance], budget: Budget) -> Reached:
-    """Where the trials go whose next cohort has this size."""
-    dose, divided = stage.steps.dose, []
-    for chance, (state, weight) in zip(chances, stage.weights, strict=True):
-        going, parts = stage.steps.size[state] == size, []
-        for part in chance.divide(Weights(state[going], weight[going]), dose, size):
-            budget.hold(stage.patients + size, pairs=len(part.state))
-            parts.append(part)
-        divided.append(_together(parts))
-    outcomes = np.sort(np.concatenate([weights.state for weights in divided]))
-    outcomes = outcomes[np.diff(outcomes, prepend=-1) > 0]
-    budget.hold(stage.patients + size, state_bytes=len(outcomes) * stage.states[0].nbytes)
-    before, dlts = np.divmod(outcomes, size + 1)
-    return Reached(
-        design.layout.after_cohort(stage.states[before], dose[before], size, dlts),
-        [Weights(np.searchsorted(outcomes, state).astype(np.int32), weight) for state, weight in divided],
-    )
+class Stages(Generic[Load]):
+    """An iterator, fewest patients first. Trials leave a stage only if `advance` is called for it."""
 
+    def __init__(self, traffic: Traffic[Load], start: History, load: Load) -> None:
+        """The states of `start` have equally many patients."""
+        self._traffic = traffic
+        self._first: Stage[Load] | None = Stage(int(start.enrolled()[0]), start, load, ())
+        self._waiting: dict[int, list[_UnderWay[Load]]] = defaultdict(list)
 
-def _merged(arrivals: Sequence[Reached]) -> Reached:
-    states, positions = distinct(np.concatenate([reached.states for reached in arrivals]))
-    places = np.split(positions, np.cumsum([len(reached.states) for reached in arrivals]))[:-1]
-    merged = []
-    for parts in zip(*(reached.weights for reached in arrivals), strict=True):
-        moved = _together(
-            [Weights(at[part.state], part.weight) for at, part in zip(places, parts, strict=True)]
-        )
-        state, same = np.unique(moved.state, return_inverse=True)
-        merged.append(Weights(state, np.bincount(same, moved.weight).astype(np.float64, copy=False)))
-    return Reached(states, merged)
+    def __iter__(self) -> "Stages[Load]":
+        return self
 
+    def __next__(self) -> Stage[Load]:
+        if self._first is not None:
+            first, self._first = self._first, None
+            return first
+        if not self._waiting:
+            raise StopIteration
+        patients = min(self._waiting)
+        parts = self._waiting.pop(patients)
+        history, positions = History.joined([part.reached for part in parts]).distinct()
+        states = np.split(positions, np.cumsum([len(part.reached) for part in parts])[:-1])
+        load = self._traffic.merge([part.load for part in parts], states, len(history))
+        arrivals = [Arrival(part.source, part.moves, at) for part, at in zip(parts, states, strict=True)]
+        return Stage(patients, history, load, arrivals)
 
-def _together(parts: Sequence[Weights]) -> Weights:
-    return Weights(*map(np.concatenate, zip(*parts, strict=True)))
+    @property
+    def moves_under_way(self) -> int:
+        return sum(len(part.reached) for parts in self._waiting.values() for part in parts)
+
+    def advance(self, stage: Stage[Load], plans: Plans) -> None:
+        if not len(plans.state):
+            return
+        outcomes = outcomes_of(stage.history)
+        for moves, load in self._traffic.move(stage.load, plans, outcomes, stage.patients):
+            if len(moves.plans.state):
+                patients = stage.patients + int(moves.plans.size[:, 0].sum())
+                reached = after(stage.history, moves)
+                self._waiting[patients].append(_UnderWay(stage.patients, moves, reached, load))

@@ -1,28 +1,32 @@
-"""What a trial does in each of many states: treat another cohort, or end with a result."""
+"""What a rule decides in each of many states, and what its trial then does: treat more patients, or end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from doserule.core.alert_codes import ALERTS
 from doserule.core.errors import DoseRuleError
-from doserule.core.numbers import compare, show
-from doserule.core.values import TRUE, Flags, Numbers, Values
-from doserule.engine.evaluator import count, position
-from doserule.engine.selection import NO_LABEL, Outcomes, decide, evaluators
-from doserule.inference.fitting import from_model
-from doserule.language import tree
-from doserule.language.tree import NEXT_DOSE, quote
+from doserule.core.numbers import show
+from doserule.core.values import Flags, Values, flagged
+from doserule.core.words import listed
+from doserule.engine.evaluator import Evaluator, count, position
+from doserule.engine.selection import Decided, Outcomes, decide, empty_outcomes, evaluators
+from doserule.language.tree import NEXT_DOSE, Trial, quote
 from doserule.records.characteristics import StopReason
+from doserule.rule import conduct
+from doserule.rule.conduct import GOES_ON, UNDECIDED, enrolment, overruled
 from doserule.simulation.design import Design
-from doserule.simulation.states import States, distinct
+from doserule.trial.doses import Doses
+from doserule.trial.history import History
 
-GOES_ON, FULL, UNDECIDED, UNKNOWN_SIZE, SEVERAL_DOSES = range(-1, -6, -1)
+NO_BACKFILL = -1
+ALERT_BITS = {code: 1 << place for place, code in enumerate(ALERTS)}
 _REASONS: dict[int, StopReason] = {
-    FULL: "max_patients",
-    UNDECIDED: "undecided",
-    UNKNOWN_SIZE: "unknown_size",
-    SEVERAL_DOSES: "several_doses",
+    conduct.FULL: "max_patients",
+    conduct.UNDECIDED: "undecided",
+    conduct.UNKNOWN_SIZE: "unknown_size",
+    conduct.SEVERAL_DOSES: "several_doses",
 }
 
 
@@ -30,92 +34,128 @@ class Steps(NamedTuple):
     """The last axis of each array is the state."""
 
     next_dose: Outcomes
-    size: Values
-    """Of the next cohort; 0 where the trial ends."""
-    stop: Values
-    """An index into the labels of `next_dose`, or one of the codes above."""
     result: Outcomes
     """The trial's result, if it ends here."""
+    stop: Values
+    """An index into the labels of `next_dose`, or a code of `rule.conduct`."""
+    sizes: Values
+    """(sizes, states): those that the next cohort may have, or 0 where the trial ends."""
+    backfill: Values
+    """The dose of the patients beside that cohort."""
+    alerts: Values
+    """Those of the decisions that the trial acts on: the sum of their `ALERT_BITS`."""
 
     @property
     def dose(self) -> Values:
         return position(self.next_dose.selected)
+
+    @property
+    def goes_on(self) -> Flags:
+        return np.asarray(self.stop == GOES_ON)
+
+
+class Batch(NamedTuple):
+    """Some states, with all that the rule made of them."""
+
+    history: History
+    columns: Mapping[str, Values]
+    evaluate: Evaluator
+    decided: Mapping[str, Decided]
+    steps: Steps | None
+    """None unless the rule steers a trial."""
+    others: Sequence["Batch"] = ()
+    """What other rules make of the same states."""
+    patients: int = 0
+    first: int = 0
+    """Where these stand among the states with as many patients."""
 
 
 def stop_reason(stop: int) -> StopReason:
     return _REASONS.get(stop, "none")
 
 
-def columns_of(design: Design, states: States, more: Sequence[tree.Posterior] = ()) -> dict[str, Values]:
-    """Everything that the rule reads. States with the same patients and DLTs share one fit."""
-    layout, nodes = design.layout, [*design.posterior, *more]
-    columns = layout.columns(states)
-    if nodes:
-        data_sets, positions = distinct(layout.data_sets(states))
-        n, dlt = (layout.counts(data_sets, name).T.astype(np.float64) for name in ("n", "dlt"))
-        fits = from_model(design.program, design.doses, n, dlt, nodes, shared_grid=True)
-        columns |= {name: value.take(positions, axis=1) for name, (value, _) in fits.items()}
-    return columns
-
-
-def steps_of(design: Design, states: States, columns: dict[str, Values] | None = None) -> Steps:
-    columns, parts = columns or columns_of(design, states), []
+def batches(design: Design, history: History) -> Iterator[Batch]:
+    """The states in parts that are quick to decide."""
+    columns = design.columns(history)
     for part, evaluate in evaluators(design.program, design.doses, columns):
+        own = {name: values[:, part] for name, values in columns.items()}
         decided = decide(design.program.decisions, evaluate, part.stop - part.start)
-        next_dose, result = (decided[name].outcomes for name in (NEXT_DOSE, design.result.name))
-        parts.append(_steps(design, states[part], next_dose, evaluate(design.trial.sizes[0]), result))
-    return joined(parts)
+        batch = Batch(history[part], own, evaluate, decided, None, first=part.start)
+        yield batch._replace(steps=_steps(design, design.trial, batch)) if design.trial else batch
+
+
+def steps_of(design: Design, history: History) -> Steps:
+    """With their alerts."""
+    return joined([alerted(design, batch) for batch in batches(design, history)])
 
 
 def joined(parts: Sequence[Steps]) -> Steps:
-    def outcomes(pieces: Sequence[Outcomes]) -> Outcomes:
-        return Outcomes(*(np.concatenate(field, axis=-1) for field in zip(*pieces, strict=True)))
+    def together(pieces: Sequence[Values]) -> Values:
+        return np.concatenate(pieces, axis=-1)
 
-    next_dose, size, stop, result = zip(*parts, strict=True)
-    return Steps(outcomes(next_dose), np.concatenate(size), np.concatenate(stop), outcomes(result))
-
-
-def _steps(design: Design, states: States, next_dose: Outcomes, sizes: Numbers, result: Outcomes) -> Steps:
-    treated = design.layout.counts(states, "n").sum(axis=1, dtype=np.int64)
-    room, started = design.trial.max_patients - treated, treated > 0
-    next_dose = _overruled(next_dose, ~started, undecided=False)
-    next_dose.selected[design.trial.start] |= ~started
-
-    dose = position(next_dose.selected)
-    size = np.broadcast_to(sizes, next_dose.selected.shape)[dose, np.arange(len(dose))]
-    endings: list[tuple[Flags, Values | int]] = [
-        (next_dose.undecided, UNDECIDED),
-        (next_dose.label != NO_LABEL, next_dose.label),
-        (room <= 0, FULL),
-        (count(next_dose.selected) > 1, SEVERAL_DOSES),
-        (np.isnan(size), UNKNOWN_SIZE),
-    ]
-    stop = np.select([when for when, _ in endings], [code for _, code in endings], GOES_ON).astype(np.int16)
-    whole = np.round(size)
-    impossible = (stop == GOES_ON) & ((whole < 1) | (compare(size, "==", whole) != TRUE))
-    if impossible.any():
-        first = int(impossible.argmax())
-        raise _impossible_size(design, states[first], int(dose[first]), float(size[first]))
-    size = np.where(stop == GOES_ON, np.minimum(whole, room), 0).astype(np.int16)
-    return Steps(next_dose, size, stop, _overruled(result, stop <= UNDECIDED, undecided=True))
-
-
-def _overruled(outcomes: Outcomes, where: Flags, undecided: bool) -> Outcomes:
-    """The outcomes with neither a dose nor a label in some states."""
-    return Outcomes(
-        outcomes.selected & ~where,
-        np.where(where, undecided, outcomes.undecided),
-        np.where(where, np.int16(NO_LABEL), outcomes.label),
+    next_dose, result, *arrays = zip(*parts, strict=True)
+    return Steps(
+        Outcomes(*map(together, zip(*next_dose, strict=True))),
+        Outcomes(*map(together, zip(*result, strict=True))),
+        *map(together, arrays),
     )
 
 
-def _impossible_size(design: Design, state: Values, dose: int, size: float) -> DoseRuleError:
-    source, span = design.program.source, design.trial.sizes[0].span
+def described(doses: Doses, state: History) -> str:
+    """`DLTs in 0/3 at 10 mg and 1/3 at 20 mg`, for one state."""
+    n, dlt = state.counts("n")[0], state.counts("dlt")[0]
+    tried = [f"{dlt[dose]}/{n[dose]} at {doses.named(dose)}" for dose in flagged(n > 0)]
+    if not tried:
+        return "no patients"
+    level = int(state.counts("current")[0, 0]) if "current" in state.places else 0
+    last = f", the last cohort at {doses.named(level - 1)}" if level else ""
+    return f"DLTs in {listed(tried)}{last}"
+
+
+def _steps(design: Design, trial: Trial, batch: Batch) -> Steps:
+    outcomes = {name: decided.outcomes for name, decided in batch.decided.items()}
+    states, sizes = len(batch.history), [batch.evaluate(size) for size in trial.sizes]
+    plan = enrolment(trial, outcomes[NEXT_DOSE], sizes, batch.history.enrolled())
+    for index in flagged(plan.stop == conduct.IMPOSSIBLE_SIZE)[:1]:
+        raise _impossible_size(design, trial, batch.history[index : index + 1], plan, index)
+
+    backfill = np.full(states, NO_BACKFILL, np.int16)
+    if trial.backfill:
+        chosen = outcomes[trial.backfill].selected
+        has_room = batch.history.enrolled() + plan.sizes.min(axis=0) < trial.max_patients
+        backfill = np.where(
+            (plan.stop == GOES_ON) & (count(chosen) == 1) & has_room, position(chosen), backfill
+        )
+    result = outcomes.get(trial.result) or empty_outcomes(len(design.doses.labels), states)
+    result = overruled(result, plan.stop <= UNDECIDED, undecided=True)
+    return Steps(plan.next_dose, result, plan.stop, plan.sizes, backfill, np.zeros(states, np.uint16))
+
+
+def alerted(design: Design, batch: Batch) -> Steps:
+    """The steps with their alerts. An interim result treats nobody, nor does a next dose in a full trial."""
+    steps = batch.steps
+    assert design.trial is not None and steps is not None
+    acted_on = {NEXT_DOSE: steps.next_dose.selected & steps.goes_on}
+    if design.trial.backfill:
+        chosen = batch.decided[design.trial.backfill].outcomes.selected
+        acted_on[design.trial.backfill] = chosen & (steps.backfill != NO_BACKFILL)
+    final = steps.result.selected & ~steps.goes_on
+    acted_on[design.trial.result] = final | acted_on.get(design.trial.result, False)
+    for alert in design.alert_check.alerts(batch.evaluate, batch.columns, acted_on):
+        steps.alerts[alert.raised] |= ALERT_BITS[alert.code]
+    return steps
+
+
+def _impossible_size(
+    design: Design, trial: Trial, state: History, plan: conduct.Enrolment, index: int
+) -> DoseRuleError:
+    source, sizes = design.program.source, plan.planned[:, index]
+    which = int(((sizes < 1) | ~np.isclose(sizes, sizes.round(), rtol=1e-9)).argmax())
     message = (
-        f"`{quote(source, span)}` is {show(size, 15)} for a cohort at {design.doses.named(dose)}, "
-        f"after {design.layout.described(state)}"
+        f"`{quote(source, trial.sizes[which].span)}` is {show(sizes[which], 15)} for a cohort at "
+        f"{design.doses.named(int(plan.dose[index]))}, after {described(design.doses, state)}"
     )
     advice = (
         f"a cohort is a whole number of patients, 1 or more; to end the trial, let `{NEXT_DOSE}` give none"
     )
-    return DoseRuleError(source.problem(span, message, advice))
+    return DoseRuleError(source.problem(trial.sizes[which].span, message, advice))

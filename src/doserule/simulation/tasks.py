@@ -1,51 +1,69 @@
 """A stage's states, cut into tasks. The cuts depend only on the states, so no executor changes a result."""
 
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from doserule.rule import parse
+from doserule.rule import Rule
 from doserule.simulation.design import Design
-from doserule.simulation.states import States
+from doserule.simulation.eligibility import simulated_decisions
 from doserule.simulation.steps import Steps, joined, steps_of
+from doserule.simulation.trial_so_far import program_of
+from doserule.trial.course import Course
+from doserule.trial.history import History
 
-_DATA_SETS, _SEARCHED_DATA_SETS, _UNFITTED_DATA_SETS = 1_000, 16, 10_000
-"""In one task: enough to outweigh sending it, and few enough that Ctrl-C need not wait."""
-
-
-def decided(
-    design: Design, states: States, executor: Executor | None, report: Callable[[int], object]
-) -> Steps:
-    data = design.layout.data_sets(states)
-    starts = np.flatnonzero((data[1:] != data[:-1]).any(axis=1)) + 1
-    size = _task_size(design)
-    tasks, parts = np.split(states, starts[size - 1 :: size]), []
-    rule = design.rule.text, design.program.source.name
-    futures = [executor.submit(_in_worker, *rule, task) for task in tasks] if executor else []
-    results = (future.result() for future in futures) if executor else map(partial(steps_of, design), tasks)
-    try:
-        for steps in results:
-            parts.append(steps)
-            report(len(steps.stop))
-    finally:
-        for future in futures[len(parts) :]:
-            future.cancel()
-    return joined(parts)
+_TASK_COST = 11_000
+"""Data sets times their cost: enough to outweigh sending a task, and so little that Ctrl-C need not wait."""
 
 
-def _in_worker(text: str, name: str, states: States) -> Steps:
-    return steps_of(_compiled(text, name), states)
+class Recipe(NamedTuple):
+    """All that another process needs to make a design. A rule travels as its text."""
+
+    rule: Rule
+    add_doses: Sequence[float]
+    outcomes: Sequence[str]
+    course: Course
+
+    def design(self) -> Design:
+        program = program_of(self.rule, self.add_doses)
+        return Design(program, simulated_decisions(program, self.outcomes), self.outcomes, self.course)
+
+
+class Decider:
+    def __init__(self, recipe: Recipe, executor: Executor | None) -> None:
+        self.design, self._executor = recipe.design(), executor
+        self._recipe = pickle.dumps(recipe) if executor else b""
+
+    def steps(self, history: History, report: Callable[[int], object]) -> Steps:
+        """`report` hears how many states each task has decided."""
+        data = history.data_sets().rows
+        starts = np.flatnonzero((data[1:] != data[:-1]).any(axis=1)) + 1
+        size = max(64, int(_TASK_COST / self.design.cost))
+        tasks = [history.with_rows(rows) for rows in np.split(history.rows, starts[size - 1 :: size])]
+        futures, parts = [], []
+        results = map(partial(steps_of, self.design), tasks)
+        if self._executor:
+            futures = [self._executor.submit(_in_worker, self._recipe, task) for task in tasks]
+        try:
+            for steps in (future.result() for future in futures) if futures else results:
+                parts.append(steps)
+                report(len(steps.stop))
+        finally:
+            for future in futures[len(parts) :]:
+                future.cancel()
+        return joined(parts)
+
+
+def _in_worker(recipe: bytes, history: History) -> Steps:
+    return steps_of(_made(recipe), history)
 
 
 @lru_cache(maxsize=16)
-def _compiled(text: str, name: str) -> Design:
-    """A worker gets the rule's text with each task, and compiles it once, with its own plug-ins."""
-    return Design(parse(text, name))
-
-
-def _task_size(design: Design) -> int:
-    if any(node.statistic in ("median", "quantile") for node in design.posterior):
-        return _SEARCHED_DATA_SETS
-    return _DATA_SETS if design.posterior else _UNFITTED_DATA_SETS
+def _made(recipe: bytes) -> Design:
+    """A worker gets the recipe with each task, and compiles the rule once, with its own plug-ins."""
+    design: Design = pickle.loads(recipe).design()
+    return design

@@ -1,0 +1,84 @@
+"""Where a walk starts: the patients so far, with each way in which the pending ones can turn out."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from doserule.core.errors import DoseRuleError, refusal
+from doserule.simulation import budget
+from doserule.simulation.design import Design
+from doserule.simulation.moves import Moves, Plans, outcomes_of, ways_to_turn_out
+from doserule.simulation.stages import Stages, Traffic
+from doserule.trial.columns import NEEDS_ORDER
+from doserule.trial.course import Cohort, Course
+from doserule.trial.history import History
+
+
+class Opening:
+    """`more` are columns to track besides the design's."""
+
+    def __init__(self, design: Design, course: Course, max_patients: int, more: Collection[str] = ()) -> None:
+        self._tracked, self._doses = design.tracked.union(more), len(design.doses.labels)
+        if course.enrolled and not course.ordered and NEEDS_ORDER & self._tracked:
+            raise _needs_order(design)
+        self.course, self._room = course._replace(ordered=True), max(0, max_patients - course.enrolled)
+        self.state = self._state_of(self.course)
+        """The trial as it stands, with its pending patients still pending."""
+        self.outcomes = outcomes_of(self.state)
+
+    def pending_plan(self) -> Plans:
+        """The pending patients, as one plan with a group for each cohort that has any."""
+        cohorts = [cohort for cohort in self.course.cohorts if cohort.pending]
+        for cohort in cohorts:
+            for name in self.outcomes:
+                if cohort.pending_outcomes.get(name, (0, cohort.pending)) != (0, cohort.pending):
+                    message = f"cannot look ahead from pending patients whose `{name}` is already known"
+                    raise refusal(message, advice="look ahead once it is known whether they had a DLT")
+        dose, size = np.array([(cohort.dose, cohort.pending) for cohort in cohorts], np.int16).T
+        plan = Plans(np.zeros(1, np.intp), np.ones(1), dose[:, None], size[:, None])
+        if ways_to_turn_out(plan, len(self.outcomes))[0] > budget.PENDING_WAYS:
+            message = f"the pending patients can turn out in more than {budget.PENDING_WAYS:,} ways"
+            raise refusal(message, advice="look ahead once more of their outcomes are known")
+        return plan
+
+    def turned_out(self, ways: Moves) -> tuple[History, list[Course]]:
+        """The trial after each of these moves of `pending_plan`."""
+        courses = [self._course_after(ways, way) for way in range(len(ways.plans.state))]
+        return History.joined(list(map(self._state_of, courses))), courses
+
+    def stages(self, traffic: Traffic[Any]) -> tuple[Stages[Any], list[Course]]:
+        """With the trial behind each state of the first stage."""
+        if not self.course.pending:
+            return Stages(traffic, self.state, traffic.start()), [self.course]
+        known = self.course.enrolled - self.course.pending
+        [(ways, load)] = traffic.move(traffic.start(), self.pending_plan(), self.outcomes, known)
+        history, courses = self.turned_out(ways)
+        history, states = history.distinct()
+        behind = dict(zip(states.tolist(), courses, strict=True))
+        load = traffic.merge([load], [states], len(history))
+        return Stages(traffic, history, load), [behind[state] for state in range(len(history))]
+
+    def _state_of(self, course: Course) -> History:
+        return History.of_course(course, self._doses, self._tracked, self._room)
+
+    def _course_after(self, ways: Moves, way: int) -> Course:
+        groups, cohorts = iter(ways.cohorts(way, self.outcomes)), list(self.course.cohorts)
+        for index, cohort in enumerate(cohorts):
+            if cohort.pending:
+                more = next(groups)
+                outcomes = {
+                    name: cohort.outcomes.get(name, 0) + more.outcomes[name] for name in more.outcomes
+                }
+                known = Cohort(cohort.dose, cohort.n + more.n, cohort.dlt + more.dlt, outcomes=outcomes)
+                cohorts[index] = known._replace(backfill=cohort.backfill)
+        return self.course._replace(cohorts=tuple(cohorts))
+
+
+def _needs_order(design: Design) -> DoseRuleError:
+    advice = "the order of cohorts is never guessed from the rows"
+    read = sorted(NEEDS_ORDER & design.uses.keys())
+    if not read:
+        return refusal("looking ahead needs trial data with a `cohort` column", advice=advice)
+    message = f"`{read[0]}` needs trial data with a `cohort` column, and the data has none"
+    return DoseRuleError(design.program.source.problem(design.uses[read[0]].span, message, advice))

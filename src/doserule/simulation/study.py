@@ -1,0 +1,37 @@
+"""What every result of a simulation says about its rule and its trial."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from doserule.records.characteristics import UndecidedExample
+from doserule.rule import Rule
+from doserule.rule.provenance import plugins_of, versions
+from doserule.rule.table_findings import model_findings
+from doserule.rule.tracing import finding_record
+from doserule.simulation.design import Design
+from doserule.simulation.trial_so_far import TrialSoFar
+
+
+def study_fields(
+    rule: Rule, design: Design, so_far: TrialSoFar, undecided: Sequence[UndecidedExample] = ()
+) -> dict[str, Any]:
+    """The fields of a `Study`."""
+    assert design.trial is not None
+    findings = [*rule.check(), *so_far.findings, *model_findings(design.program, design.doses)]
+    return {
+        "format": 1,
+        "versions": versions(),
+        "plugins": list(plugins_of(design.program)),
+        "rule": rule.record,
+        "doses": list(design.doses.labels),
+        "unit": design.doses.unit,
+        "dose_order": design.doses.order,
+        "dose_names": list(map(design.doses.named, range(len(design.doses.labels)))),
+        "max_patients": design.trial.max_patients,
+        "result": design.trial.result,
+        "data_file": so_far.file,
+        "enrolled": so_far.course.enrolled,
+        "borrowed": sum(group.n for group in so_far.course.borrowed),
+        "findings": list(map(finding_record, findings)),
+        "undecided_examples": list(undecided),
+    }

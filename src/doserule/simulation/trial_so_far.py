@@ -1,0 +1,52 @@
+"""What a simulation is given besides its scenarios: a rule, changes to its trial, and the patients so far."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from doserule.core.errors import Finding, refusal
+from doserule.core.limits import PATIENTS
+from doserule.evidence import gather
+from doserule.language import tree
+from doserule.language.added_doses import with_doses
+from doserule.records.characteristics import SourceFile
+from doserule.rule import Rule
+from doserule.rule.binding import needs_of
+from doserule.simulation import budget
+from doserule.simulation.eligibility import trial_of
+from doserule.trial.course import Course
+
+
+class TrialSoFar(NamedTuple):
+    course: Course = Course()
+    file: SourceFile | None = None
+    findings: Sequence[Finding] = ()
+
+
+def program_of(rule: Rule, add_doses: Sequence[float] = ()) -> tree.Program:
+    if not isinstance(rule, Rule):
+        message = f"a simulation takes a Rule, not {type(rule).__name__}"
+        raise refusal(message, advice="get one from `doserule.load` or `doserule.parse`")
+    return with_doses(rule.program, add_doses) if add_doses else rule.program
+
+
+def with_sizes(program: tree.Program, sizes: Sequence[int]) -> tree.Program:
+    """The rule's trial in cohorts of other sizes, if any are given."""
+    trial = trial_of(program)
+    given = {budget.whole_number("size", size, 1, PATIENTS) for size in np.array(sizes, object).ravel()}
+    literals = tuple(tree.Literal(trial.span, float(size)) for size in sorted(given))
+    return program._replace(trial=trial._replace(sizes=literals or trial.sizes))
+
+
+def read_trial(program: tree.Program, data: Any, reading: Mapping[str, Any]) -> TrialSoFar:
+    """`reading` has the keywords of `Rule.run` that say how to read `data`."""
+    if data is None:
+        for name in (name for name, value in reading.items() if value):
+            option = "--column" if name == "columns" else f"--{name}"
+            raise refusal(f"{option} says how to read data, but there is none", advice="give it with --data")
+        return TrialSoFar()
+    evidence = gather(needs_of(program), data=data, **reading)
+    assert evidence.course is not None
+    [given] = evidence.inputs
+    return TrialSoFar(evidence.course, SourceFile(name=given.name, sha256=given.sha256), evidence.findings)
