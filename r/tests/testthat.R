@@ -1,0 +1,4 @@
+library(testthat)
+library(doserule)
+
+test_check("doserule")
