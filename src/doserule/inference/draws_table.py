@@ -1,6 +1,6 @@
 """Posterior columns from draws: the one path for users' draws and for a sampled model's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -27,17 +27,18 @@ def estimated_table(
     nodes: Sequence[tree.Posterior],
     *,
     origin: Origin = "model",
+    checked: Container[str] = (),
 ) -> Table:
     """The nodes' columns, from draws as (doses, draws): chains of these lengths, one after another.
 
     `supplied` has the other columns that a posterior expression may read. They are not in the result.
-    Only a user's draws have their variables checked: a model's sampler checks its own.
+    `checked` names the variables whose chains are checked here. A model's sampler checks its own.
     """
     inputs = {**{name: column.values[:, None] for name, column in supplied.items()}, **variables}
     total = np.full(len(doses.labels), float(sum(chains)))
     doubts = {}
-    if origin == "draws":
-        for name in draws_read(nodes):
+    for name in draws_read(nodes):
+        if name in checked:
             doubts[name] = reliability.about_variable(name, variables[name], chains, doses)
     columns, sketches, distrusted = {}, {}, set()
     for node in nodes:

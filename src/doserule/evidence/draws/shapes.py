@@ -79,7 +79,8 @@ class ShapeFinder:
                     others, bool(parameters)
                 ):
                     variables["tox"], parameters = tox, {}
-        if "tox" not in variables and not parameters and ("tox" in self.wanted or not variables):
+        # With draws of another variable, the rule's model may give `tox`.
+        if not variables and not parameters:
             raise self._nothing_found()
         chain, step, divergent = (self._first(names) for names in (_CHAINS, _STEPS, _DIVERGENT))
         read = {dose, *parameters.values(), *(column for columns in variables.values() for column in columns)}
