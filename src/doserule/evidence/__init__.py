@@ -1,5 +1,7 @@
 """Files and frames to doses, summaries, draws and trial data."""
 
+from doserule.evidence.dose_rows import ordered_doses
+from doserule.evidence.inline_text import InlineText
 from doserule.evidence.join import gather
 from doserule.evidence.needs import Needs
 from doserule.evidence.probability_checks import check_overdose_order
@@ -9,10 +11,12 @@ from doserule.evidence.supplied import Draws, Evidence, Input
 __all__ = [
     "Draws",
     "Evidence",
+    "InlineText",
     "Input",
     "Needs",
     "Scenarios",
     "check_overdose_order",
     "gather",
+    "ordered_doses",
     "read_scenarios",
 ]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -50,6 +51,19 @@ class CellTable:
         self.findings: list[Finding] = []
         self.part = ""
         self._usual_mark = decimal_mark
+        self._whole_rows: Sequence[int] = range(self.rows)
+
+    def with_rows(self, rows: Sequence[int]) -> "CellTable":
+        """Some of the rows. Each keeps its place in messages, and the decimal mark stays the table's."""
+        if len(rows) == self.rows:
+            return self
+        part = copy(self)
+        part.decimal_mark = self.decimal_mark
+        part.columns = [[column[row] for row in rows] for column in self.columns]
+        part.rows, part._whole_rows = len(rows), [self._whole_rows[row] for row in rows]
+        part.lines = self.lines and [self.lines[row] for row in rows]
+        part.excerpts = self.excerpts and [self.excerpts[row] for row in rows]
+        return part
 
     def blocks(self, numeric: Sequence[int], coded: Sequence[int]) -> Iterator["CellTable"]:
         """All rows, with at least these columns. A table that is streamed holds only its first rows."""
@@ -60,13 +74,16 @@ class CellTable:
     ) -> DoseRuleError:
         """A refusal at a row, or else at the header."""
         if row is not None and self.lines is None:
-            return refusal(f"{self.part}row {row + 1}: {message}", Place(self.file), advice)
+            return refusal(f"{self.part}{self.row_name(row)}: {message}", Place(self.file), advice)
         line = self.header_line if row is None else self.line(row, column)
         excerpt = self.excerpts[row] if row is not None and self.excerpts else ""
         return refusal(message, Place(self.file, line, None, excerpt), advice)
 
     def line(self, row: int, column: int) -> int | None:
         return None if self.lines is None else self.lines[row]
+
+    def row_name(self, row: int) -> str:
+        return f"row {self._whole_rows[row] + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def refuse_where(self, wrong: Flags, column: int, fault: str, advice: str) -> None:
         if wrong.any():
@@ -97,6 +114,10 @@ class CellTable:
         texts = (cell.strip() for column in of_objects for cell in column if isinstance(cell, str))
         return cells.mark_among(texts, self._usual_mark)
 
+    def mark_for(self, cell: Cell) -> Mark:
+        """The table is searched for its decimal mark only where a cell needs it."""
+        return self.decimal_mark if isinstance(cell, str) and ("." in cell or "," in cell) else "."
+
     def cells(self, column: int, rows: int | None = None) -> list[Cell]:
         values = self.columns[column][:rows]
         if isinstance(values, np.ndarray) and values.dtype.kind in "fiubU":
@@ -119,7 +140,7 @@ class CellTable:
 
     def number(self, cell: str | float | bool, row: int, column: int) -> Number:
         try:
-            return cells.number_of(cell, self.decimal_mark if isinstance(cell, str) else ".")
+            return cells.number_of(cell, self.mark_for(cell))
         except CellError as error:
             raise self.cell_refusal(row, column, *error.args) from None
 

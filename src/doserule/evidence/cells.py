@@ -93,6 +93,13 @@ def mark_among(texts: Iterable[str], otherwise: Mark) -> Mark:
     return "unknown" if len(marks) > 1 else "." if "." in marks else "," if marks else otherwise
 
 
+def two_readings(text: str) -> tuple[str, str] | None:
+    """`1.250` or `1,250` as a whole number and as a fraction; None for a text that has one reading."""
+    if not (parts := _EITHER_WAY.fullmatch(text)):
+        return None
+    return text.replace(parts[1], ""), show(float(text.replace(",", ".")))
+
+
 def number_of(cell: str | float | bool, decimal_mark: Mark) -> Number:
     """`decimal_mark` settles `1,250` and `1.250`, and no more."""
     if isinstance(cell, bool):

@@ -37,7 +37,10 @@ def dose_columns(table: CellTable, candidates: Sequence[int], doses: DoseList) -
 
 
 def _unprefixed(header: str, doses: DoseList) -> str:
-    """R's data.frame writes `10` as `X10`, and `10 mg` as `X10.mg`."""
+    """R's data.frame writes `10` as `X10`, `10 mg` as `X10.mg`, and `3+400` as `X3.400`."""
+    if doses.doses and doses.doses.drugs:
+        meant = [label for label in doses.doses.labels if header == f"X{label.replace('+', '.')}"]
+        return meant[0] if len(meant) == 1 else header
     if doses.doses and not doses.has(header) and (match := re.fullmatch(r"X([0-9.]+?)\.?([a-z]*)", header)):
         return " ".join(match.groups()).strip()
     return header

@@ -1,6 +1,5 @@
-"""The doses that evidence names: their spelling, their unit, their order, and the protocol's."""
+"""The doses that evidence names: their spelling, their unit, and their place among the protocol's."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -9,19 +8,27 @@ from doserule.core.limits import DOSES
 from doserule.core.numbers import show
 from doserule.core.words import listed
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import DATE, Cell, CellError, is_numeric, number_of, quoted, text_of
-from doserule.evidence.headers import header_of
+from doserule.evidence.cells import (
+    DATE,
+    Cell,
+    CellError,
+    is_numeric,
+    number_of,
+    quoted,
+    text_of,
+    two_readings,
+)
+from doserule.evidence.dose_order import UnclearOrderError, in_order
+from doserule.evidence.headers import is_unit_header, unit_in
 from doserule.evidence.maxima import DOSE_CHARACTERS
-from doserule.trial.doses import Doses, Order, amount_of, dose_key, unit_key
+from doserule.evidence.units import is_unit, same_unit, split_unit
+from doserule.trial.doses import Doses, amount_of, dose_key
 
 Refuse = Callable[[str, str, int | None], DoseRuleError]
 """Makes a refusal from a message, advice, and the position of the cell at fault."""
 
-_WITH_UNIT = re.compile(r"([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)", re.IGNORECASE)
-_UNIT = re.compile(r"([kmunp]?g|[mu]?l|[mk]?i?u|units?|c?gy|[kmg]bq|[mu]ci|[mun]mol|cells|pfu|vp)(/\S+)?")
-_NUMBER_IN_LABEL = re.compile(r"([+-]?[0-9]{1,15}(?:\.[0-9]+)?)")
-_NEVER_DOSES = ("total", "totals", "sum", "all", "overall", "all doses", "mean", "average", "dose", "inf")
 STATE_DOSES = "list the doses in the rule, lowest first, with a `doses` statement"
+ONE_UNIT = "give every dose in one unit; units are never converted"
 
 
 class DoseList:
@@ -34,8 +41,13 @@ class DoseList:
 
     def of_column(self, table: CellTable, column: int, *, complete: bool) -> list[int]:
         """The position of each row's dose. A complete column has every dose, once."""
-        unit = header_of(table.headers[column]).unit
-        return self.locate(table.cells(column), table, table.refusal, unit, once=complete, complete=complete)
+        cells, header = table.cells(column), table.headers[column]
+        if not header and self._are_row_numbers(cells):
+            if self.doses is None or len(cells) != len(self.doses.labels) or not complete:
+                message = "the unnamed column only numbers the rows, and does not say which doses they are"
+                raise table.refusal(message, f"add a `dose` column, or {STATE_DOSES}, one for each row")
+            return list(range(len(cells)))
+        return self.locate(cells, table, table.refusal, unit_in(header), once=complete, complete=complete)
 
     def locate(
         self,
@@ -47,22 +59,14 @@ class DoseList:
         once: bool,
         complete: bool,
     ) -> list[int]:
-        spelt = [self._spelt(cell, table, refuse, index) for index, cell in enumerate(cells)]
-        units = [
-            (None, unit),
-            *((i, each) for i, (_, each) in enumerate(spelt) if each),
-            *_unit_column(table),
-        ]
-        labels, unit = [label for label, _ in spelt], self._one_unit(units, refuse)
+        """The position of each cell's dose. `unit` is the header's."""
+        labels, unit = self.spelt(cells, table, refuse, unit)
         keys = [_key(label) for label in labels]
         first = dict(zip(keys[::-1], range(len(keys))[::-1], strict=True))
         if once and len(first) < len(keys):
             again = next(index for index, key in enumerate(keys) if first[key] != index)
-            raise refuse(
-                f"the dose {labels[again]} is repeated",
-                "give each dose once; rows by cohort or by patient go in --data",
-                again,
-            )
+            advice = "give each dose once; rows by cohort or by patient go in --data"
+            raise refuse(f"the dose {labels[again]} is repeated", advice, again)
         if self.doses is None:
             self.doses = _ordered(labels, sorted(first.values()), unit, refuse)
             self.source, self._positions = table.input.name, _positions(self.doses)
@@ -72,17 +76,36 @@ class DoseList:
         if -1 in positions:
             stray = positions.index(-1)
             message = f"the dose {quoted(labels[stray])} is not among those of {self.source}"
-            raise refuse(message, f"{self.source} has {self.listing()}", stray)
+            raise refuse(message, self._advice_on(labels[stray]), stray)
         if complete and len(found := set(positions)) < len(self.doses.labels):
             missing = [self.doses.named(i) for i in range(len(self.doses.labels)) if i not in found]
             message = f"there is nothing for {brief(missing)}, which {self.source} has among its doses"
             raise refuse(message, "the evidence must cover every candidate dose", None)
         return positions
 
+    def spelt(
+        self, cells: Sequence[Cell], table: CellTable, refuse: Refuse, unit: str | None
+    ) -> tuple[list[str], str | None]:
+        """Each cell's label, whether or not it is a candidate's, and the unit that they share."""
+        spellings: dict[tuple[type, Cell], tuple[str, str | None]] = {}
+        units: list[tuple[int | None, str | None]] = [(None, unit)]
+        labels = []
+        for index, cell in enumerate(cells):
+            # The type keeps True apart from 1.
+            if (key := (type(cell), cell)) not in spellings:
+                try:
+                    spellings[key] = self._label_and_unit(cell, table)
+                except CellError as error:
+                    raise refuse(error.args[0], error.args[1], index) from None
+                units.append((index, spellings[key][1]))
+            labels.append(spellings[key][0])
+        self._refuse_thousands(cells, labels, refuse)
+        return labels, self._one_unit([*units, *_unit_column(table)], refuse)
+
     def has(self, text: str) -> bool:
         """Whether a header may name one of the doses."""
-        amount, _ = self._split(text)
-        return _key(text) in self._positions or _key(amount.replace(",", ".")) in self._positions
+        amounts = "+".join(_key(self._split(part.strip())[0].replace(",", ".")) for part in text.split("+"))
+        return _key(text) in self._positions or amounts in self._positions
 
     def is_amount(self, text: str) -> bool:
         return is_numeric(self._split(text)[0]) and not text.endswith("%")
@@ -92,49 +115,86 @@ class DoseList:
         return f"{brief(self.doses.labels)} {self.doses.unit or ''}".strip()
 
     def _split(self, text: str) -> tuple[str, str | None]:
-        """An amount and its unit. The `a` of `1a` is no unit, unless the rule says so."""
-        if len(text) < 100 and (parts := _WITH_UNIT.fullmatch(text)) and not is_numeric(text):
-            key = unit_key(parts[2])
-            stated = self.doses and self.doses.unit and unit_key(self.doses.unit) == key
-            if stated or (_UNIT.fullmatch(key) and " " not in re.sub(" ?/ ?", "/", parts[2])):
-                return parts[1].strip(), parts[2]
-        return text, None
+        return split_unit(text, self.doses.unit if self.doses else None)
+
+    def _are_row_numbers(self, cells: Sequence[Cell]) -> bool:
+        """R numbers rows from 1, and pandas from 0. They are doses only if the doses are those numbers."""
+        texts = [text_of(cell) for cell in cells]
+        if self.doses and set(texts) == set(self.doses.labels):
+            return False
+        return any(texts == [str(start + row) for row in range(len(texts))] for start in (0, 1))
+
+    def _advice_on(self, stray: str) -> str:
+        assert self.doses
+        advice = f"{self.source} has {self.listing()}"
+        amount, amounts = amount_of(stray), self.doses.amounts
+        if self.source == "the rule" and amount and amounts is not None and amounts[0] < amount < amounts[-1]:
+            advice += f"\nif its `doses` ends with `or between`, add --add-dose {stray}"
+        return advice
 
     def _one_unit(self, units: Sequence[tuple[int | None, str | None]], refuse: Refuse) -> str | None:
-        first, owner = (self.doses.unit if self.doses else None), self.source
+        known = [self.doses.unit] if self.doses else []
+        if self.doses and self.doses.drugs:
+            known = [drug.unit for drug in self.doses.drugs]
+        stated, owner = [unit for unit in known if unit], self.source
         for position, unit in units:
-            if unit and not first:
-                first, owner = unit, "this table"
-            elif unit and first and unit != first and unit_key(unit) != unit_key(first):
-                message = f"a dose here is in {unit}, but {owner} has {first}"
-                raise refuse(message, "give every dose in one unit; units are never converted", position)
-        return first
+            if unit and not stated:
+                stated, owner = [unit], "this table"
+            for other in stated:
+                if unit and not same_unit(unit, other):
+                    raise refuse(f"a dose here is in {unit}, but {owner} has {other}", ONE_UNIT, position)
+        return stated[0] if stated else None
 
-    def _spelt(self, text: Cell, table: CellTable, refuse: Refuse, index: int) -> tuple[str, str | None]:
-        """A dose's label, and its unit."""
-        if text is None:
-            raise refuse(
-                "the dose is missing", "every row needs its dose; remove notes and units rows", index
+    def _refuse_thousands(self, cells: Sequence[Cell], labels: Sequence[str], refuse: Refuse) -> None:
+        """Whoever writes 500 and 750 does not mean 1 by `1.000`, whatever the other columns show."""
+        texts = {cell: self._split(cell)[0] for cell in set(cells) if isinstance(cell, str)}
+        doubtful = {cell: both for cell, text in texts.items() if (both := two_readings(text))}
+        others = [text for cell, text in texts.items() if cell not in doubtful]
+        if not doubtful or not all(text.isdigit() for text in others) or max(map(len, others), default=0) < 2:
+            return
+        for index, cell in enumerate(cells):
+            if isinstance(cell, str) and cell in doubtful:
+                whole, fraction = doubtful[cell]
+                if labels[index] == fraction and (self.doses is None or whole in self._positions):
+                    message = f"the dose {quoted(cell)} could be {whole} or {fraction}"
+                    raise refuse(message, f"write {whole} or {fraction}", index)
+
+    def _label_and_unit(self, cell: Cell, table: CellTable) -> tuple[str, str | None]:
+        if cell is None:
+            raise CellError("the dose is missing", "every row needs its dose; remove notes and units rows")
+        if not isinstance(cell, str):
+            return _shown(cell), None
+        if len(cell) > DOSE_CHARACTERS:
+            raise CellError(
+                f"this dose is longer than the limit of {DOSE_CHARACTERS} characters", "shorten it"
             )
-        if not isinstance(text, str):
-            return _shown(text), None
-        if len(text) > DOSE_CHARACTERS:
-            raise refuse(
-                f"this dose is longer than the limit of {DOSE_CHARACTERS} characters", "shorten it", index
-            )
-        if amount_of(text) is None and _key(text) in self._positions:
-            return text, None
-        amount, unit = self._split(text)
-        if DATE.match(text):
-            raise refuse(
-                f"the dose {quoted(text)} is a date or time", "a spreadsheet may have changed it", index
-            )
+        if amount_of(cell) is None and _key(cell) in self._positions:
+            return cell, None
+        if DATE.match(cell):
+            raise CellError(f"the dose {quoted(cell)} is a date or time", "a spreadsheet may have changed it")
+        if self.doses and self.doses.drugs:
+            return self._combination(cell, table), None
+        amount, unit = self._split(cell)
         if not is_numeric(amount) or amount.endswith("%"):
-            return " ".join(text.split()), None
-        try:
-            return show(number_of(amount, table.decimal_mark).value), unit
-        except CellError as error:
-            raise refuse(f"the dose {quoted(text)} {error.args[0]}", error.args[1], index) from None
+            return " ".join(cell.split()), None
+        # Where only one reading of `1,250` is a candidate, the doses settle the doubt.
+        candidates = [reading for reading in two_readings(amount) or () if reading in self._positions]
+        return candidates[0] if len(candidates) == 1 else _amount(amount, table), unit
+
+    def _combination(self, text: str, table: CellTable) -> str:
+        """`3+400`, from `3.0 + 400` or `3 mg + 400 mg`."""
+        assert self.doses
+        parts, amounts = text.split("+"), []
+        if len(parts) != len(self.doses.drugs):
+            return text
+        for part, drug in zip(parts, self.doses.drugs, strict=True):
+            amount, unit = split_unit(part.strip(), drug.unit)
+            if not is_numeric(amount) or amount.endswith("%"):
+                return text
+            if unit and drug.unit and not same_unit(unit, drug.unit):
+                raise CellError(f"`{drug.name}` is in {unit} here, but the rule has {drug.unit}", ONE_UNIT)
+            amounts.append(_amount(amount, table))
+        return "+".join(amounts)
 
 
 _key = lru_cache(maxsize=4096)(dose_key)
@@ -146,30 +206,27 @@ def _shown(cell: float | bool) -> str:
     return text_of(cell) if isinstance(cell, bool) else show(cell)
 
 
+def _amount(text: str, table: CellTable) -> str:
+    try:
+        return show(number_of(text, table.mark_for(text)).value)
+    except CellError as error:
+        raise CellError(f"the dose {quoted(text)} {error.args[0]}", error.args[1]) from None
+
+
 def brief(items: Sequence[str]) -> str:
     return listed([*items[:20], f"{len(items) - 20:,} more"] if len(items) > 21 else items)
 
 
 def _unit_column(table: CellTable) -> list[tuple[int | None, str | None]]:
     """A column of units beside the doses says as much as a unit in each cell."""
-    found: list[tuple[int | None, str | None]] = []
+    found: dict[str, int | None] = {}
     for column, text in enumerate(table.headers):
-        if text.lower() in ("unit", "units", "dose_unit", "dose unit", "doseu"):
-            for row, unit in enumerate(map(text_of, table.cells(column, DOSES))):
-                if _UNIT.fullmatch(unit_key(unit)):
-                    found.append((None if table.input.role == "draws" else row, unit))
-    return found
-
-
-def numbers_in(labels: Sequence[str]) -> list[str] | None:
-    """The one number in which the labels differ, as each writes it; None if they differ in more."""
-    pieces = [_NUMBER_IN_LABEL.split(label.lower().replace(" ", "")) for label in labels]
-    if len({tuple(parts[::2]) for parts in pieces}) != 1:
-        return None
-    varying = [
-        numbers for numbers in zip(*(parts[1::2] for parts in pieces), strict=True) if len(set(numbers)) > 1
-    ]
-    return list(varying[0]) if len(varying) == 1 else None
+        if is_unit_header(text):
+            for row, unit in enumerate(map(text_of, table.cells(column))):
+                # In trial data, a unit that we do not know is no less a unit.
+                if is_unit(unit) or table.input.role == "data":
+                    found.setdefault(unit, None if table.input.role == "draws" else row)
+    return [(row, unit) for unit, row in found.items()]
 
 
 def _ordered(labels: Sequence[str], rows: Sequence[int], unit: str | None, refuse: Refuse) -> Doses:
@@ -177,45 +234,7 @@ def _ordered(labels: Sequence[str], rows: Sequence[int], unit: str | None, refus
     if len(rows) > DOSES:
         raise refuse(f"there are more doses than the limit of {DOSES:,}", "check the dose column", None)
     try:
-        return _in_order(tuple(labels[row] for row in rows), unit)
-    except CellError as error:
+        return in_order(tuple(labels[row] for row in rows), unit)
+    except UnclearOrderError as error:
         message, advice, position = error.args
-        raise refuse(message, advice, rows[position]) from None
-
-
-def _leading_unit(label: str) -> str | None:
-    """The `mg` of `500 mg BID`."""
-    parts = _WITH_UNIT.fullmatch(label)
-    return key if parts and _UNIT.fullmatch(key := unit_key(parts[2].split()[0])) else None
-
-
-@lru_cache(maxsize=64)
-def _in_order(labels: tuple[str, ...], unit: str | None) -> Doses:
-    amounts = [amount_of(label) for label in labels]
-    order: Order = "amount"
-    if None not in amounts:
-        sizes = [amount or 0.0 for amount in amounts]
-    elif numbers := numbers_in(labels):
-        sizes, order = [float(number) for number in numbers], "label number"
-        if all(number.startswith("-") for number in numbers):
-            raise CellError(
-                f"the hyphen in {labels[0]} and {labels[1]} may or may not be a minus", STATE_DOSES, 0
-            )
-        for position, size in enumerate(sizes):
-            if (earlier := sizes.index(size)) < position:
-                raise CellError(
-                    f"the dose {labels[position]} repeats {labels[earlier]}", "spell it one way", position
-                )
-    else:
-        sizes, order = list(range(len(labels))), "row"
-        units = [_leading_unit(label) for label in labels]
-        first_unit = next(filter(None, units), None)
-        for position, label in enumerate(labels):
-            if units[position] not in (None, first_unit):
-                message = f"the dose {quoted(label)} is in {units[position]}, but another is in {first_unit}"
-                raise CellError(message, f"give every dose in one unit, or {STATE_DOSES}", position)
-            some_amounts = amounts[position] is None and amounts.count(None) < len(amounts)
-            if some_amounts or label.lower() in _NEVER_DOSES or label.startswith("#"):
-                message = f"{quoted(label)} is not a dose like the others"
-                raise CellError(message, f"correct it or remove it; if it is a dose, {STATE_DOSES}", position)
-    return Doses(tuple(label for _, label in sorted(zip(sizes, labels, strict=True))), unit, order)
+        raise refuse(message, f"{advice}; or {STATE_DOSES}", rows[position]) from None

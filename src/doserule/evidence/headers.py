@@ -8,6 +8,7 @@ from typing import NamedTuple
 from doserule.core.errors import did_you_mean, refusal
 from doserule.core.intervals import UNIT, Interval
 from doserule.evidence.cells import hundredth, quoted, tidy
+from doserule.evidence.units import is_unit
 
 _BRACKETED = re.compile(r"(.*?) ?[(\[] ?([^()\[\]]+?) ?[)\]]")
 _PERCENT = re.compile(r"(.+?),? ?(?:%|\( ?(?:in )?% ?\)|\[ ?% ?\])")
@@ -16,6 +17,9 @@ _INTERVALS = [
     re.compile(rf"(?:pr? ?\()?[(\[\]]{limit}{between}{limit}[)\]\[]\)?")
     for limit, between in ((_LIMIT.format(mark=r"\."), ","), (_LIMIT.format(mark="[.,]"), ";"))
 ]
+_PUNCTUATION = re.compile(r"[\s_.,:;()\[\]/?=*'-]")
+_WORD_BREAK = re.compile(r"[\s_.,]+")
+_UNIT_HEADERS = ("unit", "units", "doseunit", "doseunits", "doseu", "exdosu", "uom")
 _COUNTS = ("n", "dlt", "draws", "ess", "cohort", "cohorts", "last_n", "last_dlt")
 
 
@@ -51,6 +55,41 @@ def header_of(text: str) -> Header:
 def _limit(text: str) -> float:
     value = float(text.removesuffix("%").replace(",", "."))
     return hundredth(value) if text.endswith("%") else value
+
+
+@lru_cache(maxsize=4096)
+def spelling(text: str) -> str:
+    """What `Follow-up`, `follow_up` and R's `Follow.up` have in common."""
+    return _PUNCTUATION.sub("", tidy(text).lower())
+
+
+def is_unit_header(text: str) -> bool:
+    return spelling(text) in _UNIT_HEADERS
+
+
+@lru_cache(maxsize=4096)
+def _name_and_unit(text: str) -> tuple[str, str | None]:
+    text = " ".join(text.split())
+    if len(text) > 200 or is_unit_header(text):
+        return text, None
+    if bracketed := _BRACKETED.fullmatch(text):
+        return bracketed[1], header_of(text).unit
+    words = _WORD_BREAK.split(text.strip("."))
+    for start in range(1, len(words)):
+        # One letter, as in `drug_g`, is more likely part of the name.
+        if len(unit := "/".join(words[start:])) > 1 and is_unit(unit):
+            return " ".join(words[:start]), unit
+    return text, None
+
+
+def unit_in(text: str) -> str | None:
+    """The unit of `Dose (mg)`, `dose_mg` or R's `Dose..mg.kg.`."""
+    return _name_and_unit(text)[1]
+
+
+def names_amount(text: str, name: str) -> bool:
+    """Whether a header is the name, with or without a unit."""
+    return "%" not in text and spelling(name) in (spelling(text), spelling(_name_and_unit(text)[0]))
 
 
 class Mappings:

@@ -14,6 +14,7 @@ from doserule.evidence.cell_table import CellTable
 from doserule.evidence.delimited import read_delimited
 from doserule.evidence.frames import described, named_columns, table_of
 from doserule.evidence.header_search import Expected
+from doserule.evidence.inline_text import InlineText, inline_name
 from doserule.evidence.supplied import Input, Role
 
 _READERS = {
@@ -30,7 +31,10 @@ _EXTRAS = {"rds": "rdata", "netcdf": "h5netcdf h5py", "sas": "pyreadstat", "parq
 
 def open_table(source: Any, role: Role, expected: Expected) -> CellTable:
     """A summary, trial data or scenarios."""
-    if not is_path(source):
+    if isinstance(source, InlineText):
+        maxima.refuse_past(len(source.content), maxima.TABLE_BYTES, "bytes", inline_name(role))
+        table = _text_table(source.content, inline_name(role), role, expected)
+    elif not is_path(source):
         origin = described(source, role)
         table = table_of(named_columns(source, role), origin, origin.name)
     elif is_binary(file := os.fsdecode(source)):
@@ -38,12 +42,15 @@ def open_table(source: Any, role: Role, expected: Expected) -> CellTable:
         if others:
             raise refusal("this file holds chains of draws", Place(file), "give it with --draws")
     else:
-        content = read_bytes(file, maxima.TABLE_BYTES)
-        origin = Input(role, base_name(file), sha256(content).hexdigest(), "csv")
-        table = read_delimited(decode(content, file), origin, file, expected)
+        table = _text_table(read_bytes(file, maxima.TABLE_BYTES), file, role, expected)
     if table.rows > maxima.TABLE_ROWS:
         raise table.refusal(f"there are more rows than the limit of {maxima.TABLE_ROWS:,}")
     return table
+
+
+def _text_table(content: bytes, file: str, role: Role, expected: Expected) -> CellTable:
+    origin = Input(role, base_name(file), sha256(content).hexdigest(), "csv")
+    return read_delimited(decode(content, file), origin, file, expected)
 
 
 def is_path(source: object) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 
 from doserule.core.values import Flags, Numbers, Values, truths
 from doserule.evidence.cells import is_numeric, text_of, truth_of
-from doserule.evidence.dose_list import DoseList, brief, numbers_in
+from doserule.evidence.dose_list import DoseList, brief
+from doserule.evidence.dose_order import numbers_in
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.sources import open_table
 from doserule.evidence.summary import dose_column
