@@ -13,7 +13,7 @@ ORDERED = {"current": None}
     "text",
     [
         "cohort,dose,n,dlt\n1,10,1,0\n9,30,1,1\n10,20,2,1\n11,30,0,\n",
-        "Patient,Cohort,Dose,DLT\n#7,10,20,No\nS-1,1,10,false\nS-4,9,30,Y\nS-5,10,20,1\n",
+        "Patient,Cohort,Dose,DLT\nS-7,10,20,No\nS-1,1,10,false\nS-4,9,30,Y\nS-5,10,20,1\n",
         "cohort;dose;dlt\nC10;20 mg;0\nC10;20 mg;1\nC1;10 mg;0\nC9;30 mg;1\n",
     ],
 )
@@ -62,7 +62,6 @@ def test_a_row_for_each_cohort_with_no_count_is_refused(saved):
     ("text", "words"),
     [
         ("patient,dose,dlt\nSECRET-1,10,0\nsecret-1,10,0\n", ":3: this is the same patient as in line 2"),
-        ("patient,dose,dlt\nSECRET-1,10,pending\n", ":2: `pending` under `dlt` gives no outcome"),
         ("patient,dose,dlt\nSECRET-1,10,\n", "gives no outcome"),
         ("patient,dose,dlt\nSECRET-1,10,2\n", "a row is one patient"),
         ("patient,dose,dlt\nSECRET-1,25,0\n", "`25` is not among"),
@@ -74,7 +73,7 @@ def test_a_row_for_each_cohort_with_no_count_is_refused(saved):
         ("dose,n,dlt\n10,3,0.5\n", "is not a count"),
         ("dose,n\n10,3\n", "no `dlt` column"),
         ("cohort,dose,n,dlt\n1,10,3,0\n1,20,3,0\n", ":3: `1` under `cohort` is a cohort at two doses"),
-        ("cohort,dose,n,dlt\n1,10,3,0\n,10,3,0\n", "gives no order"),
+        ("cohort,dose,n,dlt\n1,10,3,0\n,10,3,0\n", "has no cohort"),
         ("cohort,dose,n,dlt,backfill\n1,10,3,0,maybe\n", "not yes or no"),
     ],
 )

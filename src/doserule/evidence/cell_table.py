@@ -1,7 +1,7 @@
 """Cells under headers, from any source, and the one way from them to typed columns."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -30,6 +30,18 @@ class Codes(dict[Any, int]):
         return self.setdefault(key, len(self))
 
 
+class Setting(NamedTuple):
+    """What a file holds around the cells of its table."""
+
+    sheet: str | None = None
+    skipped_lines: tuple[int, ...] = ()
+    """Titles and notes."""
+    concealed: Mapping[int, str] = {}
+    """The lines that a spreadsheet does not show as plain rows, each with how: `hidden` or `struck out`."""
+    merged: Container[tuple[int | None, int]] = ()
+    """The line and the column of each cell that has its value from the one above."""
+
+
 class CellTable:
     """A column is a sequence or an array. Rows and columns count from 0."""
 
@@ -42,14 +54,15 @@ class CellTable:
         *,
         lines: Sequence[int] | None = None,
         header_line: int | None = None,
-        excerpts: Sequence[str] = (),
         decimal_mark: Mark = "unknown",
     ) -> None:
         self.input, self.file, self.headers, self.columns = origin, file, headers, columns
-        self.lines, self.header_line, self.excerpts = lines, header_line, excerpts
+        self.lines, self.header_line = lines, header_line
         self.rows = len(lines) if lines is not None else len(columns[0]) if columns else 0
         self.findings: list[Finding] = []
         self.part = ""
+        self.setting = Setting()
+        self._cells: dict[int, list[Cell]] = {}
         self._usual_mark = decimal_mark
         self._whole_rows: Sequence[int] = range(self.rows)
 
@@ -62,7 +75,13 @@ class CellTable:
         part.columns = [[column[row] for row in rows] for column in self.columns]
         part.rows, part._whole_rows = len(rows), [self._whole_rows[row] for row in rows]
         part.lines = self.lines and [self.lines[row] for row in rows]
-        part.excerpts = self.excerpts and [self.excerpts[row] for row in rows]
+        part._cells = {}
+        return part
+
+    def without_headers(self, columns: Container[int]) -> "CellTable":
+        """The same table, in which these columns can no longer be found."""
+        part = copy(self)
+        part.headers = ["" if column in columns else text for column, text in enumerate(self.headers)]
         return part
 
     def blocks(self, numeric: Sequence[int], coded: Sequence[int]) -> Iterator["CellTable"]:
@@ -72,12 +91,11 @@ class CellTable:
     def refusal(
         self, message: str, advice: str = "", row: int | None = None, column: int = 0
     ) -> DoseRuleError:
-        """A refusal at a row, or else at the header."""
+        """A refusal at a row, or else at the header. The row is not shown: it may identify a patient."""
         if row is not None and self.lines is None:
             return refusal(f"{self.part}{self.row_name(row)}: {message}", Place(self.file), advice)
         line = self.header_line if row is None else self.line(row, column)
-        excerpt = self.excerpts[row] if row is not None and self.excerpts else ""
-        return refusal(message, Place(self.file, line, None, excerpt), advice)
+        return refusal(message, Place(self.file, line), advice)
 
     def line(self, row: int, column: int) -> int | None:
         return None if self.lines is None else self.lines[row]
@@ -119,7 +137,14 @@ class CellTable:
         return self.decimal_mark if isinstance(cell, str) and ("." in cell or "," in cell) else "."
 
     def cells(self, column: int, rows: int | None = None) -> list[Cell]:
-        values = self.columns[column][:rows]
+        if rows is not None:
+            return self._converted(self.columns[column][:rows])
+        if column not in self._cells:
+            self._cells[column] = self._converted(self.columns[column])
+        return self._cells[column]
+
+    @staticmethod
+    def _converted(values: Any) -> list[Cell]:
         if isinstance(values, np.ndarray) and values.dtype.kind in "fiubU":
             values = (cells.widened(values) if values.dtype.kind == "f" else values).tolist()
         return [cell_of(value) for value in values]

@@ -20,6 +20,7 @@ Mark = Literal[".", ",", "point assumed", "unknown"]
 _UNKNOWN = frozenset({"", "na", "nan", "-nan", "#n/a", "n/a", "<na>", "."})
 _TRUTHS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}:[0-9]{2}:[0-9]{2}")
+SHEET_ERROR = re.compile(r"#[A-Z/0_]{3,}[!?]|#{3,}|Err:[0-9]{3}")
 _PLAIN = re.compile(r"[+-]?(?=\.?[0-9])[0-9]*(?:\.([0-9]*))?(?:e([+-]?[0-9]{1,4}))?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")

@@ -31,8 +31,6 @@ class Dialect(NamedTuple):
             columns_under(self.headers, rows, file),
             lines=[row.line for row in rows],
             header_line=self.header.line,
-            # A row of trial data may identify a patient.
-            excerpts=() if origin.role == "data" else [row.text for row in rows],
             decimal_mark=mark or ("point assumed" if self.delimiter in ", " else "unknown"),
         )
 

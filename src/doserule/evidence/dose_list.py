@@ -42,11 +42,6 @@ class DoseList:
     def of_column(self, table: CellTable, column: int, *, complete: bool) -> list[int]:
         """The position of each row's dose. A complete column has every dose, once."""
         cells, header = table.cells(column), table.headers[column]
-        if not header and self._are_row_numbers(cells):
-            if self.doses is None or len(cells) != len(self.doses.labels) or not complete:
-                message = "the unnamed column only numbers the rows, and does not say which doses they are"
-                raise table.refusal(message, f"add a `dose` column, or {STATE_DOSES}, one for each row")
-            return list(range(len(cells)))
         return self.locate(cells, table, table.refusal, unit_in(header), once=complete, complete=complete)
 
     def locate(
@@ -116,13 +111,6 @@ class DoseList:
 
     def _split(self, text: str) -> tuple[str, str | None]:
         return split_unit(text, self.doses.unit if self.doses else None)
-
-    def _are_row_numbers(self, cells: Sequence[Cell]) -> bool:
-        """R numbers rows from 1, and pandas from 0. They are doses only if the doses are those numbers."""
-        texts = [text_of(cell) for cell in cells]
-        if self.doses and set(texts) == set(self.doses.labels):
-            return False
-        return any(texts == [str(start + row) for row in range(len(texts))] for start in (0, 1))
 
     def _advice_on(self, stray: str) -> str:
         assert self.doses

@@ -66,11 +66,20 @@ def _refuse_odd_labels(labels: Sequence[str]) -> None:
     units = [leading_unit(label) for label in labels]
     first_unit = next(filter(None, units), None)
     some_amounts = any(amount_of(label) is not None for label in labels)
+    odd = _odd_one_out(labels)
     for position, label in enumerate(labels):
         if units[position] not in (None, first_unit):
             message = f"the dose {quoted(label)} is in {units[position]}, but another is in {first_unit}"
             raise UnclearOrderError(message, "give every dose in one unit", position)
-        is_out_of_place = some_amounts and amount_of(label) is None
+        is_out_of_place = position == odd or (some_amounts and amount_of(label) is None)
         if is_out_of_place or TOTAL.fullmatch(label) or _NEVER_A_DOSE.fullmatch(label):
             message = f"{quoted(label)} is not a dose like the others"
             raise UnclearOrderError(message, "correct it or remove it", position)
+
+
+def _odd_one_out(labels: Sequence[str]) -> int | None:
+    """The one label with no number, among others that differ only in theirs: the X of DL1, DL2, X."""
+    wordy = [position for position, label in enumerate(labels) if not _NUMBER_IN_LABEL.search(label)]
+    if len(wordy) == 1 and numbers_in([*labels[: wordy[0]], *labels[wordy[0] + 1 :]]):
+        return wordy[0]
+    return None

@@ -1,7 +1,7 @@
 """What a header names, and the user's `--column` mappings."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -93,9 +93,9 @@ def names_amount(text: str, name: str) -> bool:
 
 
 class Mappings:
-    """`--column NAME=HEADER`, for all inputs. It remembers which mappings have met their header."""
+    """`--column NAME=HEADER` and `--ignore HEADER`, for all inputs. It remembers which have met a header."""
 
-    def __init__(self, columns: Mapping[str, str] | None = None) -> None:
+    def __init__(self, columns: Mapping[str, str] | None = None, ignore: Iterable[str] | None = ()) -> None:
         columns = {} if columns is None else columns
         if not isinstance(columns, Mapping) or not all(
             isinstance(t, str) for c in columns.items() for t in c
@@ -106,6 +106,20 @@ class Mappings:
             raise refusal("--column maps one name twice", None, "give each name one header")
         self._met: set[str] = set()
         self._seen: list[str] = []
+        self._ignored = {spelling(header) or header: header for header in _headers_in(ignore)}
+        self._ignored_met: set[str] = set()
+        for name, key in self.header_for.items():
+            if spelling(key) in self._ignored:
+                raise refusal(
+                    f"--column {name}={key} reads a column that --ignore sets aside", None, "drop one"
+                )
+
+    def is_ignored(self, header: str) -> bool:
+        """Whether the user set this column aside. To ask is to meet it."""
+        key = spelling(header) or header
+        if key in self._ignored:
+            self._ignored_met.add(key)
+        return key in self._ignored
 
     def names_of(self, text: str) -> list[str]:
         """The names that a header supplies. A header that is mapped gives up its own."""
@@ -116,16 +130,20 @@ class Mappings:
         """Each name, with the columns that supply it."""
         found: dict[str, list[int]] = {}
         for index, text in enumerate(headers):
-            for name in self.names_of(text) if text else ():
-                found.setdefault(name, []).append(index)
+            if text and not (self._ignored and self.is_ignored(text)):
+                for name in self.names_of(text):
+                    found.setdefault(name, []).append(index)
         for name, key in self.header_for.items():
             # R gives most files an unnamed first column, so it yields to a column that has the name.
             if not key and headers and not headers[0] and name not in found:
                 found[name] = [0]
             if any(header_of(headers[index]).key == key for index in found.get(name, ())):
                 self.meet(name)
-        self._seen += headers
+        self.saw(headers)
         return found
+
+    def saw(self, headers: Sequence[str]) -> None:
+        self._seen += headers
 
     def meet(self, name: str) -> None:
         self._met.add(name)
@@ -139,3 +157,18 @@ class Mappings:
                 raise refusal(
                     message, None, advice or "write --column NAME=HEADER, with the rule's name first"
                 )
+
+    def refuse_unmet_ignores(self) -> None:
+        for key, header in self._ignored.items():
+            if key not in self._ignored_met:
+                advice = did_you_mean(header, self._seen) or "put quotes around a header that has spaces"
+                raise refusal(f"--ignore: no input has the header {quoted(header)}", None, advice)
+
+
+def _headers_in(ignore: Iterable[str] | None) -> list[str]:
+    if ignore is None or isinstance(ignore, str):
+        return [] if ignore is None else [ignore]
+    headers = list(ignore) if isinstance(ignore, Iterable) else [ignore]
+    if not all(isinstance(header, str) for header in headers):
+        raise refusal("`ignore` must list headers", None, 'such as ["arm", "ECOG"]')
+    return headers

@@ -5,6 +5,10 @@ from doserule.core.errors import Place, refusal
 TABLE_BYTES = 20_000_000
 """A summary, trial data or scenarios; and any workbook."""
 TABLE_ROWS = 100_000
+ROW_PATIENTS = 1_000_000_000
+COHORTS = 2_000
+"""Past this, trial data has no order."""
+PENDING = 10_000
 COLUMNS = 100_000
 TEXT_CHARACTERS = 1_000
 DOSE_CHARACTERS = 200

@@ -1,10 +1,11 @@
 """What a rule asks of its evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from doserule.core.intervals import Region
 from doserule.core.values import Type
+from doserule.evidence.scales import Yardstick
 from doserule.trial.doses import Doses
 
 
@@ -29,3 +30,5 @@ class Needs(NamedTuple):
     """Columns other than `dlt` that a model is fitted to."""
     window: float | None = None
     """The DLT window of a time-to-event model."""
+    yardsticks: Mapping[str, Sequence[Yardstick]] = {}
+    """What the rule holds each column against, to tell percentages from proportions."""

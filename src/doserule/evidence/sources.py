@@ -1,8 +1,9 @@
 """Choose the reader for a source. Each reader is imported when a file needs it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from hashlib import sha256
 from importlib import import_module
 from typing import Any
@@ -29,6 +30,31 @@ _NEVER_READ = ("pkl", "pickle", "rdata", "rda", "npz", "gz", "zip")
 _EXTRAS = {"rds": "rdata", "netcdf": "h5netcdf h5py", "sas": "pyreadstat", "parquet": "pyarrow"}
 
 
+@dataclass(frozen=True)
+class SheetOf:
+    """The path of a workbook, with the sheet to read."""
+
+    file: str
+    sheet: str
+
+    def __fspath__(self) -> str:
+        return self.file
+
+
+def with_sheet(sources: Mapping[str, Any], sheet: str | None) -> Mapping[str, Any]:
+    """`--sheet` belongs to the trial data if that is a workbook, and otherwise to the summary."""
+    if sheet is None:
+        return sources
+    if not isinstance(sheet, str):
+        raise refusal("`sheet` must be the name of a sheet", None, 'such as "Patients"')
+    for role in ("data", "summary"):
+        if is_path(sources[role]) and _READERS.get(_suffix(file := os.fsdecode(sources[role]))) == "workbook":
+            return {**sources, role: SheetOf(file, sheet)}
+    raise refusal(
+        "--sheet is given, but neither the data nor the summary is a workbook", None, "leave it out"
+    )
+
+
 def open_table(source: Any, role: Role, expected: Expected) -> CellTable:
     """A summary, trial data or scenarios."""
     if isinstance(source, InlineText):
@@ -38,7 +64,8 @@ def open_table(source: Any, role: Role, expected: Expected) -> CellTable:
         origin = described(source, role)
         table = table_of(named_columns(source, role), origin, origin.name)
     elif is_binary(file := os.fsdecode(source)):
-        table, *others = read_binary(file, role, expected, maxima.TABLE_BYTES)
+        sheet = source.sheet if isinstance(source, SheetOf) else None
+        table, *others = read_binary(file, role, expected, maxima.TABLE_BYTES, sheet)
         if others:
             raise refusal("this file holds chains of draws", Place(file), "give it with --draws")
     else:
@@ -69,7 +96,9 @@ def is_binary(file: str) -> bool:
     return suffix in _READERS
 
 
-def read_binary(file: str, role: Role, expected: Expected, limit: int) -> list[CellTable]:
+def read_binary(
+    file: str, role: Role, expected: Expected, limit: int, sheet: str | None = None
+) -> list[CellTable]:
     """The file's table; or one for each chain, where the format keeps chains apart."""
     suffix = _suffix(file)
     reader = _READERS[suffix]
@@ -77,7 +106,8 @@ def read_binary(file: str, role: Role, expected: Expected, limit: int) -> list[C
     origin = Input(role, base_name(file), sha256(content).hexdigest(), suffix)
     with _reading(file, suffix):
         module = import_module(f"doserule.evidence.formats.{reader}")
-        tables: list[CellTable] = module.read(content, origin, file, expected)
+        options = {"sheet": sheet} if sheet is not None else {}
+        tables: list[CellTable] = module.read(content, origin, file, expected, **options)
     return tables
 
 

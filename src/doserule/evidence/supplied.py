@@ -37,10 +37,12 @@ class Account(NamedTuple):
     """What the trial data held besides its counted patients."""
 
     left_out: int = 0
-    """Patients whom `where` did not choose."""
+    """Patients whom `where` did not choose, and those who are neither evaluable nor at a candidate dose."""
     sheet: str | None = None
     passed_over: tuple[str, ...] = ()
     """Headers that are harmless, or that the user set aside."""
+    skipped_lines: tuple[int, ...] = ()
+    """Titles and notes."""
 
 
 class Evidence(NamedTuple):

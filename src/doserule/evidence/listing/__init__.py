@@ -1,0 +1,1 @@
+"""Trial data, by patient or by cohort. Each row and column is read, harmless, set aside, or refused."""

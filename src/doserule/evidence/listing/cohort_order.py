@@ -1,0 +1,106 @@
+"""The order in which the cohorts were treated, from the `cohort` column and never from the rows."""
+
+import math
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from doserule.evidence import maxima
+from doserule.evidence.cell_table import CellTable
+from doserule.evidence.cells import Cell, is_numeric, text_of
+from doserule.evidence.dose_order import numbers_in
+from doserule.evidence.headers import spelling
+from doserule.evidence.listing.read_rows import ReadRows
+from doserule.evidence.units import leading_unit
+
+_ADVICE = "number the cohorts 1, 2, 3, in the order of treatment"
+_TWO_DECIMALS = re.compile(r"[0-9][.,](?!0+$)[0-9]{2}")
+_DOSE_LEVEL = re.compile(r"(dl|d|level|lvl|dose)(?![a-z])", re.IGNORECASE)
+_START_DATE = re.compile(r"trtsdtm?|rfx?stdtc|c1d1(date)?|(dateof)?firstdose(date)?|(treatment)?startdate")
+_ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def cohort_of_rows(read: ReadRows, dose_of: Mapping[int, int]) -> dict[int, float] | None:
+    """The number of each row's cohort; None if the listing has patients and no cohorts."""
+    table, column = read.table, read.roles.column("cohort")
+    if column is None:
+        return None if dose_of else {}
+    steps = {
+        row: dose
+        for row, dose in dose_of.items()
+        if not read.patients[row].backfill and not read.patients[row].none_is_evaluable
+    }
+    cells, numbers = table.cells(column), _step_numbers(table, column, steps)
+    for dates in read.harmless_columns("date"):
+        _refuse_contrary_dates(table, dates, {row: numbers[cells[row]] for row in steps}, steps)
+    like = text_of(next(iter(numbers), None))
+    return {row: numbers.get(cells[row], _loose_number(text_of(cells[row]), like)) for row in dose_of}
+
+
+@lru_cache(maxsize=256)
+def _loose_number(label: str, like: str) -> float:
+    """Backfill and patients who are not evaluable need no number, and then come last."""
+    numbers = numbers_in([like, label])
+    return abs(float(numbers[1])) if numbers else math.inf
+
+
+def _step_numbers(table: CellTable, column: int, dose_of: Mapping[int, int]) -> dict[Cell, float]:
+    """The number of each cohort cell in the rows of `dose_of`: `3`, or the 3 of a label such as `C3`."""
+    cells = table.cells(column)
+    first_row: dict[Cell, int] = {}
+    for row in dose_of:
+        first_row.setdefault(cells[row], row)
+    maxima.refuse_past(len(first_row), maxima.COHORTS, "cohorts", table.file)
+    numbers = dict(zip(first_row, _numbers(table, column, first_row), strict=True))
+    for position, (cell, number) in enumerate(numbers.items()):
+        # A dose below the starting one is often called level -1, or 0, and is given last.
+        if number < 0 or (number == 0 < position and len(set(numbers.values())) > 1):
+            raise table.cell_refusal(
+                first_row[cell], column, "may be a dose level, and gives no order", _ADVICE
+            )
+    doses: dict[float, int] = {}
+    for row, dose in dose_of.items():
+        if doses.setdefault(numbers[cells[row]], dose) != dose:
+            advice = "number the cohorts through the whole trial, and mark backfill in a `backfill` column"
+            raise table.cell_refusal(row, column, "is a cohort at two doses", advice)
+    return numbers
+
+
+def _numbers(table: CellTable, column: int, first_row: Mapping[Cell, int]) -> list[float]:
+    labels = [text_of(cell) for cell in first_row]
+    for label, row in zip(labels, first_row.values(), strict=True):
+        if _TWO_DECIMALS.search(label):
+            fault = "gives no clear order: 1.10 may come before or after 1.9"
+            raise table.cell_refusal(row, column, fault, _ADVICE)
+        if len(labels) > 1 and (_DOSE_LEVEL.match(label) or leading_unit(label)):
+            raise table.cell_refusal(row, column, "names a dose, and gives no order", _ADVICE)
+    if all(labels) and not any(map(is_numeric, first_row)):
+        if len({label.lower() for label in labels}) < 2:
+            return [1.0] * len(labels)
+        if numbers := numbers_in(labels):
+            # The hyphen of `C-1` is no minus if every label has it.
+            are_hyphens = all(number.startswith("-") for number in numbers)
+            return [abs(float(number)) if are_hyphens else float(number) for number in numbers]
+    values = []
+    for cell, row in first_row.items():
+        if cell is None or not is_numeric(cell):
+            raise table.cell_refusal(row, column, "gives no order", _ADVICE)
+        values.append(table.number(cell, row, column).value)
+    return values
+
+
+def _refuse_contrary_dates(
+    table: CellTable, column: int, number_of: Mapping[int, float], dose_of: Mapping[int, int]
+) -> None:
+    """A listing may keep a cohort's number when the trial returns to its dose. The dates then show it."""
+    if not number_of or not _START_DATE.fullmatch(spelling(table.headers[column])):
+        return
+    days = [text_of(cell)[:10] for cell in table.cells(column)]
+    if not all(_ISO_DAY.fullmatch(days[row]) for row in number_of):
+        return
+    last = max(number_of, key=lambda row: (number_of[row], days[row]))
+    for row in number_of:
+        if days[row] > days[last] and dose_of[row] != dose_of[last]:
+            message = f"by {table.title(column)}, this row was treated after the last cohort"
+            advice = f"{_ADVICE}, or mark it in `backfill`; if the numbers are right, --ignore the dates"
+            raise table.refusal(message, advice, row)

@@ -1,0 +1,93 @@
+"""The columns that cannot change the dose: what describes the person, dates, remarks, and constants."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
+
+from doserule.evidence.cells import Cell, is_numeric, text_of, truth_of
+from doserule.evidence.dose_order import numbers_in
+from doserule.evidence.headers import spelling
+from doserule.evidence.units import is_unit
+
+Kind = Literal["person", "name", "date", "remark", "numbering", "constant"]
+
+_BY_HEADER: dict[Kind, re.Pattern[str]] = {
+    "person": re.compile(
+        r"a?age(at(consent|screening|enroll?ment|baseline))?(years|yrs|yr|y|u|units?|group|gr[0-9]n?)?"
+        r"|(sex|gender)(n|mf|fm)?|a?racen?|ethnic(ity|n)?|country|region[0-9]?n?"
+        r"|(study)?(site|centre|center|hospital)(id|no|nr|number|name|#)?|investigator(name)?|inv(id|nam)"
+        # `weight` alone may be the weight of a patient's follow-up.
+        r"|(baseline)?(height(cm|m|bl|u)?|bodyweight(kg)?|weight(kg|lbs?|bl|u)|bmi(kgm2|bl)?|bsa(m2|bl)?)"
+    ),
+    "name": re.compile(r"(patient|subject)?initials|(patient|subject)name"),
+    "remark": re.compile(r"(dlt)?(comments?|notes?|remarks?)|dlt(description|details?|term)"),
+}
+_DATE_HEADER = re.compile(r"(?<![a-z])(date|dob)|(date|dt|dtc|dtm)$")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"([0-9]{{4}}([-/.])[01]?[0-9]\2[0-3]?[0-9]|[0-3]?[0-9]([-/.])[0-3]?[0-9]\3(19|20)[0-9]{{2}}"
+    rf"|[0-3]?[0-9][- ]?{_MONTH}[- ]?[0-9]{{2,4}}|{_MONTH} [0-3]?[0-9],? [0-9]{{4}})([T :][0-9:.+Z ]+)?",
+    re.IGNORECASE,
+)
+_ROW_NUMBER_HEADER = re.compile(r"x|unnamed0|1|obs|s?no|nr|#|row(no|number|id|names?)?|index|seq")
+_NAMES_A_PART = re.compile(
+    r"(study|protocol|arm|part|stage|phase|cycle|visit|period|group|version)(id|no|n|num)?"
+)
+_BEARS_ON_COUNTS = re.compile(r"dlt(?!window|period)|tox|eval|evl|pend|follow|exclu|withdr")
+UNSETTLED = re.compile(
+    r"\b(pending|ongoing|(not|non|un|in)[- ]?(dlt[- ])?evaluable|withdr[ae]wn?|replaced|excluded)\b",
+    re.IGNORECASE,
+)
+"""Words for a patient who may not count as one with no DLT."""
+
+
+def harmless_kind(header: str, cells: Sequence[Cell], *, is_first: bool) -> Kind | None:
+    """Why a column that nothing reads is harmless; None if it may not be."""
+    if kind := _kind_of_header(header):
+        return kind
+    distinct = set(cells)
+    if distinct <= {None}:
+        return "constant"
+    if _holds_dates(header, [cell for cell in distinct if cell is not None]):
+        return "date"
+    if _numbers_the_rows(header, cells, is_first):
+        return "numbering"
+    if len(distinct) == 1 and _says_nothing(header, cells[0]):
+        return "constant"
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _kind_of_header(header: str) -> Kind | None:
+    return next((kind for kind, pattern in _BY_HEADER.items() if pattern.fullmatch(spelling(header))), None)
+
+
+def _holds_dates(header: str, cells: Sequence[Cell]) -> bool:
+    texts = [text_of(cell) for cell in cells]
+    if all(_DATE.fullmatch(text) for text in texts):
+        return True
+    # SAS and Excel keep a date as a number of days. `DLT to date` holds counts, or yes and no.
+    has_a_date = any(len(re.findall("[0-9]", text)) >= 4 and not text.startswith("0.") for text in texts)
+    return has_a_date and bool(_DATE_HEADER.search(header.lower()))
+
+
+def _numbers_the_rows(header: str, cells: Sequence[Cell], is_first: bool) -> bool:
+    if header and not _ROW_NUMBER_HEADER.fullmatch(spelling(header)):
+        return False
+    texts = [text_of(cell) for cell in cells]
+    are_whole = all(text.isascii() and text.isdigit() and len(text) < 16 for text in texts)
+    if header:
+        return are_whole and [int(text) for text in texts] == sorted({int(text) for text in texts})
+    # R's row names and pandas's index survive sorting, filtering and stacking.
+    return is_first and (are_whole or (len(set(texts)) == len(texts) and numbers_in(texts) is not None))
+
+
+def _says_nothing(header: str, cell: Cell) -> bool:
+    """One value throughout splits no rows, but may still say that none of them counts as it seems to."""
+    text, name = text_of(cell), spelling(header)
+    if truth_of(cell) is not None or is_unit(text) or UNSETTLED.search(text):
+        return False
+    if is_numeric(cell) and not _NAMES_A_PART.fullmatch(name):
+        return text not in ("0", "1", "0.0", "1.0") and not _BEARS_ON_COUNTS.search(name)
+    return True

@@ -1,0 +1,70 @@
+"""Rows that may not be meant as patients."""
+
+import re
+from collections.abc import Sequence
+
+from doserule.evidence.cell_table import CellTable
+from doserule.evidence.cells import SHEET_ERROR, quoted, text_of
+from doserule.evidence.dose_order import TOTAL
+from doserule.evidence.listing.column_roles import Roles
+
+_COMMENT_MARK = re.compile(r"#+|//|\*+|--|;")
+_PLAIN_TOTAL = re.compile(r"(sub|grand)?[- ]?totals?:?|overall|all [a-z]+s|pooled", re.IGNORECASE)
+
+
+def refuse_stray_rows(table: CellTable, roles: Roles) -> None:
+    """Rows that are hidden, broken, commented out, totals, or the header again."""
+    for row in range(table.rows):
+        if state := table.setting.concealed.get(table.line(row, 0) or 0):
+            advice = "restore the row if it counts, or else delete it; to choose rows, use --where"
+            raise table.refusal(f"this row is {state}, so it may or may not be meant to count", advice, row)
+    read = sorted({column for columns in roles.found.values() for column in columns})
+    for column in read:
+        _refuse_cells(
+            table, column, SHEET_ERROR, "is a spreadsheet's error", "mend the formula, and save again"
+        )
+    _refuse_repeated_header(table, read)
+    _refuse_commented_rows(table)
+    labelling = {*roles.identifiers(), *roles.found.get("cohort", ()), *roles.found.get("dose", ())}
+    for column in range(len(table.headers)):
+        # Elsewhere, `ALL` is a leukaemia and `total dose given` a remark.
+        pattern = TOTAL if column in labelling else _PLAIN_TOTAL
+        if column in labelling or "n" in roles.found:
+            _refuse_cells(table, column, pattern, "marks a total of other rows", "remove the totals")
+
+
+def _refuse_cells(table: CellTable, column: int, pattern: re.Pattern[str], fault: str, advice: str) -> None:
+    cells = table.cells(column)
+    wrong = {cell for cell in set(cells) if isinstance(cell, str) and pattern.fullmatch(cell[:200])}
+    if wrong:
+        raise table.cell_refusal(
+            next(row for row, cell in enumerate(cells) if cell in wrong), column, fault, advice
+        )
+
+
+def _refuse_repeated_header(table: CellTable, read: Sequence[int]) -> None:
+    for column in read[:1]:
+        if table.headers[column] in (cells := table.cells(column)):
+            advice = "give one table: remove the repeat, and tell any parts apart by a column"
+            raise table.refusal("the header is repeated here", advice, cells.index(table.headers[column]))
+
+
+def _refuse_commented_rows(table: CellTable) -> None:
+    """`#12` may be a patient, but only where the others are numbered so too."""
+    marks = [mark[0] if (mark := _COMMENT_MARK.match(text_of(cell))) else "" for cell in table.cells(0)]
+    if len(set(marks)) > 1:
+        row = marks.index(max(marks, key=len))
+        message = f"this row starts with {quoted(marks[row])}, so it may or may not be meant to count"
+        raise table.refusal(message, "remove the mark, or the row; or mark the patient in `evaluable`", row)
+
+
+def refuse_merged_counts(table: CellTable, roles: Roles, outcomes: Sequence[str]) -> None:
+    """A merged cell gives its value to each of its rows, which would multiply a count."""
+    if not table.setting.merged:
+        return
+    counts = [column for name in ("n", "dlt", *outcomes) for column in roles.found.get(name, ())]
+    for column in [*counts, *roles.identifiers()]:
+        for row in range(table.rows):
+            if (table.line(row, column), column) in table.setting.merged:
+                message = f"this cell under {table.title(column)} is merged with another"
+                raise table.refusal(message, "unmerge them, and give each row its own value", row)

@@ -1,0 +1,96 @@
+"""The one refusal for all the columns that a listing lacks or that nothing explains, with what to paste."""
+
+import re
+import shlex
+from collections.abc import Collection, Sequence
+
+from doserule.core.errors import DoseRuleError, Problem
+from doserule.core.words import listed
+from doserule.evidence.cell_table import CellTable
+from doserule.evidence.cells import is_numeric, quoted, text_of, truth_of
+from doserule.evidence.dose_list import brief
+from doserule.evidence.headers import spelling
+from doserule.evidence.listing.column_roles import Roles
+from doserule.evidence.units import is_unit
+
+SUGGESTS_EVALUABLE = re.compile(r"(?!.*(non|not|un|in)ev).*(evaluab|evalfl|eval$|evl)")
+_SUGGESTS = {
+    "evaluable": SUGGESTS_EVALUABLE,
+    "backfill": re.compile(r".*(backfil|bkfl)"),
+    "followup": re.compile(r".*follow|fu"),
+    "group": re.compile(r"group|study|trial"),
+    "cohort": re.compile(r".*cohort"),
+    "dlt": re.compile(r"(?!no).*(dlt|tox)(?!.*(ev|gr|dy|day|window))"),
+    "dose": re.compile(r".*dose(?!.*(level|no|id|fre?q))|trt(01)?an$"),
+    "n": re.compile(r".*(patients|subjects|pts|treated|enrolled|size)"),
+    "patient": re.compile(r".*(pat|subj|pt)"),
+}
+_SPLITS_ROWS = re.compile(r".*(arm|part|study|trial|group|strat|sched|regimen|freq|frq|cycle|visit|param)")
+_SHOWN = 20
+
+
+def unexplained(
+    table: CellTable, roles: Roles, unknown: Sequence[int], missing: Sequence[str], readable: Collection[str]
+) -> DoseRuleError:
+    """`missing` are names that must be read and have no column."""
+    free = [name for name in _SUGGESTS if name in readable and name not in roles.found]
+    guesses = {}
+    for column in unknown[:_SHOWN]:
+        if name := next(
+            (name for name in free if _SUGGESTS[name].match(spelling(table.headers[column]))), None
+        ):
+            guesses[column] = name
+            free.remove(name)
+    problems: list[Problem] = []
+    for name in missing:
+        if name not in guesses.values() or len(roles.found) < 2:
+            problems += table.refusal(f"there is no `{name}` column", _how_to_name(name, table)).problems
+    # With so few known headers, this line may be a patient's row.
+    if unknown and (len(roles.found) >= 2 or not missing):
+        problems += _not_read(table, roles, unknown, guesses, missing).problems
+    return DoseRuleError(*problems)
+
+
+def _how_to_name(name: str, table: CellTable) -> str:
+    advice = f"name it with --column {name}=HEADER"
+    if name == "dose" and table.headers and not table.headers[0]:
+        advice += "\nif the unnamed first column holds the doses, add --column dose="
+    return advice
+
+
+def _not_read(
+    table: CellTable, roles: Roles, unknown: Sequence[int], guesses: dict[int, str], missing: Sequence[str]
+) -> DoseRuleError:
+    is_one = len(unknown) == 1
+    message = f"{brief([table.title(column) for column in unknown])} {'is' if is_one else 'are'} not read"
+    message += ", and could change the dose"
+    if guessed := [f"`{name}`" for name in missing if name in guesses.values()]:
+        message = f"there is no {listed(guessed, 'or')} column; {message}"
+    lines = [line for column in unknown[:_SHOWN] if (line := _option(table, column, guesses.get(column)))]
+    if not lines:
+        lines = [
+            "to read one under another name: --column NAME=HEADER",
+            "to keep some rows: --where HEADER=VALUE",
+        ]
+    # A column that looks like one to read is not offered for pasting, unless it is the only one.
+    rest = [column for column in unknown if column not in guesses] or unknown
+    headers = " ".join(shlex.quote(roles.labels[column][:200]) for column in rest[:200])
+    lines.append(f"if {'it does' if len(rest) == 1 else 'these do'} not matter: --ignore {headers}")
+    return table.refusal(message, "\n".join(lines))
+
+
+def _option(table: CellTable, column: int, guess: str | None) -> str:
+    """Values are shown only where they cannot identify a patient."""
+    header, title = table.headers[column][:200], table.title(column)
+    cells = list(dict.fromkeys(cell for cell in table.cells(column) if cell is not None))
+    if guess:
+        return f"if {title} is `{guess}`: --column {shlex.quote(f'{guess}={header}')}"
+    if all(is_unit(text_of(cell)) for cell in cells):
+        return f"{title} holds {brief([quoted(cell) for cell in cells])}: head a column of units `unit`"
+    are_flags = all(truth_of(cell) is not None for cell in cells)
+    if are_flags or (_SPLITS_ROWS.match(spelling(header)) and len(cells) <= _SHOWN):
+        choices = [f"--where {shlex.quote(f'{header}={text_of(cell)[:200]}')}" for cell in cells[:4]]
+        return f"to keep only some rows: {listed(choices, 'or')}" if len(cells) > 1 else ""
+    if all(map(is_numeric, cells)) and "follow" in spelling(header):
+        return "`followup` is read only where the rule's model has a `window`"
+    return ""
