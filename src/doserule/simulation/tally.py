@@ -75,7 +75,7 @@ class Tally:
         return max(self._sizes)
 
     def scenarios(self, names: Sequence[str]) -> list[Scenario]:
-        whole = sum(self._sizes.values())
+        whole = self._sums["trials"][0, 0]
         moments = {name: sums / whole for name, sums in self._sums.items()}
         alerts = np.array([self._alerted[bit] / whole for bit in sorted(self._alerted)]).reshape(
             -1, len(names)
@@ -103,7 +103,7 @@ class Tally:
                     [self._bands[band] for band in flagged(dose)] for dose in self._inside[..., at].T
                 ],
                 sample_sizes=[
-                    SizeShare(patients=patients, share=weights[at] / np.asarray(whole)[at])
+                    SizeShare(patients=patients, share=weights[at] / whole[at])
                     for patients, weights in sorted(self._sizes.items())
                     if weights[at]
                 ],
@@ -124,6 +124,7 @@ class Tally:
         is_overdose = (result.selected & overdose).any(axis=0)
         is_correct = (result.selected & correct).any(axis=0) & ~is_overdose
         return {
+            "trials": np.ones(len(state), bool),  # added up like the rest, so that a certainty is exactly 1
             "correct": np.where(correct.any(axis=0), is_correct, has_none),
             "overdose_selected": is_overdose,
             "overdose_patients": (n * overdose).sum(axis=0),
