@@ -47,12 +47,15 @@ def _summary(designs: Designs) -> list[doc.Block]:
     else:
         blocks.append(_headlines(designs))
     blocks += [summary_chart(designs), *(doc.Paragraph(note, quiet=True) for note in _notes(designs))]
+    warnings = []
     for design in designs:
         lead = f"{design.rule.name}: " if len(designs) > 1 else ""
-        warnings = [*study_view.undecided_notes(design.undecided_examples), *_alerts(design)]
-        blocks += [
-            doc.Callout(doc.prose(lead + text, [design.rule.name]), tone="caution") for text in warnings
-        ]
+        for text in (*study_view.undecided_notes(design.undecided_examples), *_alerts(design)):
+            warnings.append(
+                doc.prose(lead + text, [design.rule.name, *(one.name for one in design.scenarios)])
+            )
+    if warnings:
+        blocks.append(doc.Section("Alerts and undecided trials", [doc.Bullets(warnings)]))
     return blocks
 
 
@@ -128,15 +131,17 @@ def _selections(design: Characteristics) -> doc.Sheet:
 
 
 def _headlines(designs: Designs) -> doc.Sheet:
-    rows = []
+    rows, figures = [], list(HEADLINES)
+    if len(designs) > 1 and any(design.undecided_examples for design in designs):
+        figures.append("undecided")
     for scenarios in zip(*(design.scenarios for design in designs), strict=True):
-        cells = [[headline_text(name, getattr(one, name)) for name in HEADLINES] for one in scenarios]
+        cells = [[headline_text(name, getattr(one, name)) for name in figures] for one in scenarios]
         if len(designs) == 1:
             rows.append([scenarios[0].name, *cells[0]])
         else:
-            rows.append([doc.Strong(scenarios[0].name), *[""] * len(HEADLINES)])
+            rows.append([doc.Strong(scenarios[0].name), *[""] * len(figures)])
             rows += [[f"  {design.rule.name}", *own] for design, own in zip(designs, cells, strict=True)]
-    return doc.Sheet(["scenario", *(FIGURE_NAMES[name] for name in HEADLINES)], rows)
+    return doc.Sheet(["scenario", *(FIGURE_NAMES[name] for name in figures)], rows)
 
 
 def _spreads(designs: Designs) -> doc.Sheet:

@@ -39,7 +39,7 @@ def findings_blocks(studies: Sequence[Study]) -> list[doc.Block]:
         for finding in study.findings:
             place = f"{study.rule.name}, line {finding.line}" if finding.line else study.rule.name
             items.append([f"{place}: ", *doc.prose(finding.message), " (", doc.Code(finding.code), ")"])
-    return [doc.Callout("Findings", [doc.Bullets(items)], "caution")] if items else []
+    return [doc.Section("Findings", [doc.Bullets(items)])] if items else []
 
 
 def design_section(study: Study) -> doc.Section:

@@ -127,7 +127,7 @@ def _setting(
             names, {"dlt": random_curves(doses, judge.target, count, seed)}, judge, trials, seed
         ), None
     given = read_scenarios(scenarios, doses)
-    setting = Setting(given.names, {**getattr(given, "outcomes", {}), "dlt": given.tox}, judge, trials, seed)
+    setting = Setting(given.names, {**given.outcomes, "dlt": given.tox}, judge, trials, seed)
     return setting, SourceFile(name=given.input.name, sha256=given.input.sha256)
 
 

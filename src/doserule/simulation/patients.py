@@ -6,6 +6,7 @@ and the patient's, so that none need be stored and no rule can disturb the order
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import sha256
 
 import numpy as np
@@ -28,6 +29,7 @@ def tolerances(keys: Values, outcome: str, patient: int) -> Numbers:
     return np.asarray(bits.view(np.int64) * 2.0**-53)
 
 
+@lru_cache(maxsize=64)
 def _key(text: str) -> int:
     return int.from_bytes(sha256(text.encode(errors="surrogatepass")).digest()[:8])
 

@@ -11,6 +11,8 @@ from doserule.simulation.patients import tolerances, trial_keys
 from doserule.simulation.stages import Ended
 from doserule.simulation.steps import ALERT_BITS, Steps
 
+_IN_CACHE = 16_000
+"""Trials whose arrays stay in the processor's cache."""
 _CHOICE = "which plan"
 """Drawn like an outcome of the next patient. No column can have this name."""
 
@@ -39,7 +41,7 @@ class SampledTrials:
         """If set to a list, it gets every move in the order of treatment."""
 
     def start(self) -> Trials:
-        return Trials(np.arange(len(self._keys)), np.zeros(len(self._keys), np.int32))
+        return Trials(np.arange(len(self._keys)), np.zeros(len(self._keys), np.intp))
 
     def move(
         self, load: Trials, plans: Plans, outcomes: Sequence[str], patients: int
@@ -71,13 +73,15 @@ class SampledTrials:
     def merge(self, loads: Sequence[Trials], states: Sequence[Values], count: int) -> Trials:
         return Trials(
             np.concatenate([load.trial for load in loads]),
-            np.concatenate([state[load.state] for load, state in zip(loads, states, strict=True)]),
+            np.concatenate(
+                [state.astype(np.intp)[load.state] for load, state in zip(loads, states, strict=True)]
+            ),
         )
 
     def _chosen(self, load: Trials, plans: Plans, patients: int) -> tuple[Values, Values]:
         """The trials that go on, and the plan that each follows."""
-        choices = np.bincount(plans.state, minlength=load.state.max() + 1)
-        going = np.flatnonzero(choices[load.state])
+        choices = np.bincount(plans.state, minlength=int(load.state.max()) + 1)
+        going = (choices > 0)[load.state]
         trial, state = load.trial[going], load.state[going]
         plan = (choices.cumsum() - choices)[state]
         if choices.max() > 1:
@@ -92,19 +96,10 @@ class SampledTrials:
         self, trial: Values, plan: Values, plans: Plans, outcomes: Sequence[str], patients: int
     ) -> tuple[Moves, Trials]:
         """For trials whose plans all have the same sizes."""
-        sizes, keys, scenario = (
-            plans.size[:, plan[:1]].ravel().tolist(),
-            self._keys[trial],
-            self.scenario[trial],
-        )
         events = np.zeros((len(outcomes), len(plans.size), len(trial)), np.int16)
-        for group, size in enumerate(sizes):
-            cell = scenario * self._truth["dlt"].shape[1] + plans.dose[group][plan]
-            for row, outcome in enumerate(outcomes):
-                probability = self._truth[outcome].take(cell)
-                for patient in range(patients, patients + size):
-                    events[row, group] += tolerances(keys, outcome, patient) < probability
-            patients += size
+        for first in range(0, len(trial), _IN_CACHE):
+            part = slice(first, first + _IN_CACHE)
+            events[..., part] = self._events(trial[part], plan[part], plans, outcomes, patients)
         counts = list(events.reshape(len(outcomes) * len(plans.size), -1))
         move, examples = _numbered(
             [plan, *counts], [len(plans.state), *(one.max(initial=0) + 1 for one in counts)]
@@ -114,6 +109,20 @@ class SampledTrials:
             self.log.append(made)
         return made
 
+    def _events(
+        self, trial: Values, plan: Values, plans: Plans, outcomes: Sequence[str], patients: int
+    ) -> Values:
+        events = np.zeros((len(outcomes), len(plans.size), len(trial)), np.int16)
+        keys, row_starts = self._keys[trial], self.scenario[trial] * self._truth["dlt"].shape[1]
+        for group, size in enumerate(plans.size[:, plan[0]].tolist()):
+            cell = row_starts + plans.dose[group][plan]
+            for row, outcome in enumerate(outcomes):
+                probability = self._truth[outcome].take(cell)
+                for patient in range(patients, patients + size):
+                    events[row, group] += tolerances(keys, outcome, patient) < probability
+            patients += size
+        return events
+
 
 def _numbered(digits: Sequence[Values] | Values, bounds: Sequence[int] | Values) -> tuple[Values, Values]:
     """A number for each different column of `digits`, in their order, and one column that has each number."""
@@ -122,7 +131,9 @@ def _numbered(digits: Sequence[Values] | Values, bounds: Sequence[int] | Values)
         if bound * base > 2**62:
             kept, number = np.unique(number, return_inverse=True)
             bound = len(kept)
-        number, bound = number * base + digit, bound * base
+        number *= base
+        number += digit
+        bound *= base
     if bound > 8 * len(number):
         _, examples, number = np.unique(number, return_index=True, return_inverse=True)
         return number, examples
