@@ -6,20 +6,34 @@ the chains' own mean and covariance. Its heavy tails keep a chain from sticking 
 
 import math
 import operator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from doserule.core.errors import refusal
-from doserule.core.values import Numbers, Values
+from doserule.core.values import Flags, Numbers, Values
 from doserule.inference.likelihood import Likelihood
 from doserule.models.interface import Indexes, SampledModel, Treatments
+from doserule.models.priors import blended
 
 POPULATIONS, CHAINS = 16, 2048
 """Populations never exchange chains, so each is a check on the others."""
 
-_ACCEPTANCE = 0.3
+_ACCEPTANCE, _GROUP_ACCEPTANCE = 0.25, 0.15
+_FEWEST_DEGREES = 8
 _MOST_NORMALS = 2_000
 _RIDGE = 1e-7
+
+
+@dataclass
+class _Move:
+    """Of some rows of the normal numbers, about a normal guess at them given all the others."""
+
+    rows: slice | Indexes
+    step: float = 1.0
+    """At 1 the proposal is a new draw from the guess, and near 0 it stays close."""
+    root: Values = field(init=False)
+    whiten: Values = field(init=False)
 
 
 class Chains:
@@ -34,9 +48,14 @@ class Chains:
         self._check_blocks()
         self.power = 0.0
         """The likelihood counts to this power."""
-        self._step, self._block_steps = 1.0, [np.ones((len(self._fits), 1), np.float32) for _ in self._blocks]
-        self._freedom = max(8, 2 * len(self.z))
-        self.reshape_moves([self.z])
+        self._block_steps = [np.ones((len(self._fits), 1), np.float32) for _ in self._blocks]
+        self._moves = [_Move(slice(None))]
+        if self._blocks:
+            own = np.concatenate([block.ravel() for block in self._blocks])
+            shared = np.delete(np.arange(len(self.z)), own)
+            # Moving these few alone takes far longer steps, which is what lets a group change sides in EXNEX.
+            if len(shared):
+                self._moves.append(_Move(shared))
 
     @property
     def log_likelihood(self) -> Numbers:
@@ -48,46 +67,56 @@ class Chains:
         self.z, self._fits, self.power = self.z.take(chosen, axis=1), self._fits.take(chosen, axis=1), power
 
     def reshape_moves(self, states: list[Values]) -> None:
-        """Centre and shape the main move on these states of the chains."""
+        """Centre and shape the moves on these states of the chains."""
         pooled = np.hstack(states)
         self._centre = pooled.mean(axis=1, keepdims=True)
         pooled -= self._centre
         covariance = (pooled @ pooled.T).astype(np.float64) / pooled.shape[1]
         # Resampling can leave too few different chains to span every direction.
         covariance += np.diag(np.diag(covariance) * 1e-5 + _RIDGE)
-        root = np.linalg.cholesky(covariance)
-        self._root, self._whiten = root.astype(np.float32), np.linalg.inv(root).astype(np.float32)
+        precision = np.linalg.inv(covariance)
+        for move in self._moves:
+            own = precision[move.rows][:, move.rows]
+            root = np.linalg.inv(np.linalg.cholesky((own + own.T) / 2)).T
+            move.root, move.whiten = (
+                root.astype(np.float32),
+                (root.T @ precision[move.rows]).astype(np.float32),
+            )
 
     def sweep(self, tune: bool = False) -> None:
         """Tuning uses the chains' own state, so draws that are kept come after it has stopped."""
-        accepted = self._move_all()
-        if tune:
-            self._step = min(1.0, self._step * math.exp(1.5 * (accepted - _ACCEPTANCE)))
-        for block, steps in zip(self._blocks, self._block_steps, strict=True):
-            shares = self._move_groups(block, steps)
+        for move in self._moves:
+            accepted = self._move(move)
             if tune:
-                steps[:, 0] = np.minimum(1.0, steps[:, 0] * np.exp(1.5 * (shares - 0.15)))
+                move.step = min(1.0, move.step * math.exp(1.5 * (accepted - _ACCEPTANCE)))
+        for block, steps in zip(self._blocks, self._block_steps, strict=True):
+            accepted_by_group = self._move_groups(block, steps)
+            if tune:
+                change = np.exp(1.5 * (accepted_by_group.mean(axis=1) - _GROUP_ACCEPTANCE))
+                steps[:, 0] = np.minimum(1.0, steps[:, 0] * change)
 
-    def _move_all(self) -> float:
-        z, freedom = self.z, self._freedom
-        white = self._whiten @ (z - self._centre)
+    def _move(self, move: _Move) -> float:
+        """Returns the share of the chains that accepted it."""
+        old = self.z[move.rows].copy()
+        freedom = max(_FEWEST_DEGREES, 2 * len(old))
+        shape = (freedom + len(old)) / 2
+        white = np.dot(move.whiten, self.z - self._centre)
         distance = freedom + _squares(white)
-        shape = (freedom + len(z)) / 2
-        scale = np.sqrt(distance / (2 * self._rng.standard_gamma(shape, CHAINS, np.float32)))
-        noise = self._normals(len(z))
-        noise *= self._step * scale
-        white *= math.sqrt(1 - self._step**2)
-        white += noise
-        proposed = np.dot(self._root, white)
-        proposed += self._centre
-        fits = self._likelihood(proposed)
-        log_ratio = self.power * (fits - self._fits).sum(axis=0) + (_squares(z) - _squares(proposed)) / 2
+        shift = self._normals(len(old))
+        shift *= move.step * np.sqrt(distance / (2 * self._rng.standard_gamma(shape, CHAINS, np.float32)))
+        shift += (math.sqrt(1 - move.step**2) - 1) * white
+        white += shift
+        new = np.dot(move.root, shift)
+        new += old
+        self.z[move.rows] = new
+        fits = self._likelihood(self.z)
+        log_ratio = self.power * (fits - self._fits).sum(axis=0) + (_squares(old) - _squares(new)) / 2
         log_ratio += shape * np.log((freedom + _squares(white)) / distance)
         accepted = self._accepted(log_ratio)
-        self.z, self._fits = _chosen(accepted, proposed, z), _chosen(accepted, fits, self._fits)
+        self.z[move.rows], self._fits = blended(accepted, new, old), blended(accepted, fits, self._fits)
         return np.count_nonzero(accepted) / CHAINS
 
-    def _move_groups(self, block: Indexes, steps: Values) -> Numbers:
+    def _move_groups(self, block: Indexes, steps: Values) -> Flags:
         """A step that keeps the prior, so each group accepts it by its own likelihood alone."""
         old = self.z[block]
         new = self._normals(block.size).reshape(old.shape)
@@ -97,8 +126,8 @@ class Chains:
         self.z[block] = new
         fits = self._likelihood(self.z)
         accepted = self._accepted(self.power * (fits - self._fits))
-        self.z[block], self._fits = _chosen(accepted, new, old), _chosen(accepted, fits, self._fits)
-        return np.asarray(accepted.mean(axis=1))
+        self.z[block], self._fits = blended(accepted, new, old), blended(accepted, fits, self._fits)
+        return accepted
 
     def _accepted(self, log_ratio: Values) -> Values:
         return np.asarray(np.log(1 - self._rng.random(log_ratio.shape, np.float32)) < log_ratio)
@@ -166,11 +195,3 @@ def effective_share(log_weights: Values) -> float:
 
 def _squares(values: Values) -> Values:
     return np.asarray(np.einsum("ij,ij->j", values, values))
-
-
-def _chosen(accepted: Values, new: Values, old: Values) -> Values:
-    """`np.where`, in place of `new`. Arithmetic is many times faster on an irregular pattern."""
-    weight = accepted.astype(np.float32)
-    new *= weight
-    new += (1 - weight) * old
-    return new

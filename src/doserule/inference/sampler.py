@@ -33,7 +33,7 @@ class Sampler:
         self.is_warm = self._temper()
         """False if the budget ran out before the chains had forgotten where they began."""
         self._time = self._warm_up()
-        self._sweeps = math.ceil(self._time / 2) + 2
+        self._sweeps = math.ceil(self._time / 2) + 1
 
     @property
     def draws_per_effective(self) -> float:
@@ -81,7 +81,7 @@ class Sampler:
         """Returns the longest autocorrelation time. A mean over t sweeps has time / t of the variance."""
         chains = self._chains
         states: list[Values] = []
-        low, high = np.quantile(self._probes(), [0.05, 0.95], axis=1, keepdims=True)
+        low, high = _central_range(self._probes())
         sums = np.zeros((len(low), CHAINS))
         for sweeps in range(1, _LONGEST_WARM_UP + 1):
             self._sweep(tune=True)
@@ -108,16 +108,21 @@ def has_converged(draws: Numbers) -> bool:
 
     Many short chains can agree with each other and all be wrong, so agreement between chains is no test.
     """
-    probes = draws[_spread(len(draws))]
-    low, high = np.quantile(probes[:, :, -1], [0.05, 0.95], axis=1)[..., None, None]
-    probes = probes.clip(low, high)[(high > low * (1 + 1e-5)).ravel()]
-    third = max(1, draws.shape[2] // 3)
-    drift = probes[:, :, :third].mean(axis=2) - probes[:, :, -third:].mean(axis=2)
+    probes, steps = draws[_spread(len(draws))], draws.shape[2]
+    low, high = _central_range(probes[:, :, -1])[..., None]
+    probes.clip(low, high, out=probes)
+    contrasts = np.column_stack([np.linspace(-1, 1, steps), np.full(steps, 1 / steps)])
+    drift, means = np.moveaxis(probes @ contrasts, 2, 0)[:, (high > low * (1 + 1e-5)).ravel()]
     drifts = np.abs(drift.mean(axis=1)) > _DRIFT_LIMIT * drift.std(axis=1) / math.sqrt(CHAINS)
-    means = probes.mean(axis=2).reshape(len(probes), POPULATIONS, CHAINS // POPULATIONS)
+    means = means.reshape(len(means), POPULATIONS, CHAINS // POPULATIONS)
     expected = means.var(axis=2, ddof=1).mean(axis=1) / means.shape[2]
     differs = means.mean(axis=2).var(axis=1, ddof=1) > _POPULATION_LIMIT * expected
     return not (drifts | differs).any()
+
+
+def _central_range(probes: Numbers) -> Numbers:
+    """As (2, doses, 1). Clipping to it keeps a long tail from hiding how the bulk of the draws behaves."""
+    return np.sort(probes, axis=1).T[[CHAINS // 20, -CHAINS // 20], :, None]
 
 
 def _spread(doses: int) -> Values:

@@ -5,7 +5,9 @@ Statistics 15(2). With `exchangeable = 1` it is the ordinary hierarchical model.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -20,6 +22,7 @@ from doserule.models.priors import (
     Part,
     Prior,
     as_list,
+    blended,
     normal_count,
     normal_quantile,
     parameter_count,
@@ -72,7 +75,8 @@ Between = Annotated[tuple[Lognormal, ...], BeforeValidator(_strata), AfterValida
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Hierarchy(NamedTuple):
+@dataclass(frozen=True)
+class Hierarchy:
     """The prior for one part's parameters in every group: a drug's (log α, log β), or an interaction's η.
 
     Its normal numbers are those that all groups share, and then each group's own, as (numbers, groups).
@@ -111,17 +115,17 @@ class Hierarchy(NamedTuple):
                     advice=did_you_mean(name, groups),
                 )
 
-    @property
+    @cached_property
     def _may_stand_alone(self) -> bool:
         return self.exchangeable is not None and self.exchangeable < 1
 
-    @property
+    @cached_property
     def _shared_count(self) -> int:
         size = parameter_count(self.prior)
         for_correlation = 2 if self.between and size == 2 else 0
         return normal_count(self.prior) + size * len(self.between) + for_correlation
 
-    @property
+    @cached_property
     def _own_count(self) -> int:
         if self._may_stand_alone:
             return normal_count(self.alone or self.prior) + 1
@@ -134,16 +138,16 @@ class Hierarchy(NamedTuple):
         return np.arange(self._shared_count, self.normals(groups)).reshape(self._own_count, groups)
 
     def parameters(self, z: Values, groups: Sequence[str]) -> Values:
-        """As (parameters, groups, draws)."""
+        """As (parameters, groups, draws). Without `between` there is only one group."""
         mean = prior_draws(self.prior, z)[:, None]
         if not self.between:
-            return np.broadcast_to(mean, (len(mean), len(groups), z.shape[1]))
+            return mean
         own = z[self._shared_count :].reshape(self._own_count, len(groups), -1)
         values = self._departures(z[normal_count(self.prior) : self._shared_count], own, groups)
         values += mean
         if self._may_stand_alone:
             stands_alone = own[-1] > normal_quantile(self.exchangeable or 0.0)
-            return np.where(stands_alone, prior_draws(self.alone or self.prior, own), values)
+            return blended(stands_alone, prior_draws(self.alone or self.prior, own), values)
         return values
 
     def _departures(self, z: Values, own: Values, groups: Sequence[str]) -> Values:

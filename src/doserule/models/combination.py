@@ -1,8 +1,8 @@
 """`model combination`: a curve for each drug, and interactions between them."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Annotated, Literal, Self
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 from doserule.core.errors import Finding, did_you_mean, refusal
 from doserule.core.numbers import show
 from doserule.core.settings import fault
-from doserule.core.values import Numbers, Values
+from doserule.core.values import Values
 from doserule.core.words import listed
 from doserule.models.blrm.logistic_curve import DrugCurve, bounded_exp
 from doserule.models.borrowing import Between, Hierarchy, Share
@@ -51,10 +51,6 @@ class Interaction(Part):
         prior = [Univariate(mean=self.mean, sd=self.sd)]
         return Hierarchy(prior, self.between, self.exchangeable, [self.alone] if self.alone else [])
 
-    def strength(self, product: Numbers) -> Numbers:
-        """γ, from the product of amount / reference over the interaction's drugs."""
-        return product if self.kind == "linear" else 2 * product / (1 + product)
-
 
 class Combination(SampledModel):
     """With p₀ = 1 − Π(1 − pᵢ) over the drugs, logit p = logit p₀ + Σ η γ over the interactions."""
@@ -71,7 +67,7 @@ class Combination(SampledModel):
 
     @property
     def borrows(self) -> bool:
-        return any(hierarchy.between for hierarchy in self._hierarchies())
+        return any(hierarchy.between for hierarchy in self._hierarchies)
 
     def check_against(self, doses: Doses | None, groups: tuple[str, ...]) -> None:
         if doses is None or not doses.drugs:
@@ -106,6 +102,7 @@ class Combination(SampledModel):
             seen.add(frozenset(joined))
             interaction.hierarchy.check_groups(part, groups)
 
+    @cached_property
     def _hierarchies(self) -> list[Hierarchy]:
         curves = [curve.hierarchy for curve in self.curves.values()]
         return curves + [interaction.hierarchy for interaction in self.interaction]
@@ -113,39 +110,37 @@ class Combination(SampledModel):
     def _places(self, treatments: Treatments) -> Iterator[slice]:
         """Where each curve's normal numbers stand, and then each interaction's."""
         first = 0
-        for hierarchy in self._hierarchies():
+        for hierarchy in self._hierarchies:
             count = hierarchy.normals(len(treatments.groups))
             yield slice(first, first + count)
             first += count
 
     def normals(self, treatments: Treatments) -> int:
-        return sum(hierarchy.normals(len(treatments.groups)) for hierarchy in self._hierarchies())
+        return sum(hierarchy.normals(len(treatments.groups)) for hierarchy in self._hierarchies)
 
     def group_normals(self, treatments: Treatments) -> list[Indexes]:
         return [
             place.start + hierarchy.group_normals(len(treatments.groups))
-            for hierarchy, place in zip(self._hierarchies(), self._places(treatments), strict=True)
+            for hierarchy, place in zip(self._hierarchies, self._places(treatments), strict=True)
             if hierarchy.between
         ]
 
     def probabilities(self, z: Values, treatments: Treatments) -> Values:
-        amounts = {drug.name: treatments.amounts[:, at] for at, drug in enumerate(treatments.doses.drugs)}
+        drugs = [drug.name for drug in treatments.doses.drugs]
         places = self._places(treatments)
         odds, *others = (
-            curve.odds(z[next(places)], treatments, amounts[name]) for name, curve in self.curves.items()
+            curve.odds(z[next(places)], treatments, drugs.index(name)) for name, curve in self.curves.items()
         )
         for other in others:
             # Drugs that act independently have 1 + odds = Π(1 + oddsᵢ).
             other *= odds + 1
             odds += other
             np.minimum(odds, _HIGHEST_ODDS, out=odds)
-        etas, design = [], []
-        for interaction in self.interaction:
-            ratios = [amounts[name] / self.curves[name].reference for name in interaction.drugs or amounts]
-            design.append(treatments.membership * interaction.strength(np.prod(ratios, axis=0))[:, None])
-            etas.append(interaction.hierarchy.parameters(z[next(places)], treatments.groups)[0])
-        if etas:
-            odds *= bounded_exp(np.dot(np.hstack(design).astype(z.dtype), np.concatenate(etas)))
+        if self.interaction:
+            etas = [
+                one.hierarchy.parameters(z[next(places)], treatments.groups)[0] for one in self.interaction
+            ]
+            odds *= bounded_exp(np.dot(_strengths(self, treatments, z.dtype), np.concatenate(etas)))
         odds /= odds + 1
         return odds
 
@@ -176,3 +171,18 @@ class Combination(SampledModel):
             if len(given):
                 findings += self.curves[drug.name].reference_findings(given, drug.unit, drug.name)
         return findings
+
+
+@lru_cache(maxsize=16)
+def _strengths(model: Combination, treatments: Treatments, dtype: np.dtype[Any]) -> Values:
+    """Each row's γ, under its own group's η of each interaction: as (rows, interactions × groups)."""
+    ratios = {
+        drug.name: amounts / model.curves[drug.name].reference
+        for drug, amounts in zip(treatments.doses.drugs, treatments.amounts.T, strict=True)
+    }
+    strengths = []
+    for interaction in model.interaction:
+        product = np.prod([ratios[name] for name in interaction.drugs or ratios], axis=0)
+        gamma = product if interaction.kind == "linear" else 2 * product / (1 + product)
+        strengths.append(treatments.membership * gamma[:, None])
+    return np.hstack(strengths).astype(dtype)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -10,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_va
 
 from doserule.core.numbers import show
 from doserule.core.settings import SETTINGS, fault
-from doserule.core.values import Values
+from doserule.core.values import Flags, Values
 
 SMALLEST_SD, LARGEST = 1e-6, 1000
 EXAMPLE = "normal(mean = [-1.1, 0], sd = [2, 1])"
@@ -99,10 +100,12 @@ class Normal(Part):
 
     def draws(self, z: Values) -> Values:
         """(log α, log β) along the first axis, from two standard normal numbers there."""
-        log_alpha = self.mean[0] + self.spread * z[0]
+        draws = np.empty_like(z[:2])
+        np.add(self.spread * z[0], self.mean[0], out=draws[0])
+        np.add(self.sd[1] * z[1], self.mean[1], out=draws[1])
         if self.correlation:
-            log_alpha += self.correlation * self.sd[0] * z[1]
-        return np.stack([log_alpha, self.mean[1] + self.sd[1] * z[1]])
+            draws[0] += self.correlation * self.sd[0] * z[1]
+        return draws
 
 
 def _components(given: Any) -> Any:
@@ -158,10 +161,19 @@ def prior_draws(prior: Prior, z: Values) -> Values:
     draws = prior[0].draws(z)
     weights = [component.weight or 1.0 for component in prior if isinstance(component, Normal)]
     for index, before in enumerate(accumulate(weights[:-1]), 1):
-        draws = np.where(z[2] > normal_quantile(before), prior[index].draws(z), draws)
+        draws = blended(z[2] > normal_quantile(before), prior[index].draws(z), draws)
     return draws
 
 
+def blended(takes_first: Flags, first: Values, second: Values) -> Values:
+    """`np.where` for finite numbers, in place of `first`. It is many times faster on an irregular pattern."""
+    weight = takes_first.astype(first.dtype)
+    first *= weight
+    first += (1 - weight) * second
+    return first
+
+
+@lru_cache(maxsize=64)
 def normal_quantile(share: float) -> float:
     from statistics import NormalDist
 

@@ -1,6 +1,7 @@
 """One drug's logistic curve, alone or as a part of a combination."""
 
-from typing import Literal, Self
+from functools import cached_property, lru_cache
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
@@ -10,7 +11,7 @@ from doserule.core.numbers import show
 from doserule.core.settings import SETTINGS
 from doserule.core.values import Numbers, Values
 from doserule.models.borrowing import Between, Hierarchy, Share
-from doserule.models.interface import Treatments
+from doserule.models.interface import Indexes, Treatments
 from doserule.models.priors import Mixture, Part
 
 _FAR = 10
@@ -40,19 +41,18 @@ class LogisticCurve(BaseModel):
         self.hierarchy.require_sound_settings()
         return self
 
-    @property
+    @cached_property
     def hierarchy(self) -> Hierarchy:
         return Hierarchy(self.prior, self.between, self.exchangeable, self.alone)
 
-    def odds(self, z: Values, treatments: Treatments, amounts: Numbers) -> Values:
+    def odds(self, z: Values, treatments: Treatments, drug: int) -> Values:
         """As (rows, draws). They are 0 in a row where the drug is not given."""
-        log_alpha, log_beta = self.hierarchy.parameters(z, treatments.groups)
-        given = amounts > 0
-        log_ratios = np.log(np.where(given, amounts, self.reference) / self.reference)
-        design = np.hstack([treatments.membership, treatments.membership * log_ratios[:, None]])
-        slope = np.exp(np.minimum(log_beta, _LOG_LIMIT))
-        odds = bounded_exp(design.astype(z.dtype) @ np.concatenate([log_alpha, slope]))
-        odds[~given] = 0
+        parameters = self.hierarchy.parameters(z, treatments.groups)
+        bounded_exp(parameters[1])
+        design, without = _design(treatments, drug, self.reference, z.dtype)
+        odds = bounded_exp(design @ parameters.reshape(-1, z.shape[1]))
+        if len(without):
+            odds[without] = 0
         return odds
 
     def reference_findings(self, amounts: Numbers, unit: str | None, drug: str = "") -> list[Finding]:
@@ -67,6 +67,17 @@ class LogisticCurve(BaseModel):
         message = f"{whose}, {show(self.reference)}, is more than {_FAR} times {side} dose, {dose}"
         advice = "check that the reference and the doses are in the same unit"
         return [Finding("reference-far-from-doses", message, advice=advice)]
+
+
+@lru_cache(maxsize=64)
+def _design(
+    treatments: Treatments, drug: int, reference: float, dtype: np.dtype[Any]
+) -> tuple[Values, Indexes]:
+    """What turns every group's log α and β into each row's logit; and the rows without the drug."""
+    amounts = treatments.amounts[:, drug]
+    log_ratios = np.log(np.where(amounts > 0, amounts, reference) / reference)
+    design = np.hstack([treatments.membership, treatments.membership * log_ratios[:, None]])
+    return design.astype(dtype), np.flatnonzero(amounts == 0)
 
 
 class DrugCurve(LogisticCurve, Part):

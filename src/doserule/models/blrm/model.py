@@ -59,7 +59,7 @@ class Blrm(LogisticCurve, ToxicityModel, SampledModel):
         return [self.hierarchy.group_normals(len(treatments.groups))] if self.between else []
 
     def probabilities(self, z: Values, treatments: Treatments) -> Values:
-        odds = self.odds(z, treatments, treatments.amounts[:, 0])
+        odds = self.odds(z, treatments, 0)
         odds /= odds + 1
         return odds
 
