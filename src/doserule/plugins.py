@@ -4,7 +4,7 @@ from doserule.core.errors import Finding
 from doserule.core.numbers import compare
 from doserule.core.registry import Function, Model, Selector, register
 from doserule.core.values import FALSE, TRUE, UNKNOWN, Type
-from doserule.models.interface import Estimate, Posterior, ToxicityModel
+from doserule.models.interface import Estimate, Posterior, SampledModel, ToxicityModel, Treatments
 from doserule.trial.doses import Doses
 
 __all__ = [
@@ -17,8 +17,10 @@ __all__ = [
     "Function",
     "Model",
     "Posterior",
+    "SampledModel",
     "Selector",
     "ToxicityModel",
+    "Treatments",
     "Type",
     "compare",
     "register",

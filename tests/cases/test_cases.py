@@ -21,6 +21,14 @@ def outcome(decision):
     return f"none: {decision['label']}" if decision["label"] else decision["outcome"]
 
 
+def assert_honest_errors(table, values, tolerance):
+    """`tolerance` is the error of the reference itself."""
+    for name, wanted in values.items():
+        for row, value in zip(table, wanted, strict=True):
+            error = row["mcse"].get(name) or 0
+            assert error <= 0.003 and row["values"][name] == pytest.approx(value, abs=4 * error + tolerance)
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_a_worked_case_holds(case, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -30,18 +38,32 @@ def test_a_worked_case_holds(case, tmp_path, monkeypatch):
         Path(f"{role}.csv").write_bytes(case[role].encode())
         arguments += [f"--{role}", f"{role}.csv"]
     status, out, err = command(case.get("command", "run"), "case.rule", "--json", *arguments)
-    if "refused" in case:
+    if "refused" in case or ("or_refused" in case and status == 2):
         assert status == 2
-        assert [word for word in case["refused"] if word.lower() not in err.lower()] == []
+        words = case.get("refused", case.get("or_refused"))
+        assert json.loads(out)["problems"]
+        assert [word for word in words if word.lower() not in err.lower()] == []
         return
 
     expected = case.get("expect", {})
-    assert status in case.get("exit", [3 if "undecided" in expected.values() else 0]), err
+    usual = 4 if any(case.get("alerts", {}).values()) else 0
+    assert status in case.get("exit", [3 if "undecided" in expected.values() else usual]), err
     result, tolerance = json.loads(out), case.get("tolerance", 1e-9)
     decisions = {decision["name"]: decision for decision in result.get("decisions", [])}
     assert {name: outcome(decisions[name]) for name in expected} == expected
     for name, stability in case.get("stability", {}).items():
         assert decisions[name]["stability"] == stability
+    for name, alerts in case.get("alerts", {}).items():
+        assert set(alerts) <= set(decisions[name]["alerts"]) and bool(alerts) == bool(
+            decisions[name]["alerts"]
+        )
+    for key in ("interim", "stopped"):
+        assert {name: decisions[name][key] for name in case.get(key, {})} == case.get(key, {})
+    if "doses" in case:
+        assert [row["dose"] for row in result["table"]] == case["doses"]
+    if case.get("sampled"):
+        assert_honest_errors(result["table"], case["values"], tolerance)
+        return
     for field, limit in (("values", {"abs": tolerance}), ("mcse", {"rel": 0.02}), ("ess", {"rel": 0.02})):
         for name, wanted in case.get(field, {}).items():
             for row, value in zip(result["table"], wanted, strict=True):

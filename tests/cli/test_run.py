@@ -84,7 +84,7 @@ def test_an_existing_trace_is_kept_unless_forced(tmp_path):
     assert (status, out) == (2, "") and "--force" in err
     assert os.listdir() == ["t.json"] and (tmp_path / "t.json").read_text() == "earlier"
     assert command(*REAL, "--trace", "t.json", "--force").status == 0
-    assert os.listdir() == ["t.json"] and json.loads((tmp_path / "t.json").read_text())["format"] == 1
+    assert os.listdir() == ["t.json"] and json.loads((tmp_path / "t.json").read_text())["format"] == 2
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,11 @@
-import pytest
 from helpers import EXAMPLES, REAL_TRIAL
 
 import doserule
 from doserule.render.terminal import screen
 
-ESCALATION = doserule.parse(
-    "doses 10, 20; trial cohorts(start = 10, size = 3, max_patients = 6);"
-    "decision next_dose { admissible where dlt < 2; select highest dose;"
-    "require sum(dlt) > 0 else none; else none }"
-)
-
 
 def codes(trace):
     return [finding.code for finding in trace.findings]
-
-
-@pytest.mark.parametrize(("n", "dlt", "full"), [(5, 1, False), (6, 1, True), (6, 0, False)])
-def test_a_next_dose_for_a_full_trial_is_pointed_out(n, dlt, full):
-    assert ("trial-is-full" in codes(ESCALATION.run(data={"dose": [10], "n": [n], "dlt": [dlt]}))) == full
 
 
 def test_a_count_has_no_tipping_point_below_zero():

@@ -18,7 +18,7 @@ from doserule.records.decision import Outcome
 from doserule.records.trace import Trace
 from doserule.rule import Rule, load
 from doserule.rule.catalogue import catalogue
-from doserule.rule.tracing import versions
+from doserule.rule.provenance import versions
 from doserule.trial.doses import unit_key
 
 _RULE, _TESTS = ".rule", ".test.toml"

@@ -21,4 +21,4 @@ def exit_status(*traces: records.Trace) -> int:
     decisions = [decision for trace in traces for decision in trace.decisions]
     if any(decision.outcome == "undecided" for decision in decisions):
         return UNDECIDED
-    return PROVISIONAL if any(decision.stability == "unstable" for decision in decisions) else DECIDED
+    return PROVISIONAL if any(decision.provisional for decision in decisions) else DECIDED

@@ -154,6 +154,3 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
         if os.path.isdir(real) or not os.path.isdir(os.path.dirname(real)):
             raise refusal("cannot write here", Place(path), "name a file in a folder that exists")
         taken.add(real)
-
-
-add_columns = add_reading

@@ -1,44 +1,63 @@
 import argparse
-import os
 
 from doserule.cli import options as shared
+from doserule.cli import outputs
 from doserule.cli.console import ascii_json
 from doserule.cli.exit_status import exit_status, report_findings
-from doserule.core.errors import Place, refusal
-from doserule.core.files import write_text
+from doserule.records.trace import Trace
 from doserule.rule import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_rule(parser)
     shared.add_evidence(parser, "RULE")
+    meeting = parser.add_argument_group("the meeting")
+    meeting.add_argument(
+        "--previous",
+        action=shared.Once,
+        metavar="RECORD",
+        help="the last meeting's trace, or the decision adopted from it",
+    )
+    meeting.add_argument("--cutoff", action=shared.Once, metavar="DATE", help="of the data, as in 2027-03-31")
     shared.add_json(parser)
-    parser.add_argument("--trace", action=shared.Once, metavar="OUT.json", help="write the audit trace")
-    shared.add_html(parser)
-    parser.add_argument("--force", action="store_true", help="replace an existing trace")
+    outputs.add_output(parser, "trace", "OUT.json", "write the audit trace")
+    outputs.add_reports(parser)
+    outputs.add_save(parser)
 
 
 def main(options: argparse.Namespace) -> int:
-    shared.check_outputs([options.trace, options.html], [options.rule, *shared.evidence_files(options)])
-    if options.trace and os.path.exists(options.trace) and not options.force:
-        raise refusal(
-            "this file exists", Place(options.trace), "choose another name, or add --force to replace it"
-        )
+    files = outputs.Outputs(options, [options.rule, options.previous, *shared.evidence_files(options)])
     rule = load(options.rule)
-    trace = rule.run(**shared.evidence_of(options))
-
-    document = ascii_json(trace.model_dump_json(indent=2)) if options.json or options.trace else ""
-    if options.html:
-        from doserule.render.report import report
-
-        write_text(options.html, report(trace))
-    if options.trace:
-        write_text(options.trace, document + "\n", replace=options.force)
+    trace = rule.run(**shared.evidence_of(options), previous=options.previous, cutoff=options.cutoff)
+    document = (
+        ascii_json(trace.model_dump_json(indent=2)) if options.json or options.trace or options.save else ""
+    )
+    shown = document if options.json else _screen(trace)
+    files.write(
+        trace=lambda: document + "\n",
+        html=lambda: _page(trace),
+        docx=lambda: _word_file(trace),
+        save=lambda: outputs.saved(document, trace.tables()),
+    )
+    print(shown, flush=True)
     if options.json:
-        print(document, flush=True)
-    else:
-        from doserule.render.terminal import screen
-
-        print(screen(trace), flush=True)
-    report_findings(trace.findings, rule.program.source.name)
+        report_findings(trace.findings, rule.program.source.name)
     return exit_status(trace)
+
+
+def _screen(trace: Trace) -> str:
+    from doserule.render.terminal import screen
+
+    return screen(trace)
+
+
+def _page(trace: Trace) -> str:
+    from doserule.render.report import report
+
+    return report(trace)
+
+
+def _word_file(trace: Trace) -> bytes:
+    from doserule.render.report import word_report
+
+    return word_report(trace)

@@ -41,5 +41,7 @@ class TrialRecord(Record):
     left_out: int
     """Patients whom `where` did not choose."""
     sheet: str | None
+    skipped_lines: list[int]
+    """Titles and notes around the table."""
     passed_over: list[str]
     """Headers that are harmless, or that the user set aside."""

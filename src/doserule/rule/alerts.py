@@ -134,7 +134,9 @@ class _Chosen:
         if current is None or "n" not in self._columns or not all(map(self._can_read, trial.sizes)):
             return
         planned = np.minimum.reduce([self._whole(self._evaluate(size)) for size in trial.sizes])
-        treated = self._whole(self._columns["n"] + self._columns.get("pending", 0))
+        treated, pending = self._whole(self._columns["n"]), self._columns.get("pending")
+        if pending is not None and pending.dtype.kind == "f":
+            treated = treated + np.nan_to_num(pending)
         is_current = self._whole(current == TRUE)
         # With several drugs, raising any one of them is an escalation.
         escalates = (self._selected & ~is_current & ~self._doses.below_any(is_current)).any(axis=0)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doserule.core.errors import Place, Problem, did_you_mean, refusal
-from doserule.core.values import Flags, Type, Values, truths
+from doserule.core.values import Flags, Values, truths
 from doserule.engine.selection import decide_batch
-from doserule.evidence import gather
+from doserule.evidence import ordered_doses
 from doserule.evidence.cells import cell_of
 from doserule.evidence.needs import Needs
 from doserule.evidence.probability_checks import INFERRED_FROM_LABELS, check_overdose_order, falls
@@ -49,13 +49,10 @@ def run_batch(program: tree.Program, needs: Needs, tables: Mapping[str, Any]) ->
             "the batch has no `dose`", advice="give the doses as a list, or state `doses` in the rule"
         )
 
-    # The doses are read as a summary's are, beside a column that shows how they were sorted.
     labels = given.get("dose", program.doses.labels if program.doses else ())
-    if (listed := np.asarray(labels, object)).ndim != 1:
+    if np.asarray(labels, object).ndim != 1:
         raise refusal("`dose` is not a list of doses", advice="give it once, for all the tables")
-    only_doses = Needs(program.doses, {"row": Type.NUMBER}, frozenset(), {}, frozenset(), frozenset())
-    evidence = gather(only_doses, summary={"dose": labels, "row": list(range(len(listed)))})
-    doses, order = evidence.doses, evidence.columns["row"].values.astype(np.intp)
+    doses, order = ordered_doses(labels, program.doses)
     in_order = bool((np.diff(order) > 0).all())
 
     uses = columns_read(program.clause_expressions(), given)

@@ -1,22 +1,25 @@
 """Binding a rule to its evidence: what it needs, where each name comes from, and what is missing."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from doserule.core.errors import Problem, did_you_mean
 from doserule.core.values import Type, Values, type_of
 from doserule.core.words import listed
 from doserule.evidence.needs import Needs
+from doserule.evidence.scales import yardsticks
 from doserule.evidence.supplied import Evidence
-from doserule.inference.fitting import can_calculate, model_columns
+from doserule.inference.fitting import can_calculate, lacks_joint_draws, model_tables
 from doserule.language import tree
 from doserule.language.compiler import refuse_if_any
 from doserule.language.expressions import SETS
-from doserule.language.queries import events, is_probability
+from doserule.language.queries import events, is_probability, quantity_of
 from doserule.language.reads import columns_read, draws_read, posterior_definitions
 from doserule.language.tree import Node, quote, walk
 from doserule.language.typecheck import Typing
-from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
+from doserule.trial.columns import COUNT_COLUMNS, NEEDS_ORDER
+from doserule.trial.course import Course
 from doserule.trial.doses import Doses
+from doserule.trial.history import History
 from doserule.trial.table import Table
 
 
@@ -33,27 +36,37 @@ def needs_of(program: tree.Program) -> Needs:
         for node in walk(program.expressions())
         if isinstance(node, tree.Name) and node.kind != "draws"
     }
+    drugs = [drug.name for drug in program.doses.drugs] if program.doses else []
     return Needs(
         program.doses,
         columns,
         probabilities=frozenset(name for name, use in {**read, **suppliable}.items() if is_probability(use)),
         events=events(program),
         variables=frozenset(draws_read(program.expressions())),
-        computed=frozenset((program.definitions.keys() | named) - columns.keys() - {"dose", *SETS}),
+        computed=frozenset((program.definitions.keys() | named) - columns.keys() - {"dose", *SETS, *drugs}),
+        yardsticks=yardsticks(program),
+        groups=program.groups.names if program.groups else (),
+        outcomes=frozenset(model.events for model in program.models.values()) - {"dlt"},
+        window=next(
+            filter(None, (model.settings.followup_window for model in program.models.values())), None
+        ),
     )
 
 
-def tabulate(program: tree.Program, evidence: Evidence) -> Table:
+def tabulate(program: tree.Program, evidence: Evidence, effort: int = 1, progress: bool = False) -> Table:
     """The table for a run, or a refusal that names everything that the evidence lacks."""
     sources: dict[str, str] = {given.role: given.name for given in evidence.inputs}
-    variables = (
-        {*evidence.draws.variables, *["tox"] * bool(evidence.draws.parameters)} if evidence.draws else set()
-    )
 
     def is_drawn(node: tree.Posterior) -> bool:
-        return draws_read([node]).keys() <= variables and _is_complete([node.argument], evidence.columns)
+        if evidence.draws is None or not _is_complete([node.argument], evidence.columns):
+            return False
+        from doserule.inference.from_draws import rests_on_draws
+
+        return rests_on_draws(program, evidence, node)
 
     def can_work_out(node: tree.Posterior) -> bool:
+        if not _is_complete([node.argument], evidence.columns):
+            return False
         return is_drawn(node) or ("data" in sources and can_calculate(program, node))
 
     nodes: dict[str, tree.Posterior] = {}
@@ -66,7 +79,7 @@ def tabulate(program: tree.Program, evidence: Evidence) -> Table:
         ]
         if name not in evidence.columns:
             nodes |= {node.column: node for node in own if can_work_out(node)}
-        elif all(map(can_work_out, own)):
+        elif all(is_drawn(node) or (quantity_of(node) and can_work_out(node)) for node in own):
             means = sources.get("draws") or f"the model and {sources['data']}"
             message = f"`{name}` is supplied by {sources['summary']}, and can also be calculated from {means}"
             problems.append(program.source.problem(definition.span, message, "leave out one of the two"))
@@ -82,10 +95,44 @@ def tabulate(program: tree.Program, evidence: Evidence) -> Table:
         types_of(program, evidence.doses, {name: column.values for name, column in evidence.columns.items()})
         table = table_from_draws(program, evidence, evidence.draws, drawn)
     if rest := [node for node in nodes.values() if node not in drawn]:
-        table = table._replace(
-            columns={**table.columns, **model_columns(program, table.doses, table.columns, rest)}
-        )
+        table = with_fitted(program, table, evidence.course or Course(), rest, effort, progress)
     return table
+
+
+def with_fitted(
+    program: tree.Program,
+    table: Table,
+    course: Course,
+    nodes: Sequence[tree.Posterior],
+    effort: int = 1,
+    progress: bool = False,
+) -> Table:
+    """The table, with the columns that the rule's models give for this trial."""
+    outcomes = [model.events for model in program.models.values()]
+    history = History.of_course(course, len(table.doses.labels), [*outcomes, "pending"])
+    (fit,) = model_tables(
+        program,
+        table.doses,
+        history,
+        nodes,
+        course=course,
+        supplied=table.columns,
+        effort=effort,
+        progress=progress,
+    )
+    return Table(
+        table.doses,
+        {**table.columns, **fit.columns},
+        {**table.sketches, **fit.sketches},
+        table.distrusted | fit.distrusted,
+        table.findings + fit.findings,
+        table.curve or fit.curve,
+    )
+
+
+def posterior_nodes(program: tree.Program) -> dict[str, tree.Posterior]:
+    """Each posterior function, under the name of its column."""
+    return {node.column: node for node in walk(program.expressions()) if isinstance(node, tree.Posterior)}
 
 
 def types_of(
@@ -116,7 +163,7 @@ def _missing(program: tree.Program, use: Node, evidence: Evidence, sources: Mapp
     if isinstance(use, tree.Posterior):
         return _cannot_work_out(program, use, evidence, sources)
     name = quote(program.source, use.span).lower()
-    if name in COHORT_COLUMNS:
+    if name in NEEDS_ORDER and (name != "streak" or "data" in sources):
         where = f"{sources['data']} has none" if "data" in sources else "no --data is given"
         message = f"`{name}` needs trial data with a `cohort` column, and {where}"
         return program.source.problem(
@@ -155,9 +202,16 @@ def _cannot_work_out(
             f"{sources['draws']} has no draws of {listed(lacking)}" if lacking else "it uses a missing column"
         )
         advice = "to name the columns that hold them, add --column NAME=HEADER"
-    elif program.model and program.model.settings.can_fit and not can_calculate(program, node):
-        reason = "a model gives only `mean`, `sd`, `median` and `quantile` of `tox`, and `P` of its intervals"
+    elif lacks_joint_draws(program, node):
+        reason = "the model gives each dose apart, so it cannot join doses in one posterior function"
         advice = "give posterior draws with --draws"
+    elif lacking := [name for name in columns_read([node.argument]) if name not in evidence.columns]:
+        reason, advice = f"there is no column `{lacking[0]}`", "add it to the data, or to a --summary"
+    elif program.models and (unknown := [name for name in draws_read([node]) if name not in program.models]):
+        reason = f"no model gives `{unknown[0]}`"
+        advice = did_you_mean(unknown[0], program.models) or (
+            f"add one, as in `model {unknown[0]} = beta(a = 1, b = 1, events = …)`, or give --draws"
+        )
     elif "data" in sources and "summary" not in sources:
         reason = "trial data needs a `model` with a prior in the rule"
         advice = "add one, such as `model blrm(reference = …, prior = normal(mean = […], sd = […]))`"

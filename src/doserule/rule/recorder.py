@@ -1,36 +1,31 @@
 """What the evaluator did for one table, written down as records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping
 from itertools import compress
 from typing import Literal
 
 from doserule.core.values import FALSE, TRUE, Flags, Type, flagged, plain
 from doserule.engine.evaluator import Evaluator
-from doserule.engine.selection import NO_LABEL, BranchRecord, Decided, Outcomes
+from doserule.engine.selection import BranchRecord, Decided
 from doserule.language import tree
+from doserule.language.queries import ranked_by
 from doserule.language.tree import Node, children, quote
 from doserule.records import decision as records
+from doserule.rule.conclusion import Conclusion
+from doserule.rule.conduct import TRIAL_IS_FULL
+from doserule.rule.outcome_records import outcome_record
 from doserule.rule.stability import Assessment, verdict
-from doserule.rule.unknowns import undecided_cause
 
 Stage = Literal["admissible", "eligible", "select", "ties", "require"]
-
-
-def outcome_record(
-    decision: tree.Decision, labels: Sequence[str], outcomes: Outcomes, table: int = 0
-) -> records.Outcome:
-    label = outcomes.label[table]
-    return records.Outcome(
-        outcome="undecided" if outcomes.undecided[table] else "dose" if label == NO_LABEL else "none",
-        doses=list(compress(labels, outcomes.selected[:, table].tolist())),
-        label=None if label == NO_LABEL else decision.labels[label],
-    )
 
 
 class Recorder:
     """Reads the values that `evaluate` kept. It works out none of its own."""
 
-    def __init__(self, evaluate: Evaluator, types: Mapping[Node, Type | None]) -> None:
+    def __init__(
+        self, evaluate: Evaluator, types: Mapping[Node, Type | None], waived: Container[str]
+    ) -> None:
+        self._waived = waived
         self.conditions: list[records.Condition] = []
         self._evaluate, self._types = evaluate, types
         self._source, self._labels = evaluate.source, evaluate.doses.labels
@@ -47,17 +42,20 @@ class Recorder:
         self,
         decision: tree.Decision,
         decided: Decided,
-        assessment: Assessment,
+        conclusion: Conclusion,
         tipping: list[records.TippingPoint],
     ) -> records.Decision:
-        last, undecided = decided.branches[-1], bool(decided.outcomes.undecided[0])
-        check = self._stability(decision, assessment)
+        last, check = decided.branches[-1], self._stability(decision, conclusion.assessment)
         changed = sum(alternative.share for alternative in check.alternatives)
+        outcome = outcome_record(decision, self._labels, conclusion.outcomes)
+        if conclusion.settled_by == "full":
+            outcome = outcome.model_copy(update={"label": TRIAL_IS_FULL})
+        alerts = {code: reason for code, reason in conclusion.alerts.items() if code not in self._waived}
         return records.Decision(
-            **dict(outcome_record(decision, self._labels, decided.outcomes)),
+            **dict(outcome),
             name=decision.name,
             stability=verdict(changed, bool(check.distrusted), bool(check.errors_unknown)),
-            cause=undecided_cause(decision, decided, self._evaluate) if undecided else None,
+            cause=conclusion.cause,
             admissible_clauses=list(map(self._clause, decision.admissible)),
             admissible=self._doses(decided.admissible == TRUE),
             branches=list(map(self._branch, decided.branches)),
@@ -65,13 +63,27 @@ class Recorder:
             losses=self._losses(decision, last),
             stability_check=check,
             tipping_points=tipping,
+            alerts=list(alerts),
+            alert_reasons=alerts,
+            interim=conclusion.interim,
+            stopped=bool(conclusion.stopped_at),
+            stopped_at=[self._labels[dose] for dose in conclusion.stopped_at],
+            settled_by=conclusion.settled_by,
+            ways=list(conclusion.ways),
+            cohort_sizes=list(conclusion.cohort_sizes),
         )
 
     def _doses(self, flags: Flags) -> list[str]:
         return list(compress(self._labels, flags[:, 0].tolist()))
 
     def _operand(self, node: Node) -> records.Operand:
-        return records.Operand(text=quote(self._source, node.span), values=self.values(node))
+        written = node.operand if isinstance(node, tree.Negative) else node
+        return records.Operand(
+            text=quote(self._source, node.span),
+            values=self.values(node),
+            literal=isinstance(written, tree.Literal),
+            column=column_behind(node),
+        )
 
     def _condition(self, node: Node) -> int:
         if node not in self._positions:
@@ -122,6 +134,7 @@ class Recorder:
                     arguments=list(map(self._operand, step.arguments)),
                     candidates=self._doses(candidates),
                     kept=self._doses(kept),
+                    ranking=_ranking(step),
                 )
             )
         return records.Branch(
@@ -129,7 +142,12 @@ class Recorder:
             eligible=self._doses(record.eligible == TRUE),
             steps=steps,
             requirements=[
-                records.Requirement(**dict(self._clause(clause)), label=clause.label, verdict=plain(met)[0])
+                records.Requirement(
+                    **dict(self._clause(clause)),
+                    label=clause.label,
+                    verdict=plain(met)[0],
+                    stops=clause.stops,
+                )
                 for clause, met in record.requirements
             ],
         )
@@ -180,3 +198,16 @@ def _kind(node: Node) -> Literal["comparison", "and", "or", "not", "definition",
         case tree.Not():
             return "not"
     return "definition" if isinstance(node, tree.Defined) else "other"
+
+
+def _ranking(step: tree.Step) -> Literal["highest", "lowest"] | None:
+    if not (step.selector and ranked_by(step)):
+        return None
+    return "highest" if step.selector.name == "highest" else "lowest"
+
+
+def column_behind(node: Node) -> str | None:
+    """The column that a name stands for: `p_over`, for `overdose` after `define overdose = p_over`."""
+    while isinstance(node, tree.Defined) and isinstance(node.body, tree.Defined | tree.Name):
+        node = node.body
+    return node.name if isinstance(node, tree.Defined | tree.Name) else None

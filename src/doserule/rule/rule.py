@@ -1,13 +1,14 @@
 """A compiled rule, and the ways to get one."""
 
+import datetime
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from doserule.core.errors import Finding, Place, did_you_mean, refusal
 from doserule.core.files import PathLike
-from doserule.evidence import gather
+from doserule.evidence import Evidence, gather
 from doserule.language import tree
 from doserule.language.checks import check
 from doserule.language.compiler import compile_rule, read_rule
@@ -17,10 +18,14 @@ from doserule.language.reads import Reads, reads
 from doserule.records.trace import InputFile, RuleFile, Trace
 from doserule.rule.binding import needs_of, tabulate
 from doserule.rule.catalogue import catalogue
+from doserule.rule.effort import EFFORTS, wants_more_draws
+from doserule.rule.options import added_amounts, cutoff_of, options_of
+from doserule.rule.provenance import Provenance
 from doserule.rule.tracing import trace_of
 from doserule.trial.doses import Doses
 
 if TYPE_CHECKING:
+    from doserule.records.opening import RecordSource
     from doserule.rule.batch import BatchOutcome
 
 
@@ -71,6 +76,17 @@ class Rule:
             self._findings = {doses: check(self.program, doses)}
         return list(self._findings[doses])
 
+    def with_doses(self, add_doses: Any) -> "Rule":
+        """The same rule, with these amounts among its doses. Its `doses` must say `or between`."""
+        amounts = added_amounts(add_doses)
+        if not amounts:
+            return self
+        from doserule.language.added_doses import with_doses
+
+        rule = Rule(with_doses(self.program, amounts), self.file_sha256)
+        rule._reading = self._reading
+        return rule
+
     def run(
         self,
         *,
@@ -78,27 +94,63 @@ class Rule:
         draws: Any = None,
         data: Any = None,
         columns: Mapping[str, str] | None = None,
+        ignore: Iterable[str] = (),
+        where: Mapping[str, Any] | None = None,
+        sheet: str | None = None,
+        add_doses: Iterable[float | str] = (),
+        previous: "RecordSource | None" = None,
+        cutoff: datetime.date | str | None = None,
         progress: bool = False,
     ) -> Trace:
         """Decide from evidence: paths, mappings of columns, frames, or for draws an array.
 
-        `columns` maps names in the rule to other headers. `progress` shows long reads on standard error.
+        `columns` maps names in the rule to other headers. `ignore`, `where` and `sheet` say which columns,
+        rows and sheet of the data count. `previous` is the last meeting's trace or adopted decision, and
+        `cutoff` the date of the data. `progress` shows long reads and fits on standard error.
         """
         if summary is None and draws is None and data is None:
             raise refusal("there is no evidence to decide from", advice="give --summary, --draws or --data")
         if draws is not None and not self.needs.variables:
             advice = "say what to count, as in `define overdose = P(tox >= 0.33);`"
             raise refusal("this rule defines nothing over draws", Place(self.program.source.name), advice)
+        options, day = options_of(ignore, where, sheet, add_doses), cutoff_of(cutoff)
+        if previous is not None:
+            from doserule.records.opening import load_record
+
+            previous = load_record(previous)
+        rule = self.with_doses(options.add_doses)
         evidence = gather(
-            self.needs, summary=summary, draws=draws, data=data, columns=columns, progress=progress
+            rule.needs,
+            summary=summary,
+            draws=draws,
+            data=data,
+            columns=columns,
+            ignore=options.ignore,
+            where=options.where,
+            sheet=options.sheet,
+            progress=progress,
         )
-        table = tabulate(self.program, evidence)
         inputs = [
-            InputFile(role="rule", name=self.name, sha256=self.file_sha256, format="rule", warmup_dropped=0)
+            InputFile(role="rule", name=self.name, sha256=self.file_sha256, format="rule", warmup_dropped=0),
+            *(InputFile(**given._asdict()) for given in evidence.inputs),
         ]
-        inputs += [InputFile(**given._asdict()) for given in evidence.inputs]
-        findings = (*self.check(table.doses), *evidence.findings)
-        return trace_of(self.program, self.record, table, inputs, columns or {}, findings)
+        trace = rule._settled(evidence, Provenance(inputs, columns or {}, options, day), progress)
+        if previous is None:
+            return trace
+        from doserule.rule.previous import linked
+
+        return linked(trace, previous)
+
+    def _settled(self, evidence: Evidence, provenance: Provenance, progress: bool) -> Trace:
+        """A sampled model is fitted again with more draws for as long as they may settle a decision."""
+        findings = (*self.check(evidence.doses), *evidence.findings)
+        for effort in EFFORTS:
+            table = tabulate(self.program, evidence, effort, progress)
+            made = provenance._replace(effort=effort)
+            trace = trace_of(self.program, self.record, table, evidence, made, findings)
+            if not wants_more_draws(self.program, table, trace):
+                break
+        return trace
 
     def run_batch(self, tables: Mapping[str, Any]) -> "dict[str, BatchOutcome]":
         """Each decision's outcomes for `dose` and columns of (tables, doses). NaN is unknown."""

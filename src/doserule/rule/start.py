@@ -6,11 +6,6 @@ from doserule.language.safety import upper_limits
 from doserule.language.tree import NEXT_DOSE, Node, walk
 from doserule.rule.exclusions import conditions_in
 from doserule.trial.columns import FROM_HISTORY
-from doserule.trial.table import Table
-
-
-def acting_program(program: tree.Program, table: Table) -> tree.Program:
-    return starting_program(program) if table.enrolled == 0 else program
 
 
 def starting_program(program: tree.Program) -> tree.Program:

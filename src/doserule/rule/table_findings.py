@@ -2,70 +2,65 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
-
 from doserule.core.errors import Finding
 from doserule.core.numbers import show
+from doserule.core.registry import blamed_on
 from doserule.core.values import flagged
 from doserule.core.words import listed
-from doserule.engine.selection import Decided
-from doserule.inference.fitting import model_of
 from doserule.language import tree
-from doserule.language.queries import thresholds
 from doserule.language.tree import quote
+from doserule.rule.conclusion import Conclusion
+from doserule.rule.evidence_alerts import rounded_at_cutoffs
 from doserule.trial.doses import Doses
 from doserule.trial.table import Table
 
 
-def findings_of(program: tree.Program, table: Table, decided: Mapping[str, Decided]) -> Iterator[Finding]:
+def findings_of(
+    program: tree.Program, table: Table, conclusions: Mapping[str, Conclusion]
+) -> Iterator[Finding]:
     yield from _rounded_at_cutoff(program, table)
-    yield from _untried(table, decided)
-    yield from _trial_is_full(program, table, decided)
-    yield from model_findings(program, table.doses)
+    yield from _untried(table, conclusions)
+    yield from _waived(program, table.doses, conclusions)
 
 
 def model_findings(program: tree.Program, doses: Doses) -> list[Finding]:
-    if program.model is None:
-        return []
-    with model_of(program) as model:
+    findings: list[Finding] = []
+    for model in program.models.values():
         place = program.source.place(model.span)
-        return [finding._replace(place=place) for finding in model.settings.findings(doses)]
-
-
-def _trial_is_full(program: tree.Program, table: Table, decided: Mapping[str, Decided]) -> Iterator[Finding]:
-    goes_on = tree.NEXT_DOSE in decided and decided[tree.NEXT_DOSE].outcomes.selected.any()
-    if program.trial and goes_on and "n" in table.columns:
-        patients, most = table.columns["n"].values.sum(), program.trial.max_patients
-        if patients >= most:
-            message = f"the trial has {show(patients)} patients of at most {most}, so it is full"
-            yield Finding("trial-is-full", message, program.source.place(program.trial.span))
+        with blamed_on(model.kind.name, place):
+            findings += [finding._replace(place=place) for finding in model.settings.findings(doses)]
+    return findings
 
 
 def _rounded_at_cutoff(program: tree.Program, table: Table) -> Iterator[Finding]:
-    for bound in thresholds(program.clause_expressions()):
-        subject = bound.subject
-        while isinstance(subject, tree.Defined) and subject.name not in table.columns:
-            subject = subject.body
-        if not isinstance(subject, tree.Name | tree.Defined) or subject.name not in table.columns:
-            continue
-        column = table.columns[subject.name]
-        if column.rounding is not None:
-            for dose in flagged(np.abs(column.values - bound.value) < column.rounding * (1 - 1e-9)):
-                yield Finding(
-                    "rounded-at-cutoff",
-                    f"`{subject.name}` at {table.doses.named(dose)} is given as {show(column.values[dose])}: "
-                    f"if that is rounded, `{quote(program.source, bound.comparison.span)}` may go either way",
-                    program.source.place(bound.comparison.span),
-                    "export more digits",
-                )
+    for bound, name, dose in rounded_at_cutoffs(program, table):
+        yield Finding(
+            "rounded-at-cutoff",
+            f"`{name}` at {table.doses.named(dose)} is given as {show(table.columns[name].values[dose])}: "
+            f"if that is rounded, `{quote(program.source, bound.comparison.span)}` may go either way",
+            program.source.place(bound.comparison.span),
+            "export more digits",
+        )
 
 
-def _untried(table: Table, decided: Mapping[str, Decided]) -> Iterator[Finding]:
+def _untried(table: Table, conclusions: Mapping[str, Conclusion]) -> Iterator[Finding]:
     if "n" not in table.columns:
         return
-    for name, one in decided.items():
-        untried = flagged(one.outcomes.selected[:, 0] & (table.columns["n"].values == 0))
+    is_untried = table.columns["n"].values == 0
+    if "pending" in table.columns and table.columns["pending"].origin == "data":
+        is_untried &= table.columns["pending"].values == 0
+    for name, one in conclusions.items():
+        untried = flagged(one.outcomes.selected[:, 0] & is_untried)
         # To escalate is to choose a dose that nobody has had.
         if untried and name != tree.NEXT_DOSE:
             doses = listed([table.doses.named(dose) for dose in untried], "or")
             yield Finding("untried-dose", f"no patient was given {doses}, which `{name}` recommends")
+
+
+def _waived(program: tree.Program, doses: Doses, conclusions: Mapping[str, Conclusion]) -> Iterator[Finding]:
+    for name, one in conclusions.items():
+        for code, reason in one.alerts.items():
+            if waiver := program.waivers.get(code):
+                given = listed([doses.named(dose) for dose in flagged(one.outcomes.selected)], "or")
+                message = f"`{name}` gives {given}, but {reason}; the rule waives this: {waiver.reason}"
+                yield Finding(code, message, program.source.place(waiver.span))

@@ -15,18 +15,19 @@ from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes, decide_batch
 from doserule.language import tree
 from doserule.language.expressions import BUILT_IN_COLUMNS
-from doserule.language.queries import Bound, is_named, is_probability, thresholds
+from doserule.language.queries import is_named, is_probability
 from doserule.language.reads import depended_on
 from doserule.language.tree import children, once_per_node, quote
 from doserule.records.decision import Edge, TippingPoint
-from doserule.rule.recorder import outcome_record
+from doserule.rule.outcome_records import outcome_record
+from doserule.rule.thresholds import Threshold, thresholds_in
 
 _CELLS_TOGETHER = 20_000
 """Thresholds share one batch up to this size. Past it, each is faster alone, with the others fixed."""
 
 
 class _Sweep(NamedTuple):
-    bound: Bound
+    bound: Threshold
     probes: list[float]
     """Ascending. Compared values stand at the odd positions, with one value from each gap between them."""
     own: int
@@ -36,14 +37,14 @@ class _Sweep(NamedTuple):
 def tipping_points(
     program: tree.Program, columns: Mapping[str, Values], nominal: Evaluator, decided: Mapping[str, Decided]
 ) -> dict[str, list[TippingPoint]]:
-    own = {decision.name: thresholds(decision.expressions()) for decision in program.decisions}
+    own = {decision.name: thresholds_in(decision.expressions()) for decision in program.decisions}
     bounds = list({bound.comparison: bound for some in own.values() for bound in some}.values())
     relevant = {
         decision.name: {bound.node for used in depended_on(program, decision) for bound in own[used.name]}
         for decision in program.decisions
     }
     points: dict[str, list[TippingPoint]] = {name: [] for name in relevant}
-    plain = [bound for bound in bounds if _is_fixed(bound.subject)]
+    plain = [bound for bound in bounds if all(map(_is_fixed, children(bound.comparison)))]
     for group in _groups(bounds, nominal):
         ends = np.cumsum([0, *(len(sweep.probes) for sweep in group)]).tolist()
         parts = [slice(*pair) for pair in pairwise(ends)]
@@ -72,11 +73,11 @@ def _is_fixed(node: tree.Node) -> bool:
     return not isinstance(node, tree.Compare) and all(map(_is_fixed, children(node)))
 
 
-def _groups(every: list[Bound], nominal: Evaluator) -> Iterator[list[_Sweep]]:
+def _groups(every: list[Threshold], nominal: Evaluator) -> Iterator[list[_Sweep]]:
     """A comparison that the run never reached cannot have tipped it, and is left out."""
-    bounds: dict[tree.Node, list[Bound]] = {}
+    bounds: dict[tree.Node, list[Threshold]] = {}
     for bound in every:
-        if bound.comparison in nominal.values and bound.operator not in ("==", "!="):
+        if bound.comparison in nominal.values:
             bounds.setdefault(bound.node, []).append(bound)
     group: list[_Sweep] = []
     for sharing in bounds.values():
@@ -88,14 +89,19 @@ def _groups(every: list[Bound], nominal: Evaluator) -> Iterator[list[_Sweep]]:
         yield group
 
 
-def _sweep(bounds: list[Bound], nominal: Evaluator) -> _Sweep:
+def _sweep(bounds: list[Threshold], nominal: Evaluator) -> _Sweep:
     bound = bounds[0]
     compared = {
-        value for one in bounds for value in nominal(one.subject).ravel().tolist() if abs(value) < 1e300
+        value
+        for one in bounds
+        for value in one.turning_values(nominal).ravel().tolist()
+        if abs(value) < 1e300
     }
     values = sorted({bound.value, *compared} if abs(bound.value) < 1e300 else compared) or [0.0]
     below, above = values[0] - 1 - abs(values[0]), values[-1] + 1 + abs(values[-1])
-    if is_probability(bound.subject):
+    if bound.base is not None:
+        below = min(0.0, values[0])
+    elif is_probability(bound.subject):
         below, above = min(0.0, values[0]), max(1.0, values[-1])
     elif is_named(bound.subject, *BUILT_IN_COLUMNS):
         below = min(0.0, values[0])

@@ -1,118 +1,147 @@
 """One table through the evaluator, to a trace."""
 
-import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
-import lark
-import numpy as np
-import pydantic
-
-from doserule.core import registry
+from doserule.core.alert_codes import bears_on_safety
 from doserule.core.errors import Finding
+from doserule.core.installation import code_digest, platform_name
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import plain
-from doserule.core.version import __version__
-from doserule.engine.evaluator import Evaluator
-from doserule.engine.selection import decide
+from doserule.evidence.supplied import Evidence
+from doserule.inference.fitting import prior_conflict
 from doserule.language import tree
+from doserule.language.queries import is_probability
 from doserule.language.reads import columns_read
-from doserule.language.tree import quote, walk
+from doserule.language.tree import quote
 from doserule.records import trace as records
 from doserule.records.decision import Value
 from doserule.rule.binding import computable_definitions, types_of
-from doserule.rule.recorder import Recorder
-from doserule.rule.stability import assess
-from doserule.rule.table_findings import findings_of
+from doserule.rule.conclusion import Conclusion, Evaluation, conclusions_of, evaluation_of
+from doserule.rule.curves import curve_record
+from doserule.rule.earlier_meetings import departure_findings, earlier_advice
+from doserule.rule.evidence_alerts import with_evidence_alerts
+from doserule.rule.following import following_trial
+from doserule.rule.pending import conclusions_across_ways, says_how_to_treat_pending, uncounted_pending
+from doserule.rule.provenance import Provenance, plugins_of, versions
+from doserule.rule.recorder import Recorder, column_behind
+from doserule.rule.start import starting_program
+from doserule.rule.table_findings import findings_of, model_findings
 from doserule.rule.tipping import tipping_points
+from doserule.rule.trial_records import trial_record
 from doserule.trial.columns import COUNT_COLUMNS
+from doserule.trial.course import Course
 from doserule.trial.table import Table
-
-
-def versions() -> dict[str, str]:
-    python = ".".join(map(str, sys.version_info[:3]))
-    return {
-        "doserule": __version__,
-        "python": python,
-        "numpy": np.__version__,
-        "lark": lark.__version__,
-        "pydantic": pydantic.VERSION,
-    }
 
 
 def trace_of(
     program: tree.Program,
     rule: records.RuleFile,
     table: Table,
-    inputs: Sequence[records.InputFile],
-    headers: Mapping[str, str],
+    evidence: Evidence,
+    provenance: Provenance,
     findings: Iterable[Finding],
+    *,
+    follows_trial: bool = True,
 ) -> records.Trace:
-    """`findings` are those of the rule and of the evidence. Those of the table are added here."""
-    columns = {name: column.values[:, None] for name, column in table.columns.items()}
-    types = types_of(program, table.doses, columns)
-    evaluate = Evaluator(program.source, table.doses, columns, record=True)
-    decided = decide(program.decisions, evaluate)
-    tipping = tipping_points(program, columns, evaluate, decided)
-    assessed = assess(program, table, decided, evaluate)
-    recorder = Recorder(evaluate, types)
-    decisions = [
-        recorder.decision(one, decided[one.name], assessed[one.name], tipping[one.name])
-        for one in program.decisions
-    ]
+    """`findings` are those of the rule and of the evidence. Those of the table are added here.
+
+    A trace of format 1 was made without `follows_trial`.
+    """
+    is_new = follows_trial and table.enrolled(evidence.course) == 0
+    acting = starting_program(program) if is_new else program
+    types = types_of(acting, table.doses, table.batch())
+    evaluation = evaluation_of(acting, table)
+    conclusions, found = _concluded(acting, evaluation, evidence.course, provenance.effort, follows_trial)
+
+    trial = None
+    if evidence.course is not None:
+        advice = earlier_advice(program, table, evidence.course, provenance.options.add_doses)
+        trial = trial_record(table.doses, evidence.course, evidence.account, advice)
+        found += departure_findings(table.doses, evidence.course, advice)
+
+    recorder = Recorder(evaluation.evaluate, types, program.waivers)
+    tipping = tipping_points(acting, table.batch(), evaluation.evaluate, evaluation.decided)
+    decisions = []
+    for one in acting.decisions:
+        conclusion = conclusions[one.name]
+        points = tipping[one.name] if conclusion.settled_by in ("clauses", "start") else []
+        decisions.append(recorder.decision(one, evaluation.decided[one.name], conclusion, points))
 
     used = {*COUNT_COLUMNS, *columns_read(program.expressions(), table.columns)}
+    if evidence.course and evidence.course.pending:
+        used.add("pending")
     values = {name: plain(column.values) for name, column in table.columns.items() if name in used}
     values |= {one.name: recorder.values(one) for one in computable_definitions(program, table.columns)}
     return records.Trace(
-        format=1,
+        format=records.FORMAT,
         created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         versions=versions(),
         plugins=list(plugins_of(program)),
         rule=rule,
-        inputs=list(inputs),
-        headers=dict(headers),
+        inputs=list(provenance.inputs),
+        headers=dict(provenance.headers),
         unit=table.doses.unit,
         dose_order=table.doses.order,
         columns=[_column(program, table, name) for name in values],
         table=list(_rows(table, values)),
         conditions=recorder.conditions,
         decisions=decisions,
-        findings=list(
-            map(finding_record, (*findings, *table.findings, *findings_of(program, table, decided)))
-        ),
+        findings=[finding_record(one) for one in dict.fromkeys((*findings, *table.findings, *found))],
+        drugs=[records.DrugAmounts(**drug._asdict()) for drug in table.doses.drugs],
+        options=provenance.options,
+        trial=trial,
+        curve=curve_record(program, table.doses, table.curve) if table.curve else None,
+        cutoff=provenance.cutoff,
+        effort=provenance.effort,
+        platform=platform_name(),
+        code_digest=code_digest(),
     )
+
+
+def _concluded(
+    program: tree.Program, evaluation: Evaluation, course: Course | None, effort: int, follows_trial: bool
+) -> tuple[dict[str, Conclusion], list[Finding]]:
+    table = evaluation.table
+    if course and course.pending and not says_how_to_treat_pending(program):
+        conclusions, findings = conclusions_across_ways(program, table, course, effort)
+    else:
+        conclusions, findings = conclusions_of(program, evaluation), []
+        if course and course.pending:
+            findings += uncounted_pending(program, course, conclusions)
+    if program.trial and follows_trial:
+        conclusions = following_trial(program.trial, evaluation, conclusions, table.enrolled(course))
+    of_models = model_findings(program, table.doses)
+    conclusions = with_evidence_alerts(program, evaluation, conclusions, of_models)
+    findings += [*findings_of(program, table, conclusions), *of_models]
+    if course and any(column.origin == "model" for column in table.columns.values()):
+        findings += prior_conflict(program, table.doses, course)
+    return conclusions, findings
 
 
 def finding_record(finding: Finding) -> records.Finding:
     message = f"{finding.message}; {finding.advice}" if finding.advice else finding.message
-    in_rule = finding.place and finding.place.column
+    line = finding.place.line if finding.place and finding.place.column else None
     return records.Finding(
-        code=finding.code, message=message, line=finding.place.line if finding.place and in_rule else None
+        code=finding.code, message=message, line=line, safety=bears_on_safety(finding.code)
     )
-
-
-def plugins_of(program: tree.Program) -> Iterator[records.Plugin]:
-    used: list[registry.Plugin | None] = [program.model.kind if program.model else None]
-    used += [node.function for node in walk(program.expressions()) if isinstance(node, tree.Call)]
-    used += [step.selector for one in program.decisions for branch in one.branches for step in branch.steps]
-    for plugin in dict.fromkeys(used):
-        if plugin and (provider := registry.provider(plugin)):
-            fields = {"kind": type(plugin).__name__.lower(), "name": plugin.name, **provider._asdict()}
-            yield records.Plugin.model_validate(fields)
 
 
 def _column(program: tree.Program, table: Table, name: str) -> records.ColumnSource:
     definition = program.definitions.get(name)
+    behind = column_behind(definition) if definition else None
     return records.ColumnSource(
         name=name,
         origin=table.columns[name].origin if name in table.columns else "rule",
         definition=quote(program.source, definition.body.span) if definition else None,
+        probability=is_probability(definition) if definition else name in PROBABILITIES,
+        same_as=None if behind == name else behind,
     )
 
 
 def _rows(table: Table, values: Mapping[str, list[Value]]) -> Iterator[records.Row]:
     fields = {"values": values}
-    for field in ("mcse", "ess", "draws", "error"):
+    for field in ("mcse", "ess", "draws", "error", "rounding"):
         figures = {name: getattr(column, field) for name, column in table.columns.items() if name in values}
         fields[field] = {name: plain(array) for name, array in figures.items() if array is not None}
     for index, dose in enumerate(table.doses.labels):

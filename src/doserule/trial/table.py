@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from doserule.core.errors import Finding
 from doserule.core.values import Numbers, Values
+from doserule.trial.course import Course
 from doserule.trial.doses import Doses
 
 Origin = Literal["summary", "data", "draws", "model"]
@@ -42,13 +43,9 @@ class Table(NamedTuple):
         """The values as the evaluator takes them: a batch of one."""
         return {name: column.values[:, None] for name, column in self.columns.items()}
 
-    @property
-    def enrolled(self) -> int | None:
-        """The patients who count towards `max_patients`, if the evidence says."""
-        if "n" not in self.columns:
-            return None
-        patients = self.columns["n"].values.sum()
-        pending = self.columns.get("pending")
-        if pending and pending.origin == "data":
-            patients += pending.values.sum()
+    def enrolled(self, course: Course | None) -> int | None:
+        """The patients who count towards `max_patients`, if the trial data or a summary says."""
+        if course is not None:
+            return course.enrolled
+        patients = self.columns["n"].values.sum() if "n" in self.columns else math.nan
         return None if math.isnan(patients) else int(patients)
