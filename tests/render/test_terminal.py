@@ -28,7 +28,7 @@ def test_every_kind_of_result_fits_80_columns(kind):
 @pytest.mark.parametrize(
     ("kind", "opening"),
     [
-        ("dose", "20 mg is recommended. Stable:"),
+        ("dose", "20 mg is recommended. Numerically stable:"),
         ("none", "No dose is recommended: all doses too toxic."),
         ("tie", "Undecided: 20 and 40 are tied"),
         ("provisional", "Provisional: dose 40 is recommended."),
@@ -89,7 +89,7 @@ def test_a_near_miss_shows_the_digit_that_decided_it():
 
 def test_a_tipping_point_near_zero_is_a_number():
     text = flowing(screen(run(MAX_TARGET, target=[0.5, 0.3, 0.2, 0.1], overdose=[0.000312, 0.1, 0.2, 0.3])))
-    assert "threshold from 0.0003 upwards; no dose just below" in text
+    assert "if 0.25 were anything from 0.000312 upwards; next below is no dose" in text
 
 
 def read(text):

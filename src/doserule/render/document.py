@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 from doserule.render.shapes import Shape
 
+_LONG_HEADLINE = 62
+
 
 class Code(str):
     """Words of a rule, or a digest. A terminal's sentences have it between backticks."""
@@ -45,9 +47,22 @@ class Callout(NamedTuple):
     headline: Text
     blocks: Sequence[Paragraph | Bullets] = ()
     tone: Tone = ""
-    """`caution` and `bad` draw the eye; `quiet` is in smaller type."""
     label: str = ""
     """What the verdict is of."""
+    small: bool = False
+    """The headline is in the type of the text, with its label before it."""
+
+    @property
+    def opening(self) -> list[tuple[Text, Literal["label", "headline", "long", "small"]]]:
+        """The label and the headline, each with the kind of type that a page gives it."""
+        if self.small:
+            return [
+                ([Strong(f"{self.label}: "), *runs(self.headline)] if self.label else self.headline, "small")
+            ]
+        is_long = len(plain(self.headline)) > _LONG_HEADLINE
+        if self.label:
+            return [(self.label, "label"), (self.headline, "long" if is_long else "headline")]
+        return [(self.headline, "long" if is_long else "headline")]
 
 
 class Listing(NamedTuple):

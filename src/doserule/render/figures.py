@@ -57,6 +57,11 @@ def column(values: Sequence[Value], against: Sequence[Iterable[Value]]) -> list[
     return [_padded(figure(value, rivals), _DECIMALS) for value, rivals in zip(values, against, strict=True)]
 
 
+def probability(value: float) -> str:
+    """One that no rule compares with anything."""
+    return "<0.001" if value < 0.0005 else ">0.999" if value >= 0.9995 else f"{value:.3f}"
+
+
 def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 

@@ -13,7 +13,6 @@ from doserule.render.shapes import PAGE_WIDTH
 from doserule.render.svg import picture
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-_LONG_HEADLINE = 70
 _LONG_TERM = 40
 _PAGE_STYLE = """body { margin: 0; background: #fff; }
 @page {
@@ -139,10 +138,8 @@ def _write_facts(parent: Element, facts: doc.Facts) -> None:
 
 def _write_callout(parent: Element, callout: doc.Callout, depth: int) -> None:
     box = _add(parent, "div", "callout", callout.tone)
-    if callout.label:
-        _add(box, "p", "label", text=callout.label)
-    is_long = len(doc.plain(callout.headline)) > _LONG_HEADLINE
-    _add(box, "p", "headline", _when(is_long, "long"), text=callout.headline)
+    for text, kind in callout.opening:
+        _add(box, "p", _when(kind != "label", "headline"), _when(kind != "headline", kind), text=text)
     _write_blocks(box, callout.blocks, depth)
 
 
@@ -161,7 +158,7 @@ def _write_sheet(parent: Element, sheet: doc.Sheet) -> None:
         for own in part.widths:
             SubElement(group, "col", style=f"width: {own / width:.1%}")
         _write_headings(_add(_add(table, "thead"), "tr"), sheet, part.columns)
-        _write_rows(_add(table, "tbody"), sheet, part.columns)
+        _write_rows(_add(table, "tbody"), sheet, part)
 
 
 def _alignment(sheet: doc.Sheet, column: int) -> str:
@@ -176,12 +173,13 @@ def _write_headings(row: Element, sheet: doc.Sheet, columns: list[int]) -> None:
             _add(heading, "div", text=line)
 
 
-def _write_rows(body: Element, sheet: doc.Sheet, columns: list[int]) -> None:
+def _write_rows(body: Element, sheet: doc.Sheet, part: page_tables.Part) -> None:
+    columns = part.columns
     marked = {column for column in columns if any(doc.cell_of(row[column]).mark for row in sheet.rows)}
-    for index, values in enumerate(sheet.rows):
+    for index in page_tables.rows_of(sheet, part):
         row = _add(body, "tr", _when(index in sheet.chosen, "chosen"))
         for column in columns:
-            cell = doc.cell_of(values[column])
+            cell = doc.cell_of(sheet.rows[index][column])
             element = _add(row, "td" if column else "th", _alignment(sheet, column), cell.tone)
             if not column:
                 element.set("scope", "row")

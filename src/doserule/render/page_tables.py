@@ -32,6 +32,14 @@ def parts_of(sheet: Sheet) -> list[Part]:
     return [_stretched(part) for part in parts]
 
 
+def rows_of(sheet: Sheet, part: Part) -> list[int]:
+    """Where a table goes on, it leaves out the rows that have nothing more."""
+    every = range(len(sheet.rows))
+    if 1 in part.columns or len(part.columns) == 1:
+        return list(every)
+    return [row for row in every if any(any(cell_of(sheet.rows[row][c])) for c in part.columns[1:])]
+
+
 def _packed(sheet: Sheet, cells: list[float], room: float) -> list[Part]:
     first, *others = (
         max(cell, _heading_width(sheet, column, room)) + _PADDING for column, cell in enumerate(cells)
@@ -54,6 +62,8 @@ def _stretched(part: Part) -> Part:
 def _cell_width(sheet: Sheet, column: int) -> float:
     cells = [cell_of(row[column]) for row in sheet.rows]
     widest = max((_width(cell.text) for cell in cells), default=0)
+    if column in sheet.text_columns:
+        widest += _PADDING / 2
     marks = {cell.mark for cell in cells} - {""}
     if marks:
         widest += _MARK_WIDTH + (20 if "unknown" in marks else 0)

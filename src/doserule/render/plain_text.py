@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 from doserule.core.errors import Finding, Problem, printable
 
@@ -10,8 +11,15 @@ WIDTH = 80
 _SPACINGS = ((3, 24), (2, 24), (2, 16), (2, 12))
 """The gap between columns and the width of headings, from the roomiest."""
 
-_Column = tuple[list[str], list[str]]
-"""The lines of its heading, and its cells."""
+
+class _TextColumn(NamedTuple):
+    heading: list[str]
+    cells: list[list[str]]
+    width: int
+    is_left: bool
+
+    def aligned(self, text: str) -> str:
+        return text.ljust(self.width) if self.is_left else text.rjust(self.width)
 
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
@@ -26,17 +34,22 @@ def section(title: str, items: Sequence[str], indent: str = "  ", hanging: str =
     return ["\n".join([title, *(paragraph(item, indent, hanging) for item in items)])] if items else []
 
 
-def table(headings: Sequence[str], columns: Sequence[Sequence[str]], left: Collection[int] = ()) -> str:
-    """The first column and those of `left` are aligned left. A heading may have several lines.
+def table(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> str:
+    """The first column is aligned left and the rest right. A heading may have several lines."""
+    return wrapped_table(headings, [[[printable(cell)] for cell in column] for column in columns], ())
 
-    A wide table is set closer. If that does not make it fit, its columns go on in further blocks.
+
+def wrapped_table(headings: Sequence[str], columns: Sequence[list[list[str]]], left: Collection[int]) -> str:
+    """Each cell is its printable lines. The first column and those of `left` are aligned left.
+
+    A wide table is set closer. If that does not make it fit, its columns go on in further blocks,
+    without the rows that have nothing more.
     """
-    cells = [list(map(printable, column)) for column in columns]
     for gap, room in (*_SPACINGS, _SPACINGS[0]):
-        blocks = _blocks(headings, cells, {0, *left}, gap, room)
+        blocks = _blocks(headings, columns, {0, *left}, gap, room)
         if len(blocks) == 1:
             break
-    return "\n\n".join("\n".join(_lines(block, gap)) for block in blocks)
+    return "\n\n".join("\n".join(_lines(block, gap, block is blocks[0])) for block in blocks)
 
 
 def finding(found: Finding) -> str:
@@ -52,36 +65,37 @@ def finding(found: Finding) -> str:
 
 
 def _blocks(
-    headings: Sequence[str], columns: Sequence[list[str]], left: set[int], gap: int, room: int
-) -> list[list[_Column]]:
+    headings: Sequence[str], columns: Sequence[list[list[str]]], left: set[int], gap: int, room: int
+) -> list[list[_TextColumn]]:
     first, *others = (
-        _column(heading, cells, room, is_left=i in left)
-        for i, (heading, cells) in enumerate(zip(headings, columns, strict=True))
+        _column(heading, cells, room, is_left=index in left)
+        for index, (heading, cells) in enumerate(zip(headings, columns, strict=True))
     )
     blocks = [[first]]
-    for part in others:
-        used = sum(len(other[0][0]) + gap for other in blocks[-1])
-        if len(blocks[-1]) > 1 and used + len(part[0][0]) > WIDTH:
+    for column in others:
+        used = sum(other.width + gap for other in blocks[-1])
+        if len(blocks[-1]) > 1 and used + column.width > WIDTH:
             blocks.append([first])
-        blocks[-1].append(part)
+        blocks[-1].append(column)
     return blocks
 
 
-def _column(heading: str, cells: Sequence[str], room: int, is_left: bool) -> _Column:
-    words = (min(len(word), _SPACINGS[0][1]) for word in heading.split())
-    room = max([room, *words, *map(len, cells)])
+def _column(heading: str, cells: list[list[str]], room: int, is_left: bool) -> _TextColumn:
+    widest = max((len(line) for cell in cells for line in cell), default=0)
+    room = max([room, widest, *(min(len(word), _SPACINGS[0][1]) for word in heading.split())])
     lines = [
         line
         for part in heading.split("\n")
         for line in textwrap.wrap(printable(part), room, break_on_hyphens=False) or [""]
     ]
-    width, align = max(map(len, [*lines, *cells])), str.ljust if is_left else str.rjust
-    return [align(line, width) for line in lines], [align(cell, width) for cell in cells]
+    return _TextColumn(lines, cells, max(widest, *map(len, lines)), is_left)
 
 
-def _lines(block: Sequence[_Column], gap: int) -> Iterator[str]:
-    widths, height = [len(heading[0]) for heading, _ in block], max(len(heading) for heading, _ in block)
-    headings = [heading + [" " * len(heading[0])] * (height - len(heading)) for heading, _ in block]
-    rows = [*zip(*headings, strict=True), ["-" * width for width in widths]]
-    for row in (*rows, *zip_longest(*(cells for _, cells in block), fillvalue="")):
-        yield (" " * gap).join(row).rstrip()
+def _lines(block: Sequence[_TextColumn], gap: int, is_first: bool) -> Iterator[str]:
+    rows = [[column.heading for column in block], [["-" * column.width] for column in block]]
+    for row in zip_longest(*(column.cells for column in block), fillvalue=[""]):
+        if is_first or any(line.strip() for cell in row[1:] for line in cell):
+            rows.append(list(row))
+    for cells in rows:
+        for texts in zip_longest(*cells, fillvalue=""):
+            yield (" " * gap).join(map(_TextColumn.aligned, block, texts)).rstrip()

@@ -7,6 +7,8 @@ from doserule.render.document import Document
 
 # By name, so that showing one result does not load every other's code.
 _VIEWS = {
+    "Trace": "trace_report.trace_document",
+    "Rule": "rule_view.rule_document",
     "Characteristics": "simulation_view.characteristics_document",
     "SideBySide": "simulation_view.characteristics_document",
     "StepTable": "step_table_view.step_table_document",
@@ -19,18 +21,16 @@ def document_of(result: object) -> Document:
         return result
     kind = type(result).__name__
     if kind not in _VIEWS:
-        raise TypeError(f"a report needs a result of doserule, such as a trace, and not a {kind}")
+        raise refusal(f"a report needs a result of doserule, such as a trace, and not a {kind}")
     module, function = _VIEWS[kind].split(".")
     document: Document = getattr(import_module(f"doserule.render.{module}"), function)(result)
     return document
 
 
-def report(result: object, verification: tuple[str, ...] | list[str] = ()) -> str:
+def report(result: object) -> str:
     """A result as one self-contained HTML page."""
     from doserule.render.html_writer import html_page
 
-    if type(result).__name__ == "Trace":
-        return import_module("doserule.render.trace_page").report(result, verification)  # type: ignore[no-any-return]
     return html_page(document_of(result))
 
 
@@ -46,6 +46,4 @@ def word_report(result: object) -> bytes:
 def notebook_view(result: object) -> str:
     from doserule.render.html_writer import html_fragment
 
-    if type(result).__name__ == "Trace":
-        return import_module("doserule.render.trace_page").notebook_view(result)  # type: ignore[no-any-return]
     return html_fragment(document_of(result))

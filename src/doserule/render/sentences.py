@@ -1,31 +1,28 @@
-"""What a trace says, in sentences, for the terminal and the report alike."""
+"""A decision in sentences: its outcome, and why each other dose lost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
-from doserule.core.numbers import show
 from doserule.core.words import counted, listed
-from doserule.records.decision import Clause, Condition, Decision, Edge, Loss, Outcome, TippingPoint
+from doserule.records.decision import Clause, Condition, Decision, Loss, Outcome, Requirement, Way
 from doserule.records.trace import Trace
 from doserule.render import figures
-from doserule.render.condition_grid import is_literal, ranked_values
+from doserule.render.condition_grid import name_of, ranked_values
 from doserule.trial.doses import Doses, amount_of
 
 _MOST_REASONS = 4
-_MOST_ALTERNATIVES = 3
-_ORDER_NOTES = {
-    "row": "The doses were taken in the order of the table's rows.",
-    "label number": "The doses were ordered by the number in their labels.",
-}
 
 
-def dose_list(doses: Doses, labels: Sequence[str], joiner: str = "and") -> str:
-    """`10, 20 and 40 mg`. Four or more neighbours become `10 to 80 mg`."""
+def dose_list(doses: Doses, labels: Sequence[str], joiner: str = "and", ranges: bool = True) -> str:
+    """`10, 20 and 40 mg`. With `ranges`, four or more neighbours become `10 to 80 mg`."""
     positions = {label: index for index, label in enumerate(doses.labels)}
+    if doses.drugs and not doses.unit:
+        return listed([doses.named(positions[one]) if one in positions else one for one in labels], joiner)
+    ranges = ranges and doses.order not in ("unordered", "partial")
     items: list[str] = []
     for _, group in groupby(enumerate(labels), lambda item: positions.get(item[1], -1) - item[0]):
         run = [_delimited(label) for _, label in group]
-        items += [f"{run[0]} to {run[-1]}"] if len(run) > 3 and doses.order != "unordered" else run
+        items += [f"{run[0]} to {run[-1]}"] if ranges and len(run) > 3 else run
     return listed(items, joiner) + (f" {doses.unit}" if doses.unit else "")
 
 
@@ -34,94 +31,98 @@ def _delimited(label: str) -> str:
     return f'"{label}"' if " " in label or "," in label else label
 
 
-def outcome_name(doses: Doses, outcome: Outcome) -> str:
+def stop_labels(decision: Decision) -> set[str | None]:
+    return {one.label for branch in decision.branches for one in branch.requirements if one.stops}
+
+
+def outcome_name(doses: Doses, outcome: Outcome, stops: Collection[str | None] = ()) -> str:
+    """`stops` are the labels of `stop when`, for a bare outcome that does not say whether it is one."""
     if outcome.outcome == "none":
-        return f"no dose ({outcome.label})" if outcome.label else "no dose"
+        is_stop = outcome.stopped if isinstance(outcome, Decision | Way) else outcome.label in stops
+        word = "stop" if is_stop else "no dose"
+        return f"{word} ({outcome.label})" if outcome.label else word
     if not outcome.doses:
         return "undecided"
-    is_bare_number = not doses.unit and amount_of(outcome.doses[0]) is not None
-    return _noun(outcome.doses) * is_bare_number + dose_list(doses, outcome.doses)
+    if not doses.unit and amount_of(outcome.doses[0]) is not None:
+        return _noun(outcome.doses) + dose_list(doses, outcome.doses)
+    return dose_list(doses, outcome.doses)
 
 
 def _noun(labels: Sequence[str]) -> str:
     return "doses " if len(labels) > 1 else "dose "
 
 
-def has_named_decisions(trace: Trace) -> bool:
-    return [decision.name for decision in trace.decisions] != ["final"]
+def capitalised(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
 
 
-def verdict(trace: Trace, decision: Decision) -> list[str]:
-    """The headline, then its stability, unless there is no outcome that could be stable."""
-    is_moot = decision.outcome == "undecided" and decision.stability != "unstable"
-    return [headline(trace, decision), *([] if is_moot else [stability(trace, decision)])]
-
-
-def headline(trace: Trace, decision: Decision) -> str:
+def headline(trace: Trace, decision: Decision, result: str = "result") -> str:
+    """`result` is what to call an interim one, where nothing else gives the decision's name."""
+    given, whatever = outcome_name(trace.doses, decision), _whatever_happens(trace, decision)
     if decision.outcome == "undecided":
-        return f"Undecided: {decision.cause}."
-    if decision.outcome == "none":
-        opening, rest = "no dose ", "is recommended" + (f": {decision.label}" if decision.label else "")
-    else:
-        opening = "" if trace.unit else _noun(decision.doses)
-        names = listed(list(map(_delimited, decision.doses))) + (f" {trace.unit}" if trace.unit else "")
-        rest = f"{names} {'are' if len(decision.doses) > 1 else 'is'} recommended"
-    if decision.stability == "unstable":
-        return f"Provisional: {opening}{rest}."
-    text, check = opening.capitalize() + rest, decision.stability_check
-    if decision.stability == "stable" and check.ess_needed:
-        return f"{text}, assuming independent draws: at least {check.ess_needed:,.0f} must be effective."
+        lead = f"Interim {result}: undecided, as" if decision.interim else "Undecided:"
+        return f"{lead} {decision.cause}."
+    if decision.alerts:
+        lead = f"Interim {result}, provisional" if decision.interim else "Provisional"
+        but = "; and ".join(decision.alert_reasons.get(code, code) for code in decision.alerts)
+        return f"{lead}: the rule gives {given}, but {but}."
+    if decision.interim:
+        lead = f"Interim {result}, provisional" if decision.provisional else f"Interim {result}"
+        return f"{lead}: {given}{whatever or ', if the trial ended now'}."
+    if decision.settled_by == "full":
+        return f"No further cohort: {decision.label}."
+    if decision.stopped:
+        lead = "Provisional stop" if decision.provisional else "Stop"
+        place = f" (at {dose_list(trace.doses, decision.stopped_at)})" if decision.stopped_at else ""
+        return f"{lead}: {decision.label or 'the stopping rule is met'}{place}{whatever}."
+
+    opening, rest = _recommendation(trace, decision)
+    if decision.provisional:
+        return f"Provisional: {opening}{rest}{whatever}."
+    text, needed = opening.capitalize() + rest + whatever, decision.stability_check.ess_needed
+    if decision.stability == "stable" and needed:
+        return f"{text}, assuming independent draws: at least {needed:,.0f} must be effective."
     return f"{text}."
 
 
-def stability(trace: Trace, decision: Decision) -> str:
-    check, doses = decision.stability_check, trace.doses
-    changed = sum(alternative.share for alternative in check.alternatives)
-    if decision.stability == "unknown":
-        names = listed([f"`{name}`" for name in check.errors_unknown])
-        supplied = any(c.origin == "summary" and c.name in check.errors_unknown for c in trace.columns)
-        reason = "the summary does not give it" if supplied else "there are too few draws to tell"
-        return f"Stability is unknown: it depends on the computing error of {names}, and {reason}."
-    if decision.stability == "stable":
-        if not check.tables:
-            return "Stable: it rests on no estimate."
-        often = f"{percent} of" if changed and (percent := figures.percent(changed)) else "none of"
-        return f"Stable: computing error changed the outcome in {often} {check.tables:,} reruns."
-    parts = []
-    if check.responsible:
-        others = [f"{outcome_name(doses, one)} in {figures.percent(one.share)}" for one in check.alternatives]
-        others[_MOST_ALTERNATIVES:] = ["other outcomes less often"] * (len(others) > _MOST_ALTERNATIVES)
-        place = f" at {dose_list(doses, check.responsible_doses)}" if check.responsible_doses else ""
-        parts += [
-            f"Of {check.tables:,} reruns within computing error, the rule gave {listed(others)}.",
-            f"The close call is `{check.responsible}`{place}.",
-            _remedy(trace, decision),
-        ]
-    if check.distrusted:
-        names = listed([f"`{name}`" for name in check.distrusted])
-        parts.append(f"The draws behind {names} cannot be relied on: see the findings.")
-    return " ".join(parts) or f"Computing error changed the outcome in {figures.percent(changed)} of reruns."
+def _recommendation(trace: Trace, decision: Decision) -> tuple[str, str]:
+    """Our own opening word, which may take a capital as a label may not, and the rest."""
+    if decision.outcome == "none":
+        return "no dose ", "is recommended" + (f": {decision.label}" if decision.label else "")
+    has_unit = trace.unit or any(drug.unit for drug in trace.drugs)
+    verb = "are" if len(decision.doses) > 1 else "is"
+    rest = f"{dose_list(trace.doses, decision.doses, ranges=False)} {verb} recommended"
+    if sizes := decision.cohort_sizes:
+        which = "first" if decision.settled_by == "start" else "next"
+        rest += f" for the {which} cohort of {_sizes(sizes)} {'patient' if sizes == [1] else 'patients'}"
+    return "" if has_unit else _noun(decision.doses), rest
 
 
-def _remedy(trace: Trace, decision: Decision) -> str:
-    check = decision.stability_check
-    if check.draws_needed:
-        assumed = "" if trace.table[0].ess else ", if they are independent"
-        return f"About {check.draws_needed:,.0f} draws would settle it{assumed}."
-    if check.times_more_draws:
-        return f"About {show(check.times_more_draws)} times as many draws would settle it."
-    if trace.table[0].mcse:
-        return "No number of draws would settle it, if the estimates stay where they are."
-    return "It is closer than the calculation can resolve."
+def _sizes(sizes: Sequence[int]) -> str:
+    if len(sizes) > 2 and sizes[-1] - sizes[0] == len(sizes) - 1:
+        return f"{sizes[0]} to {sizes[-1]}"
+    return listed(list(map(str, sizes)), "or")
+
+
+def _whatever_happens(trace: Trace, decision: Decision) -> str:
+    if not decision.ways or trace.trial is None:
+        return ""
+    pending = sum(cohort.pending for cohort in trace.trial.cohorts)
+    return f", whatever happens to the {'pending patient' if pending == 1 else f'{pending} pending patients'}"
 
 
 def reasons(trace: Trace, decision: Decision) -> list[tuple[str, str]]:
     """Doses that lost in the same way, and the reason, with the figures of the one nearest to the choice."""
     positions = {row.dose: index for index, row in enumerate(trace.table)}
-    chosen = positions.get(decision.doses[0], 0) if decision.doses else 0
+    steps = decision.branches[-1].steps
+    winners = decision.doses or (steps[-1].kept if steps else [])
+    chosen = positions.get(winners[0], 0) if winners else 0
     groups: dict[tuple[object, ...], list[Loss]] = {}
     for loss in decision.losses:
-        deciding = _deciding(trace, decision, loss, positions[loss.dose])
+        # A dose can lose on the known outcomes, and yet win however the pending patients turn out.
+        if loss.dose in decision.doses:
+            continue
+        deciding = deciding_conditions(trace, decision, loss, positions[loss.dose])
         groups.setdefault((loss.stage, loss.position, *map(id, deciding)), []).append(loss)
     found = []
     for losses in groups.values():
@@ -139,16 +140,40 @@ def _reason(trace: Trace, decision: Decision, loss: Loss, dose: int, alone: bool
         step = decision.branches[-1].steps[loss.position]
         lead = "lost the tie on" if loss.stage == "ties" else "lost on"
         winners = dose_list(trace.doses, step.kept)
-        if len(step.arguments) != 1 or step.arguments[0].text.lower() in ("dose", "level"):
+        if len(step.arguments) != 1 or name_of(step.arguments[0]) in ("dose", "level"):
             return f"{lead} `{step.text}` to {winners}"
         values = ranked_values(step, trace.doses.labels)[0]
         own, best = figures.pair(values[loss.dose], values[step.kept[0]])
         return f"{lead} `{step.text}`: {own}{at}, against {best} at {winners}"
-    deciding = _deciding(trace, decision, loss, dose)
-    facts = [_fact(condition, dose, at) for condition in deciding[:_MOST_REASONS]]
-    facts += [counted(len(deciding) - _MOST_REASONS, "other condition")] * (len(deciding) > _MOST_REASONS)
-    lead = "selected, but failed a `require`" if loss.stage == "require" else f"not {loss.stage}"
-    return f"{lead}: {'; '.join(facts)}"
+    lead = f"not {loss.stage}"
+    if loss.stage == "require":
+        stops = decision.branches[-1].requirements[loss.position].stops
+        lead = "selected, but a `stop when` held" if stops else "selected, but failed a `require`"
+    return f"{lead}: {_facts(deciding_conditions(trace, decision, loss, dose), dose, at)}"
+
+
+def requirement(trace: Trace, decision: Decision, required: Requirement) -> str:
+    """How a `require` or a `stop when` came out at the selected dose, with its figures."""
+    kept = decision.branches[-1].steps[-1].kept
+    if not kept or required.verdict is None:
+        return f"`{required.text}` could not be decided (line {required.line})"
+    labels, verdicts = trace.doses.labels, trace.conditions[required.condition].verdicts
+    doses = [labels.index(label) for label in kept]
+    dose = next((one for one in doses if verdicts[one] == required.verdict), doses[0])
+    if required.stops:
+        lead = "no stop" if required.verdict else "stop"
+    else:
+        lead = "met" if required.verdict else "not met"
+    deciding = list(_innermost(trace.conditions, required.condition, dose, set()))
+    place = dose_list(trace.doses, [labels[dose]])
+    return f"{lead} at {place}: {_facts(deciding, dose, '')} (line {required.line})"
+
+
+def _facts(conditions: Sequence[Condition], dose: int, at: str) -> str:
+    facts = [_fact(condition, dose, at) for condition in conditions[:_MOST_REASONS]]
+    if len(conditions) > _MOST_REASONS:
+        facts.append(counted(len(conditions) - _MOST_REASONS, "other condition"))
+    return "; ".join(facts)
 
 
 def _fact(condition: Condition, dose: int, at: str) -> str:
@@ -156,16 +181,16 @@ def _fact(condition: Condition, dose: int, at: str) -> str:
     if condition.left is None or condition.right is None:
         return text
     left, right = condition.left.values[dose], condition.right.values[dose]
-    if is_literal(condition.left) and is_literal(condition.right):
+    if condition.left.literal and condition.right.literal:
         return text
-    if is_literal(condition.left) or is_literal(condition.right):
-        shown = figures.beside(left, right) if is_literal(condition.right) else figures.beside(right, left)
+    if condition.left.literal or condition.right.literal:
+        shown = figures.beside(left, right) if condition.right.literal else figures.beside(right, left)
     else:
         shown = " against ".join(figures.pair(left, right))
     return f"{text}, with {shown}{at}"
 
 
-def _deciding(trace: Trace, decision: Decision, loss: Loss, dose: int) -> list[Condition]:
+def deciding_conditions(trace: Trace, decision: Decision, loss: Loss, dose: int) -> list[Condition]:
     """The innermost conditions that made the clause false at this dose."""
     branch = decision.branches[-1]
     clauses: dict[str, Sequence[Clause]] = {
@@ -189,40 +214,3 @@ def _innermost(conditions: Sequence[Condition], index: int, dose: int, seen: set
     for part in condition.parts:
         if condition.kind == "not" or conditions[part].verdicts[dose] == condition.verdicts[dose]:
             yield from _innermost(conditions, part, dose, seen)
-
-
-def tipping(trace: Trace, decision: Decision, point: TippingPoint) -> str:
-    """`20 mg for a threshold from 0.222 up to 0.372; 15 mg just below, 25 mg above`."""
-    outcome, low, high = outcome_name(trace.doses, decision), point.low, point.high
-    if low is None and high is None:
-        return f"{outcome}, whatever this threshold"
-
-    def value(edge: Edge) -> str:
-        return figures.beside(edge.value, point.value, 0.0, 1.0)
-
-    span = [f"{'from' if low.included else 'above'} {value(low)}"] if low else []
-    if high:
-        span.append(
-            f"{'up to and including' if high.included else 'up to' if low else 'below'} {value(high)}"
-        )
-    elif low and low.included:
-        span.append("upwards")
-    beyond = [
-        f"{outcome_name(trace.doses, edge.beyond)} {words[not edge.included].format(value(edge))}"
-        for edge, words in ((low, ("just below", "at {}")), (high, ("just above", "from {}")))
-        if edge
-    ]
-    return f"{outcome} for a threshold {' '.join(span)}; {', '.join(beyond)}"
-
-
-def notes(trace: Trace) -> list[str]:
-    """What a reader should know of how the evidence was taken."""
-    found = [_ORDER_NOTES[trace.dose_order]] if trace.dose_order in _ORDER_NOTES else []
-    if supplied := [f"`{c.name}`" for c in trace.columns if c.origin == "summary" and c.definition]:
-        found.append(
-            f"The summary supplied {listed(supplied)}, "
-            "so the rule's boundaries could not be checked against draws."
-        )
-    if dropped := sum(given.warmup_dropped for given in trace.inputs):
-        found.append(f"Dropped {counted(dropped, 'warm-up row')}.")
-    return found

@@ -1,75 +1,55 @@
-"""A trace on one screen: outcomes first, then each decision's grid and reasons."""
+"""A trace on one screen: the outcomes and what bears on their safety, then how each came about."""
 
-import textwrap
-
-from doserule.core.errors import printable
 from doserule.core.words import listed
 from doserule.records.decision import Decision
 from doserule.records.trace import Trace
-from doserule.render import sentences
-from doserule.render.condition_grid import Cell, grid
-from doserule.render.plain_text import paragraph, section, table
-
-_MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "kept": "kept", "": ""}
-_WIDEST_DOSE = 30
-_WIDEST_VALUE = 42
+from doserule.render import evidence_sentences
+from doserule.render.condition_grid import grid
+from doserule.render.document import Block, Bullets, Facts, Paragraph, Section
+from doserule.render.terminal_writer import terminal_text
+from doserule.render.trace_blocks import TraceBlocks
 
 
 def screen(trace: Trace) -> str:
-    named = sentences.has_named_decisions(trace)
-    blocks = [paragraph(trace.rule.protocol)] if trace.rule.protocol else []
-    blocks += [_outcome(trace, decision, named) for decision in trace.decisions]
+    view = TraceBlocks(trace)
+    blocks: list[Block] = [Paragraph(trace.rule.protocol)] if trace.rule.protocol else []
+    blocks += map(view.outcome, trace.decisions)
+    on_safety = [view.finding(one) for one in trace.findings if one.safety]
+    blocks.append(Section("Findings that bear on safety", [Bullets(on_safety)]))
     for decision in trace.decisions:
-        blocks += [paragraph(f"Decision {decision.name}")] * (len(trace.decisions) > 1)
-        blocks.append(_grid(trace, decision))
-        reasons = [f"{doses}: {reason}" for doses, reason in sentences.reasons(trace, decision)]
-        blocks += section("Why not the others" if decision.doses else "Why not", reasons)
-        points = [point for point in decision.tipping_points if point.low or point.high]
-        ranges = [f"`{p.text}`: {sentences.tipping(trace, decision, p)} (line {p.line})" for p in points]
-        blocks += section("Tipping points", ranges)
-    evidence = listed([given.name for given in trace.inputs if given.role != "rule"])
-    blocks.append(
-        paragraph(" ".join([f"Decided by {trace.rule.name}, from {evidence}.", *sentences.notes(trace)]))
-    )
-    return "\n\n".join(blocks)
+        if len(trace.decisions) > 1:
+            blocks.append(Paragraph(f"Decision {decision.name}"))
+        blocks += _steps(view, decision)
+    if trace.previous:
+        from doserule.render.meeting_view import changes_blocks
+
+        blocks.append(Section("Since the last meeting", changes_blocks(trace)))
+    others = [view.finding(one) for one in trace.findings if not one.safety]
+    blocks.append(Section("Other findings" if on_safety else "Findings", [Bullets(others)]))
+    blocks.append(Paragraph(_sources(trace)))
+    return terminal_text(blocks)
 
 
-def _outcome(trace: Trace, decision: Decision, named: bool) -> str:
-    lead, indent = (f"{decision.name}: ", "  ") if named else ("", "")
-    headline, *below = sentences.verdict(trace, decision)
-    return "\n".join([paragraph(lead + headline, hanging=indent), *(paragraph(s, indent) for s in below)])
-
-
-def _grid(trace: Trace, decision: Decision) -> str:
-    doses, columns = trace.doses, grid(trace, decision)
-    names = [
-        textwrap.wrap(
-            printable(doses.named(index)),
-            _WIDEST_DOSE,
-            initial_indent="> " if label in decision.doses else "  ",
-            subsequent_indent="    ",
-            break_on_hyphens=False,
-        )
-        for index, label in enumerate(doses.labels)
-    ]
-    cells = [names, *(_cells(column.cells) for column in columns)]
-    heights = [max(map(len, row)) for row in zip(*cells, strict=True)]
-    headings = ["\n  dose", *(f"{column.role}\n{column.heading}" for column in columns)]
-    return table(headings, [_stacked(column, heights) for column in cells])
-
-
-def _cells(cells: list[Cell]) -> list[list[str]]:
-    """The lines of each cell, with its mark on the first."""
-    width = max(len(_MARKS[cell.mark]) for cell in cells)
+def _steps(view: TraceBlocks, decision: Decision) -> list[Block]:
+    table: list[Block] = [*view.grid_note(decision), grid(view.trace, decision, "dose")]
+    # Why a dose lost on the known outcomes alone is not why it was left undecided, nor why the trial ended.
+    if decision.settled_by == "full" or (decision.ways and decision.outcome == "undecided"):
+        return table
+    # One that failed is the reason why its dose lost, and is given there.
+    unfailed = [one for one in decision.branches[-1].requirements if one.verdict is not False]
+    points = [point for point in decision.tipping_points if point.low or point.high]
     return [
-        [
-            f"{line} {'' if number else _MARKS[cell.mark]:{width}}" if width else line
-            for number, line in enumerate(textwrap.wrap(printable(cell.value), _WIDEST_VALUE) or [""])
-        ]
-        for cell in cells
+        *table,
+        Section("Requirements", [view.requirements(decision, unfailed)]),
+        Section("Why not the others" if decision.doses else "Why not", [Facts(view.reasons(decision))]),
+        Section("Tipping points", [view.tipping_points(decision, points)]),
     ]
 
 
-def _stacked(cells: list[list[str]], heights: list[int]) -> list[str]:
-    padded = (cell + [""] * (height - len(cell)) for cell, height in zip(cells, heights, strict=True))
-    return [line for cell in padded for line in cell]
+def _sources(trace: Trace) -> str:
+    files = listed([given.name for given in trace.inputs if given.role != "rule"])
+    cutoff = f", with data to {trace.cutoff}" if trace.cutoff else ""
+    first = f"Decided by {trace.rule.name}, from {files}{cutoff}."
+    return " ".join(
+        filter(None, [first, evidence_sentences.patients_read(trace), *evidence_sentences.notes(trace)])
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from doserule.core.errors import printable
 from doserule.render import document as doc
-from doserule.render.plain_text import paragraph, table
+from doserule.render.plain_text import paragraph, wrapped_table
 
 _MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "kept": "kept", "": ""}
 _WIDEST_NAME = 30
@@ -75,22 +75,16 @@ def _sheet(sheet: doc.Sheet) -> str:
     cells = [names]
     for column in range(1, len(headings)):
         cells.append(_cell_lines([doc.cell_of(row[column]) for row in sheet.rows]))
-    heights = [max(map(len, row)) for row in zip(*cells, strict=True)]
-    return table(headings, [_stacked(column, heights) for column in cells], sheet.text_columns)
+    return wrapped_table(headings, cells, sheet.text_columns)
 
 
 def _name_lines(name: str, margin: str) -> list[str]:
     name = printable(name)
-    indent = margin + name[: len(name) - len(name.lstrip())]
-    width = _WIDEST_NAME + len(indent)
-    lines = textwrap.wrap(
-        name.lstrip(),
-        width,
-        initial_indent=indent,
-        subsequent_indent=" " * (len(indent) + 2),
-        break_on_hyphens=False,
-    )
-    return lines or [""]
+    first = margin + name[: len(name) - len(name.lstrip())]
+    later = " " * (len(first) + 2)
+    width = _WIDEST_NAME + len(first)
+    wrapper = textwrap.TextWrapper(width, first, later, break_on_hyphens=False)
+    return wrapper.wrap(name.lstrip()) or [""]
 
 
 def _cell_lines(cells: list[doc.Cell]) -> list[list[str]]:
@@ -101,12 +95,7 @@ def _cell_lines(cells: list[doc.Cell]) -> list[list[str]]:
         text = printable(cell.text)
         lines = textwrap.wrap(text, _WIDEST_VALUE) if len(text) > _WIDEST_VALUE else [text]
         if width:
-            marks = [_MARKS[cell.mark], *[""] * len(lines)]
-            lines = [f"{line} {mark:{width}}" for line, mark in zip(lines, marks, strict=False)]
+            first, *others = lines or [""]
+            lines = [f"{first} {_MARKS[cell.mark]:{width}}", *(f"{line} {'':{width}}" for line in others)]
         found.append(lines)
     return found
-
-
-def _stacked(cells: list[list[str]], heights: list[int]) -> list[str]:
-    padded = (cell + [""] * (height - len(cell)) for cell, height in zip(cells, heights, strict=True))
-    return [line for cell in padded for line in cell]

@@ -17,7 +17,6 @@ from doserule.render import page_tables, shapes
 from doserule.render.word_shapes import drawing
 from doserule.render.word_styles import element, styled_document
 
-_LONG_HEADLINE = 70
 _LONGEST_PROPERTY = 255
 _TERM_WIDTH = 120
 _TINTS = {"good": shapes.PALE_GREEN, "caution": shapes.PALE_AMBER, "bad": shapes.PALE_RED}
@@ -27,6 +26,12 @@ _CALLOUT_COLOURS = {
     "caution": (shapes.AMBER, "fdf4dd"),
     "bad": (shapes.RED, "fbebe6"),
     "quiet": (shapes.RULED, shapes.WASH),
+}
+_CALLOUT_STYLES = {
+    "label": "Callout Label",
+    "headline": "Headline",
+    "long": "Long Headline",
+    "small": "Callout Text",
 }
 _MARK_COLOURS = {"no": shapes.RED, "unknown": shapes.RED, "best": shapes.BLUE, "kept": shapes.BLUE}
 
@@ -106,7 +111,7 @@ class _Writer:
 
     def table(self, widths: Sequence[float], ruled: bool = True) -> Table:
         """With a gap after it, as Word would join two tables that touch."""
-        table = self.word.add_table(0, len(widths))
+        table: Table = self.word.add_table(0, len(widths))
         table.autofit = False
         if ruled:
             table._tbl.tblStyle_val = self.style_ids["Ruled Table"]
@@ -131,11 +136,9 @@ class _Writer:
         properties.append(element("tcBorders", f'<w:left w:val="single" w:sz="24" w:color="{edge}"/>'))
         _tint(cell, tint)
         properties.append(element("tcMar", '<w:top w:w="70" w:type="dxa"/><w:bottom w:w="50" w:type="dxa"/>'))
-        cell._tc.clear_content()
-        if callout.label:
-            self.paragraph(callout.label, "Callout Label", cell)
-        style = "Long Headline" if len(doc.plain(callout.headline)) > _LONG_HEADLINE else "Headline"
-        self.paragraph(callout.headline, "Callout Text" if callout.tone == "quiet" else style, cell)
+        cell._tc.remove(cell.paragraphs[0]._p)
+        for text, kind in callout.opening:
+            self.paragraph(text, _CALLOUT_STYLES[kind], cell)
         for block in callout.blocks:
             if isinstance(block, doc.Bullets):
                 self.bullets(block, cell)
@@ -159,12 +162,12 @@ class _Writer:
                 "Table Figure" if c and c not in sheet.text_columns else "Table Text" for c in part.columns
             ]
             self.headings(table, [sheet.headings[column] for column in part.columns], styles)
-            last_kept = len(sheet.rows) - 1 if len(sheet.rows) <= page_tables.MOST_ROWS_KEPT_TOGETHER else 0
-            for index, values in enumerate(sheet.rows):
+            rows = page_tables.rows_of(sheet, part)
+            for index in rows:
                 cells = _new_row(table).cells
                 for cell, column, style in zip(cells, part.columns, styles, strict=True):
-                    self.cell(cell, doc.cell_of(values[column]), style, index in sheet.chosen)
-                if index < last_kept:
+                    self.cell(cell, doc.cell_of(sheet.rows[index][column]), style, index in sheet.chosen)
+                if len(rows) <= page_tables.MOST_ROWS_KEPT_TOGETHER and index != rows[-1]:
                     cells[0].paragraphs[0].paragraph_format.keep_with_next = True
 
     def headings(self, table: Table, headings: Sequence[doc.Text], styles: Sequence[str]) -> None:
