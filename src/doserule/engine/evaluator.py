@@ -23,7 +23,7 @@ from doserule.core.values import (
 from doserule.engine.calls import call_function
 from doserule.engine.partial_order import compare_combinations
 from doserule.language import tree
-from doserule.language.drugs import drug_columns, is_a_dose, written_key
+from doserule.language.drugs import drug_columns, written_key
 from doserule.language.queries import constant, varies_by_dose
 from doserule.language.tree import Node
 from doserule.trial.doses import Doses
@@ -113,11 +113,7 @@ class Evaluator:
             equal = truths(same & known, ~same & known)
             return equal if node.operator == "==" else -equal
         left, right = self._as_numbers(left), self._as_numbers(right)
-        if (
-            self.doses.drugs
-            and node.operator not in ("==", "!=")
-            and any(map(is_a_dose, tree.children(node)))
-        ):
+        if node.partial:
             return compare_combinations(self.doses, left, node.operator, right)
         # The tolerance is worked out from the bound, so the smaller array had better be that.
         if constant(node.left) is not None or varies_by_dose(node.right) > varies_by_dose(node.left):

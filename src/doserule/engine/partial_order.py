@@ -3,7 +3,7 @@
 import numpy as np
 
 from doserule.core.numbers import Operator
-from doserule.core.registry import Extreme
+from doserule.core.plugin_kinds import Extreme
 from doserule.core.values import Flags, Numbers, Truths, truths
 from doserule.trial.doses import Doses
 

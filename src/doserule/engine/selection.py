@@ -20,6 +20,8 @@ from doserule.trial.doses import Doses
 NO_LABEL = -1
 _CELLS_AT_ONCE = 100_000
 """A part of a batch whose arrays stay in the processor's cache."""
+_CELLS_KEPT = 8_000_000
+"""The evaluator keeps the values of every definition, so a rule with very many gets smaller parts."""
 
 
 class Outcomes(NamedTuple):
@@ -86,7 +88,8 @@ def evaluators(
     program: tree.Program, doses: Doses, columns: Mapping[str, Values], replaced: Mapping[Node, Values] = {}
 ) -> Iterator[tuple[slice, Evaluator]]:
     """A batch in parts, each with an evaluator over its own tables."""
-    tables, size = _tables(columns, replaced), max(256, _CELLS_AT_ONCE // len(doses.labels))
+    cells = min(_CELLS_AT_ONCE, _CELLS_KEPT // (1 + len(program.definitions)))
+    tables, size = _tables(columns, replaced), max(256, cells // len(doses.labels))
     for start in range(0, tables, size):
         part = slice(start, min(start + size, tables))
         own_columns = {name: _part(values, part) for name, values in columns.items()}

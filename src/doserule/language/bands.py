@@ -15,7 +15,7 @@ def bands_of(program: tree.Program) -> dict[str, Region]:
         lowest = regions["target"][0]
         below = (Interval(0.0, lowest.low, True, not lowest.includes_low),)
         regions["underdose"] = intersection(below, complement(regions.get("overdose", ())))
-    names = [*_NAMES, *(() if "overdose" in regions else regions)]
+    names = _NAMES if "overdose" in regions else (*_NAMES, *regions)
     return {name: regions[name] for name in names if regions.get(name)}
 
 

@@ -153,8 +153,8 @@ class _File:
         if "trial" in headers and (program.doses or "doses" not in headers):
             from doserule.language.trial_statement import compile_trial
 
-            return program._replace(trial=compile_trial(headers["trial"], compiler, program))
-        return program
+            program = program._replace(trial=compile_trial(headers["trial"], compiler, program))
+        return program._replace(used_in_settings=tuple(compiler.used_in_settings))
 
     def _read(self, statement: Syntax) -> None:
         kind, first = str(statement.data), words(statement)[0]

@@ -129,7 +129,7 @@ class OpenDecision:
         arguments = tuple(compiler.clause(part, 2) for part in subtrees(syntax))
         if tokens[0].type == "ALL":
             return tree.Step(span_of(syntax), None, ())
-        name = tokens[tokens[0].type == "BY"]
+        name = tokens[1] if tokens[0].type == "BY" else tokens[0]
         selector = registry.find(registry.Selector, name.lower())
         if selector is None:
             advice = (

@@ -36,3 +36,13 @@ def is_a_dose(node: Node) -> bool:
         case tree.If():
             return is_a_dose(node.then) or is_a_dose(node.otherwise)
     return False
+
+
+def measures_dose(node: Node) -> bool:
+    """Whether a node is the bare name of how much is given: `dose`, `level`, a drug or a drug's level."""
+    return isinstance(node, tree.Name) and (node.kind == "drug" or node.name in ("dose", "level"))
+
+
+def drug_of(node: tree.Name) -> str:
+    """The drug whose amount or level a name of the kind `drug` is."""
+    return node.name.removeprefix("level(").removesuffix(")")

@@ -15,7 +15,7 @@ from doserule.core.quantities import Statistic
 from doserule.core.source import Source, Span
 from doserule.core.words import STATISTICS, counted, listed
 from doserule.language import syntax_errors, tree
-from doserule.language.drugs import level_name
+from doserule.language.drugs import is_a_dose, level_name
 from doserule.language.queries import constant, depth
 from doserule.language.syntax import Syntax, span_of, subtrees, words
 from doserule.language.tree import Node, quote, walk
@@ -60,6 +60,7 @@ class Expressions:
         self.drugs: tuple[str, ...] = ()
         self.variables = {"tox": "dlt"}
         """The variable of each model, with the outcome that it is the probability of."""
+        self.used_in_settings: list[Node] = []
         self.in_parentheses: set[Node] = set()
         self._sets: tuple[str, ...] = ()
         self._defining: tuple[str, Syntax] | None = None
@@ -82,6 +83,7 @@ class Expressions:
         before, self._in_setting = len(self.problems), True
         node = self.clause(syntax)
         self._in_setting = False
+        self.used_in_settings.append(node)
         value = constant(node)
         if value is None and len(self.problems) == before:
             parts = walk([node], lambda part: not isinstance(part, tree.Defined))
@@ -179,7 +181,7 @@ class Expressions:
                 cast(Operator, PLAIN_SIGNS.get(t) or syntax_errors.MISTYPED.get(t, str(t))) for t in tokens
             ]
             links = tuple(
-                self._checked(tree.Compare(spans[i].through(spans[i + 1]), parts[i], sign, parts[i + 1]))
+                self._checked(self._compare(spans[i].through(spans[i + 1]), parts[i], sign, parts[i + 1]))
                 for i, sign in enumerate(signs)
             )
             return (
@@ -197,6 +199,10 @@ class Expressions:
             )
             node = self._checked(joined)
         return node
+
+    def _compare(self, span: Span, left: Node, sign: Operator, right: Node) -> Node:
+        orders_doses = sign not in ("==", "!=") and (is_a_dose(left) or is_a_dose(right))
+        return tree.Compare(span, left, sign, right, partial=bool(self.drugs) and orders_doses)
 
     def _name(self, name: str, span: Span) -> Node:
         if name in SETS:

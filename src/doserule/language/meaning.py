@@ -35,6 +35,8 @@ def unshared_statements(first: tree.Program, second: tree.Program) -> Iterator[t
 
     ours, theirs = ([one.meaning for one in program.statements] for program in (first, second))
     for tag, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs).get_opcodes():
+        if tag == "equal":
+            continue
         parts = first.statements[start:end], second.statements[other_start:other_end]
-        for side, source in enumerate((first.source, second.source)) if tag != "equal" else ():
+        for side, source in enumerate((first.source, second.source)):
             yield from ((side, source.line(span), tree.quote(source, span)) for span, _ in parts[side])

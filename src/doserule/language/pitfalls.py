@@ -1,4 +1,4 @@
-"""Forms that read one way and would act another. None of them compiles."""
+"""Forms that read one way and would act another. Each shows in one operation."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -6,6 +6,7 @@ from doserule.core.errors import Problem
 from doserule.core.numbers import TOLERANCE, show
 from doserule.core.source import Source, Span
 from doserule.language import tree
+from doserule.language.drugs import measures_dose
 from doserule.language.queries import constant, is_probability, shape, unaliased, varies_by_dose
 from doserule.language.tree import Node, children, once_per_node, quote, walk
 
@@ -115,7 +116,7 @@ def _is_dose(node: Node) -> bool:
     """Whether a number is an amount of drug, or a level."""
     match node:
         case tree.Name():
-            return node.name in ("dose", "level")
+            return measures_dose(node)
         case tree.Defined() | tree.Negative() | tree.At():
             return _is_dose(children(node)[0])
         case tree.If():
@@ -128,8 +129,10 @@ def _is_dose(node: Node) -> bool:
             )
         case tree.Arithmetic():
             return _is_dose(node.left) or _is_dose(node.right)
-        case tree.Call() if node.function.picks or node.function.name == "abs":
+        case tree.Call() if node.function.picks:
             return any(map(_is_dose, node.arguments))
+        case tree.Call() if node.function.keeps_scale and not node.function.takes_where:
+            return _is_dose(node.arguments[0])
     return False
 
 
@@ -150,19 +153,19 @@ def _compared_with_itself(source: Source, node: Node) -> Problem | None:
 
 @once_per_node
 def _scaled_dose(node: Node) -> str | None:
-    """`dose` or `level`, if the node is only that, scaled or shifted by stated numbers other than 0."""
+    """`dose`, `level` or a drug, if the node only scales or shifts that by stated numbers other than 0."""
     node = unaliased(node)
-    if isinstance(node, tree.Name) and node.name in ("dose", "level"):
+    if isinstance(node, tree.Name) and measures_dose(node):
         return node.name
-    if isinstance(node, tree.Arithmetic) and any(_stated_numbers(node.right)):
+    if isinstance(node, tree.Arithmetic) and any(stated_numbers(node.right)):
         return _scaled_dose(node.left)
-    if isinstance(node, tree.Arithmetic) and node.operator in "+*" and any(_stated_numbers(node.left)):
+    if isinstance(node, tree.Arithmetic) and node.operator in "+*" and any(stated_numbers(node.left)):
         return _scaled_dose(node.right)
     return None
 
 
 @once_per_node
-def _stated_numbers(node: Node) -> Mapping[float, Node]:
+def stated_numbers(node: Node) -> Mapping[float, Node]:
     """The constants that an expression chooses among, if it does nothing else."""
     if (value := constant(node)) is not None:
         return {value: node}
@@ -174,7 +177,7 @@ def _stated_numbers(node: Node) -> Mapping[float, Node]:
         arms = node.arguments
     elif isinstance(node, tree.At):
         arms = (node.subject,)
-    found = list(map(_stated_numbers, arms))
+    found = list(map(stated_numbers, arms))
     return {value: arm for part in found for value, arm in part.items()} if all(found) else {}
 
 
@@ -191,10 +194,13 @@ def _probabilities_summed(node: Node) -> int:
 
 
 def _impossible_probability(source: Source, node: tree.Arithmetic | tree.Compare) -> Problem | None:
-    sides = (children(node), children(node)[::-1]) if isinstance(node, tree.Compare) else ()
-    for subject, bound in sides:
+    if not isinstance(node, tree.Compare):
+        return None
+    for subject, bound in (children(node), children(node)[::-1]):
         most = _probabilities_summed(subject)
-        for value, written in _stated_numbers(bound).items() if most else ():
+        if not most:
+            continue
+        for value, written in stated_numbers(bound).items():
             if not -TOLERANCE <= value <= most + TOLERANCE:
                 what = "a probability" if most == 1 else "a sum of probabilities"
                 as_percent = f"write `{show(value)}%` or `{show(value / 100)}`"

@@ -10,7 +10,8 @@ import numpy as np
 from doserule.core.intervals import UNIT, Interval, Region, complement, intersection, union
 from doserule.core.numbers import MIRRORED, Operator, calculate
 from doserule.core.quantities import PROBABILITIES, Quantity
-from doserule.core.registry import blamed_on
+from doserule.core.registry import Function, blamed_on
+from doserule.core.values import Numbers
 from doserule.language import tree
 from doserule.language.tree import Node, children, once_per_node, outside_posterior, walk
 from doserule.trial.columns import SAME_AT_EVERY_DOSE
@@ -99,12 +100,17 @@ def constant(node: Node) -> float | None:
                 result = float(calculate(np.array([left]), node.operator, np.array([right]))[0])
                 return None if math.isnan(result) else result
         case tree.Call() if node.function.arithmetic:
-            values = [value for part in node.arguments if (value := constant(part)) is not None]
+            values = [known for known in map(constant, node.arguments) if known is not None]
             if len(values) == len(node.arguments):
-                with blamed_on(node.function.name), np.errstate(all="ignore"):
-                    result = float(node.function.compute(*np.reshape(values, (-1, 1, 1)))[0, 0])
+                result = float(calculated(node.function, np.array(values)[:, None])[0])
                 return result if math.isfinite(result) else None
     return None
+
+
+def calculated(function: Function, arguments: Numbers) -> Numbers:
+    """A function that works dose by dose, of numbers that are given as (arguments, cases)."""
+    with blamed_on(function.name), np.errstate(all="ignore"):
+        return np.asarray(function.compute(*arguments[:, :, None]), float).reshape(arguments.shape[1])
 
 
 @once_per_node

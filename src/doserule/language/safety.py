@@ -5,8 +5,10 @@ from typing import Literal, NamedTuple
 
 from doserule.core.errors import Problem
 from doserule.core.numbers import NEGATED
+from doserule.core.plugin_kinds import Trend
 from doserule.core.source import Source
 from doserule.language import tree
+from doserule.language.drugs import drug_of
 from doserule.language.queries import (
     constant,
     is_named,
@@ -19,7 +21,7 @@ from doserule.language.tree import Node, once_per_node, quote, walk
 
 
 class Subject(NamedTuple):
-    """Something that a safe dose has little of. `dose` and `level` are one subject."""
+    """Something that a safe dose has little of. `dose` and `level` are one subject, as a drug's are."""
 
     kind: Literal["dose", "overdose", "toxicity"]
     detail: str | float = ""
@@ -35,11 +37,12 @@ class Limit(NamedTuple):
 
 Limits = Mapping[Subject, Limit]
 _Trends = frozenset[tuple[Subject, bool]]
+_DLTS = Subject("toxicity", "dlt")
 _NAMED = {
     "dose": Subject("dose"),
     "level": Subject("dose"),
     "overdose": Subject("overdose"),
-    "dlt": Subject("toxicity", "dlt"),
+    "dlt": _DLTS,
 }
 
 
@@ -64,7 +67,10 @@ def fallback_problems(source: Source, decision: tree.Decision) -> Iterator[Probl
         for subject, limit in list(earlier.items()):
             if controlled and subject.kind == "overdose" and _asks_for_underdosing(limit):
                 continue
-            if subject not in kept or (limit.firm and not kept[subject].firm):
+            stand_in = kept.get(subject)
+            if stand_in is None and subject.kind == "dose":
+                stand_in = kept.get(Subject("dose"))  # a cap on the combination caps each drug
+            if stand_in is None or (limit.firm and not stand_in.firm):
                 del earlier[subject]
                 text = quote(source, limit.comparison.span)
                 yield source.problem(
@@ -72,8 +78,15 @@ def fallback_problems(source: Source, decision: tree.Decision) -> Iterator[Probl
                     f"the fallback on line {source.line(branch.steps[0].span)} would lose this safety limit",
                     f"a fallback drops the `eligible` clauses before it: move `{text}` to `admissible`",
                 )
-        safety = {s: limit for s, limit in own.items() if s.kind != "toxicity" and not limit.exact}
+        safety = {s: limit for s, limit in own.items() if _is_for_safety(s, limit)}
         earlier = dict(_all_of([earlier, safety]))
+
+
+def _is_for_safety(subject: Subject, limit: Limit) -> bool:
+    """An `==` picks out a case, except that `dlt == 0` is `dlt < 1`. A limit on an estimate is a goal."""
+    if subject == _DLTS:
+        return not limit.exact or 0 in map(constant, tree.children(limit.comparison))
+    return subject.kind != "toxicity" and not limit.exact
 
 
 def _limits_overdose_by_name(limit: Limit) -> bool:
@@ -105,6 +118,8 @@ def _limits(node: Node) -> tuple[Limits, Limits]:
             return _one_of(if_true), _all_of(if_false)
         case tree.If():
             return _chosen(node, True), _chosen(node, False)
+        case tree.Call() if node.function.closes_upwards and not node.where:
+            return {}, _limits(node.arguments[0])[1]
     return {}, {}
 
 
@@ -150,6 +165,8 @@ def _trends(node: Node) -> _Trends:
     match node:
         case tree.Name(kind="column") if node.name in _NAMED:
             return frozenset({(_NAMED[node.name], True)})
+        case tree.Name(kind="drug"):
+            return frozenset({(Subject("dose", drug_of(node)), True)})
         case tree.Defined():
             inner = _trends(node.body)
             if node.name == "overdose" and not any(subject.kind == "overdose" for subject, _ in inner):
@@ -170,8 +187,10 @@ def _trends(node: Node) -> _Trends:
             return _trends(node.then) | _trends(node.otherwise)
         case tree.Call() if node.function.picks:
             return frozenset().union(*map(_trends, node.arguments))
-        case tree.Call() if node.function.name == "abs":
-            return _trends(node.arguments[0]) | _reversed(_trends(node.arguments[0]))
+        case tree.Call():
+            return frozenset().union(
+                *(_through(node.function.trend(i), _trends(part)) for i, part in enumerate(node.arguments))
+            )
     return frozenset()
 
 
@@ -184,6 +203,12 @@ def _posterior_trends(node: tree.Posterior) -> _Trends:
         if (low == 0) != (high == 1):
             return frozenset({(Subject("overdose", low or high), high == 1)})
     return frozenset()
+
+
+def _through(trend: Trend | None, trends: _Trends) -> _Trends:
+    """An argument's trends, as those of the function's result."""
+    along = trends if trend in ("rises", "size") else frozenset()
+    return along | _reversed(trends) if trend in ("falls", "size") else along
 
 
 def _reversed(trends: _Trends) -> _Trends:

@@ -68,9 +68,9 @@ class _Reader:
     def __init__(self, compiler: Expressions) -> None:
         self._compiler = compiler
         self.spans: dict[Path, Span] = {}
-        self._constants: dict[Path, float] = {}
+        self._constants: set[Path] = set()
         """The bare names that a definition gives a number."""
-        self._numbers: dict[Path, float] = {}
+        self._as_numbers: set[Path] = set()
 
     def path_of(self, error: "ErrorDetails") -> Path:
         path: Path = ()
@@ -81,10 +81,9 @@ class _Reader:
 
     def read_as_numbers(self, paths: list[Path]) -> bool:
         """From now on, read the names at these places as their constants. False if there are none."""
-        found = {path: self._constants[path] for path in paths if path in self._constants}
-        is_news = bool(found.keys() - self._numbers.keys())
-        self._numbers |= found
-        return is_news
+        found = self._constants.intersection(paths) - self._as_numbers
+        self._as_numbers |= found
+        return bool(found)
 
     def settings(self, call: Syntax, path: Path) -> dict[str, Any]:
         given: dict[str, Any] = {}
@@ -109,12 +108,9 @@ class _Reader:
                 return {**self.settings(item, path), "kind": words(item)[0].lower()}
             case "list":
                 return [self._value(part, (*path, i)) for i, part in enumerate(item.children[1::2])]
-            case "name":
+            case "name" if path not in self._as_numbers:
                 name = words(item)[0].lower()
-                if (
-                    name in compiler.definitions
-                    and (value := constant(compiler.definitions[name])) is not None
-                ):
-                    self._constants[path] = value
-                return self._numbers.get(path, name)
+                if name in compiler.definitions and constant(compiler.definitions[name]) is not None:
+                    self._constants.add(path)
+                return name
         return compiler.figure(item)

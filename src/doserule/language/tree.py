@@ -74,6 +74,8 @@ class Compare(Node):
     left: Node
     operator: Operator
     right: Node
+    partial: bool = False
+    """It orders combinations of drugs, so that `<=` and `>` can both be false."""
 
 
 @_node
@@ -233,6 +235,8 @@ class Program(NamedTuple):
     groups: Groups | None = None
     waivers: Mapping[str, Waiver] = {}
     """By the alert's code."""
+    used_in_settings: tuple[Node, ...] = ()
+    """The expressions that gave the settings of `model` and `trial` their numbers."""
 
     @property
     def model(self) -> ModelStatement | None:

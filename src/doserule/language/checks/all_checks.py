@@ -7,16 +7,19 @@ from doserule.core.errors import Finding
 from doserule.core.intervals import Region, intersection
 from doserule.core.numbers import show
 from doserule.core.quantities import PROBABILITIES
+from doserule.core.values import Type
 from doserule.language import tree
 from doserule.language.checks.contradictions import never_true
 from doserule.language.checks.control import uncontrolled_decisions
 from doserule.language.checks.escalation import unreachable_doses
 from doserule.language.checks.ties import open_ties
+from doserule.language.drugs import measures_dose
 from doserule.language.expressions import BUILT_IN_COLUMNS
 from doserule.language.queries import events, varies_by_dose
 from doserule.language.tree import Node, children, once_per_node, outside_posterior, quote, walk
 from doserule.trial.doses import Doses
 
+_STOP_NAMES = ("stop", "halt", "terminat")
 _INTERVALS_COMPARED = 100
 """Every pair is compared, and a real rule has four or five."""
 
@@ -29,6 +32,7 @@ def check(program: tree.Program, doses: Doses | None = None) -> list[Finding]:
         *open_ties(program, doses),
         *never_true(program, doses),
         *_unused_definitions(program),
+        *_decisions_used_as_stops(program),
         *_overlapping_intervals(program),
         *unreachable_doses(program, doses),
         *_aggregates_over_all_doses(program),
@@ -37,7 +41,10 @@ def check(program: tree.Program, doses: Doses | None = None) -> list[Finding]:
 
 
 def _unused_definitions(program: tree.Program) -> Iterator[Finding]:
-    roots = [*program.clause_expressions(), *([program.trial.sizes[0]] if program.trial else [])]
+    roots = [*program.clause_expressions(), *program.used_in_settings]
+    if program.trial:
+        roots += program.trial.sizes
+    roots += filter(_is_a_figure, program.definitions.values())
     used = {node.name for node in walk(roots) if isinstance(node, tree.Defined)}
     for name, definition in program.definitions.items():
         if name not in used:
@@ -47,6 +54,40 @@ def _unused_definitions(program: tree.Program) -> Iterator[Finding]:
                 program.source.place(definition.span),
                 "use it where it was meant to apply, or remove it",
             )
+
+
+@once_per_node
+def _is_a_figure(node: Node) -> bool:
+    """Whether a definition is a number from the evidence, which may be there only to be shown.
+
+    A constant, a condition, a choice between constants or a cap on the dose is there to be applied.
+    """
+    match node:
+        case tree.Posterior():
+            return True
+        case tree.Name():
+            return node.kind == "column" and not measures_dose(node) and node.name != "current"
+        case tree.Defined() | tree.Negative() | tree.At():
+            return _is_a_figure(children(node)[0])
+        case tree.If():
+            return _is_a_figure(node.then) or _is_a_figure(node.otherwise)
+        case tree.Arithmetic():
+            return _is_a_figure(node.left) or _is_a_figure(node.right)
+        case tree.Call() if node.function.result is Type.NUMBER:
+            return node.function.counts or any(map(_is_a_figure, node.arguments))
+    return False
+
+
+def _decisions_used_as_stops(program: tree.Program) -> Iterator[Finding]:
+    for node in walk(program.expressions()):
+        match node:
+            case tree.Not(operand=tree.Name(kind="decision", name=name)) if name.startswith(_STOP_NAMES):
+                yield Finding(
+                    "decision-used-as-stop",
+                    f"`not {name}` only rules out the dose that `{name}` gave, so another dose is taken",
+                    program.source.place(node.span),
+                    'to end the trial, write `stop when CONDITION "REASON";` after the `select`',
+                )
 
 
 def _overlapping_intervals(program: tree.Program) -> Iterator[Finding]:
@@ -82,8 +123,10 @@ def _is_inner(region: Region) -> bool:
 def _aggregates_over_all_doses(program: tree.Program) -> Iterator[Finding]:
     in_definitions = set(walk(program.definitions.values()))
     for node in walk(program.expressions(), outside_posterior):
-        is_extreme = isinstance(node, tree.Call) and node.function.name in ("min", "max") and not node.where
-        if is_extreme and _is_estimated(children(node)[0]):
+        if not isinstance(node, tree.Call) or node.where:
+            continue
+        is_extreme = node.function.aggregate and node.function.picks and node.function.extreme
+        if is_extreme and _is_estimated(node.arguments[0]):
             text = quote(program.source, node.span)
             scope = "…" if node in in_definitions else "admissible"
             yield Finding(

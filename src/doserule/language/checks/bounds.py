@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.core.numbers import MIRRORED, NEGATED, Operator, compare
-from doserule.core.values import TRUE, Numbers
+from doserule.core.plugin_kinds import Function
+from doserule.core.values import TRUE, Numbers, Type
 from doserule.language import tree
-from doserule.language.queries import is_named, is_probability
+from doserule.language.drugs import drug_columns
+from doserule.language.queries import calculated, is_named, is_probability
 from doserule.language.tree import Node
 from doserule.trial.doses import Doses
 
@@ -47,6 +49,7 @@ class Bounds:
     ) -> None:
         self._doses, self._suppose = doses, suppose
         self._amounts = doses.amounts if doses else None
+        self._drugs = drug_columns(doses) if doses else {}
         self._other_doses = Bounds(doses) if suppose else self
         self._known: dict[Node, Range] = {}
 
@@ -100,6 +103,8 @@ class Bounds:
         return _ANYTHING
 
     def _column(self, node: tree.Name) -> Range:
+        if node.kind == "drug":
+            return just(self._drugs[node.name][:, 0]) if self._drugs else _POSITIVE
         if node.name == "level":
             return just(np.arange(1.0, len(self._doses.labels) + 1)) if self._doses else between(1, _HUGE)
         if node.name == "dose":
@@ -124,23 +129,43 @@ class Bounds:
         return Range(reduce(np.minimum, corners), reduce(np.maximum, corners))
 
     def _call(self, node: tree.Call) -> Range:
-        first = node.arguments[0]
-        match node.function.name:
-            case "min" | "max" | "isotonic":
-                return self._at_any_dose(first)
-            case "greatest" | "least":
-                pick = np.maximum if node.function.name == "greatest" else np.minimum
-                return Range(*(reduce(pick, ends) for ends in zip(*map(self, node.arguments), strict=True)))
-            case "abs":
-                low, high = self(first)
-                return Range(np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high))
-            case "any" | "all":
-                return _UNIT
-            case "count":
-                return _POSITIVE
-            case "sum" if self._at_any_dose(first).low[0] >= 0:
-                return _POSITIVE
-        return _ANYTHING
+        function, first = node.function, node.arguments[0]
+        if function.result is Type.TRUTH:
+            return _UNIT
+        if function.averages or (function.aggregate and function.extreme):
+            return self._at_any_dose(first)
+        if function.extreme and not function.takes_where:
+            pick = np.maximum if function.extreme == "highest" else np.minimum
+            return Range(*(reduce(pick, ends) for ends in zip(*map(self, node.arguments), strict=True)))
+        if function.adds and self._at_any_dose(first).low[0] >= 0:
+            return _POSITIVE
+        declared = between(*np.clip(function.range, -_HUGE, _HUGE))
+        if (function.trends or function.arithmetic) and not function.takes_where:
+            return _through(function, list(map(self, node.arguments)), declared)
+        return declared
+
+
+def _through(function: Function, arguments: list[Range], declared: Range) -> Range:
+    """A function's range, from its values at the ends of its arguments' ranges."""
+    if {*function.arguments, function.result} != {Type.NUMBER}:
+        return declared
+    lows, highs = [], []
+    for index, (low, high) in enumerate(arguments):
+        trend = function.trend(index)
+        if trend is None and (low != high).any():
+            return declared
+        if trend == "size":
+            low, high = np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high)
+        lows.append(high if trend == "falls" else low)
+        highs.append(low if trend == "falls" else high)
+    ends = []
+    for corner, limit in zip((lows, highs), declared, strict=True):
+        given = np.array(np.broadcast_arrays(*corner))
+        values = calculated(function, given)
+        # A trend holds where the function is meant to be used, which an open end may lie far beyond.
+        is_open = np.isnan(values) | (np.abs(given) > _HUGE**0.5).any(axis=0)
+        ends.append(np.where(is_open, limit, values.clip(-_HUGE, _HUGE)))
+    return Range(*ends) if (ends[0] <= ends[1]).all() else declared
 
 
 def _may_compare(left: Range, operator: Operator, right: Range) -> Numbers:

@@ -31,7 +31,8 @@ def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
             return bound_of(node) is not None and not anywhere.may_be(node).any()
         return isinstance(node, tree.Logic | tree.Not) and _allowed(node)[0] is None
 
-    impossible = [node for node in walk(program.expressions()) if is_impossible(node)]
+    stops = {c.condition for d in program.decisions for b in d.branches for c in b.requirements if c.stops}
+    impossible = [node for node in walk(program.expressions()) if node not in stops and is_impossible(node)]
     reported, blamed = set(impossible), dict[Node, bool]()
 
     def has_reported_part(node: Node) -> bool:
@@ -56,13 +57,16 @@ def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
         left: _Left = {}
         doses_left = np.ones(len(doses.labels) if doses else 1)
         unmet = [first_unmet(decision.admissible, left, doses_left)]
-        for branch in () if unmet[0] else decision.branches:
-            clauses = (*branch.eligible, *branch.requirements)
-            unmet.append(first_unmet(clauses, ChainMap({}, left), doses_left.copy()))
+        if unmet[0] is None:
+            for branch in decision.branches:
+                clauses = (*branch.eligible, *branch.requirements)
+                unmet.append(first_unmet(clauses, ChainMap({}, left), doses_left.copy()))
         for node in filter(None, unmet):
             if not (node in reported or has_reported_part(node)):
                 beside = " as well as the clauses before it" if on_the_grid.may_be(node).any() else ""
                 message = f"no dose can meet `{quote(source, node.span)}`{beside}"
+                if node in stops:
+                    message = f"`{quote(source, node.span)}` holds at every dose that could be selected"
                 yield Finding("never-true", message, source.place(node.span), _ADVICE)
 
 
@@ -79,7 +83,7 @@ def _allowed(node: Node) -> tuple[_Allowed, _Allowed]:
             if node.operator == "and":
                 return _all_of(if_true), _one_of(if_false)
             return _one_of(if_true), _all_of(if_false)
-        case tree.Compare():
+        case tree.Compare(partial=False):
             subject, region = _compared(node)
         case _:
             subject, region = ("truth", shape(node)), (Interval(low=0.0),)

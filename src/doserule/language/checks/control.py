@@ -1,7 +1,7 @@
 """Overdose control: whether a decision is sure to turn down a dose that is known to be toxic."""
 
 from collections.abc import Container, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, complement, intersection
 from doserule.core.limits import PATIENTS
 from doserule.core.numbers import NEGATED
+from doserule.core.plugin_kinds import Extreme
 from doserule.core.source import Source
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds, Range, between, just
@@ -19,7 +20,7 @@ from doserule.language.queries import (
     constant,
     implied,
     is_named,
-    is_tox,
+    is_toxicity,
     quantity_of,
     shape,
     truth_tested,
@@ -33,16 +34,20 @@ _SLIGHT = 1e-9
 
 
 def uncontrolled_decisions(program: tree.Program) -> Iterator[Finding]:
-    for decision, branch in _uncontrolled(program):
-        yield _finding(program.source, decision, branch)
+    for decision in program.decisions:
+        if branch := _uncontrolled_branches(program.decisions).get(decision.name):
+            yield _finding(program.source, decision, branch)
 
 
 def lacks_overdose_control(program: tree.Program, decision: tree.Decision) -> bool:
     """Whether the decision has the finding `no-overdose-control`."""
-    return any(other.name == decision.name for other, _ in _uncontrolled(program))
+    return decision.name in _uncontrolled_branches(program.decisions)
 
 
-def _uncontrolled(program: tree.Program) -> Iterator[tuple[tree.Decision, tree.Branch]]:
+@lru_cache(maxsize=4)
+def _uncontrolled_branches(decisions: tuple[tree.Decision, ...]) -> dict[str, tree.Branch]:
+    """The first branch without control, under the name of each decision that has one."""
+    found: dict[str, tree.Branch] = {}
     controlled: set[str] = set()
 
     def controls(*clauses: tree.Clause) -> bool:
@@ -50,18 +55,21 @@ def _uncontrolled(program: tree.Program) -> Iterator[tuple[tree.Decision, tree.B
         control = _Control(conditions, controlled)
         return any(control.protects(condition, True) for condition in conditions)
 
-    for decision in program.decisions:
-        branches = () if controls(*decision.admissible) else decision.branches
-        if branch := next((b for b in branches if not controls(*b.eligible, *b.requirements)), None):
-            yield decision, branch
-        else:
+    for decision in decisions:
+        if not controls(*decision.admissible):
+            for branch in decision.branches:
+                if not controls(*branch.eligible, *branch.requirements):
+                    found.setdefault(decision.name, branch)
+        if decision.name not in found:
             controlled.add(decision.name)
+    return found
 
 
 def _finding(source: Source, decision: tree.Decision, branch: tree.Branch) -> Finding:
     conditions = [c.condition for c in (*decision.admissible, *branch.eligible, *branch.requirements)]
-    is_fallback = branch is not decision.branches[0]
-    message = f"{'a fallback of ' * is_fallback}the decision `{decision.name}` has no overdose control"
+    message = f"the decision `{decision.name}` has no overdose control"
+    if branch != decision.branches[0]:
+        message = f"a fallback of {message}"
     span = branch.steps[0].span
     advice = (
         "add a limit such as `admissible where overdose <= 0.25`; if another column is the overdose "
@@ -119,7 +127,7 @@ class _Control:
                 )
             case tree.At():
                 return self._is_own(node.condition) and self.protects(node.subject, truth)
-            case tree.Call() if node.function.name == ("all" if truth else "any"):
+            case tree.Call() if node.function.extreme == ("lowest" if truth else "highest"):
                 return self._none_is_toxic(node, not truth)
             case tree.Compare() if tested := truth_tested(node):
                 return self.protects(tested[0], tested[1] == truth)
@@ -141,9 +149,11 @@ class _Control:
         match node:
             case tree.At() if self._is_own(node.condition):
                 return bounds(node.subject)
-            case tree.Call() if node.function.name == "isotonic":
+            case tree.Call() if node.function.averages:
                 return bounds(node.arguments[0])
-            case tree.Call() if node.function.name == "max" and (not node.where or self._is_own(node.where)):
+            case tree.Call() if _is_over_doses(node, "highest") and (
+                not node.where or self._is_own(node.where)
+            ):
                 own, anywhere = bounds(node.arguments[0]), bounds.derived(node)
                 return Range(own.low, np.maximum(own.high, anywhere.high))
             case tree.Name(name="n" | "dlt") if by_count:
@@ -154,13 +164,13 @@ class _Control:
                 return between(*(end.clip(_SLIGHT, 1 - _SLIGHT) for end in bounds(node.argument)))
             case tree.Name(name="target" | "underdose"):
                 return just(_SLIGHT / 4)
-        return just(1 - _SLIGHT) if is_tox(node) or _is_supplied_overdose(node) else None
+        return just(1 - _SLIGHT) if is_toxicity(node) or _is_supplied_overdose(node) else None
 
     def _counts_none(self, node: tree.Compare, truth: bool) -> bool:
         """`count(C) == 0` is `not any(C)`."""
         bound = bound_of(node)
         call = bound and unaliased(bound.subject)
-        if not (bound and isinstance(call, tree.Call) and call.function.name == "count"):
+        if not (bound and isinstance(call, tree.Call) and call.function.counts):
             return False
         some = intersection(
             bound.region if truth else complement(bound.region), (Interval(1, includes_low=True),)
@@ -181,15 +191,19 @@ class _Control:
         if isinstance(node, tree.Compare):
             return self._limits(node, not truth)
         if isinstance(node, tree.Defined | tree.Logic | tree.Not | tree.If):
-            parts = children(node)[isinstance(node, tree.If) :]
+            parts = (node.then, node.otherwise) if isinstance(node, tree.If) else children(node)
             return any(self._warns(part, truth != isinstance(node, tree.Not)) for part in parts)
         return False
 
     def _caps(self, node: tree.Compare, truth: bool) -> bool:
         """Whether the comparison keeps a dose at or below a controlled one, or below the first toxic one."""
+        if node.partial and not truth:
+            return False  # a combination that is not above another may still have more of one drug
         operator = node.operator if truth else NEGATED[node.operator]
         terms = added(terms_of(node.left), terms_of(node.right), -1)
-        for own, weight in terms.items() if len(terms) <= 3 else ():
+        if len(terms) > 3:
+            return False
+        for own, weight in terms.items():
             if not (own and weight and is_named(own, "dose", "level", "overdose")):
                 continue
             if operator == "==" or ("<" if weight > 0 else ">") in operator:
@@ -216,13 +230,19 @@ class _Control:
                 )
             case tree.At() if shape(node.subject) == shape(own):
                 return self.protects(node.condition, True)
-            case tree.Call() if node.function.name in ("least", "greatest"):
+            case tree.Call() if node.function.extreme and not node.function.takes_where:
                 under = (self._is_under(own, terms_of(argument), strictly) for argument in node.arguments)
-                return any(under) if node.function.name == "least" else all(under)
+                return any(under) if node.function.extreme == "lowest" else all(under)
             case tree.Call() if node.where and node.function.picks and shape(node.arguments[0]) == shape(own):
-                below_first = strictly and node.function.name == "min" and self._eliminates(node.where, True)
+                below_first = (
+                    strictly and _is_over_doses(node, "lowest") and self._eliminates(node.where, True)
+                )
                 return below_first or self.protects(node.where, True)
         return False
+
+
+def _is_over_doses(call: tree.Call, end: Extreme) -> bool:
+    return call.function.aggregate and call.function.picks and call.function.extreme == end
 
 
 def _reaches_every_dose(condition: Node | None) -> bool:
@@ -255,7 +275,7 @@ def _measures(node: Node) -> frozenset[bool]:
         is_inner = (
             quantity and quantity.statistic == "p" and all(i.low > 0 and i.high < 1 for i in quantity.region)
         )
-        return frozenset({False} if not is_inner and any(map(is_tox, walk([node]))) else ())
+        return frozenset({False} if not is_inner and any(map(is_toxicity, walk([node]))) else ())
     if is_named(node, "underdose") or _is_supplied_overdose(node):
         return frozenset({False})
     return frozenset().union(*map(_measures, children(node)))

@@ -61,7 +61,12 @@ def _stepping_up(doses: Doses, start: Numbers) -> Bounds:
 def _is_where_the_trial_stands(node: Node) -> bool:
     if isinstance(node, tree.At):
         return is_named(unaliased(node.condition), "current")
-    if not (isinstance(node, tree.Call) and node.function.name == "max" and node.where):
+    if not (
+        isinstance(node, tree.Call)
+        and node.function.extreme == "highest"
+        and node.function.picks
+        and node.where
+    ):
         return False
     tests = [side for part in implied([node.where]) for side in (part, *tree.children(part))]
     return any(is_named(side, "n", "cohorts", "current") for side in tests)

@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from functools import cache
 
+import numpy as np
+
 from doserule.core.errors import Finding
+from doserule.core.numbers import compare
+from doserule.core.values import TRUE
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds
+from doserule.language.drugs import is_a_dose
 from doserule.language.queries import implied, ranked_by, varies_by_dose
 from doserule.language.tree import Node, children, quote
 from doserule.trial.doses import Doses
@@ -25,7 +30,7 @@ def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
             case tree.Defined() | tree.Negative():
                 return tells_apart(children(node)[0])
             case tree.Arithmetic():
-                moving, fixed = children(node)[:: 1 if varies_by_dose(node.left) else -1]
+                moving, fixed = children(node) if varies_by_dose(node.left) else children(node)[::-1]
                 low, high = bounds(fixed)
                 never_zero = low.min() > 0 or high.max() < 0 or (node.operator, fixed) == ("/", node.right)
                 keeps_apart = not varies_by_dose(fixed) and (node.operator in "+-" or never_zero)
@@ -54,27 +59,50 @@ def open_ties(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
                         return True
         return False
 
-    def settles(step: tree.Step) -> bool:
-        score = ranked_by(step)
-        return score is not None and tells_apart(score)
+    def settles(branch: tree.Branch) -> bool:
+        scores = [score for step in branch.steps if (score := ranked_by(step))]
+        if doses and doses.drugs:
+            return _settle_combinations(scores, doses, bounds)
+        return any(map(tells_apart, scores))
 
     for decision in program.decisions:
-        gives_sets = False
-        admits_one = any(leaves_one(clause.condition) for clause in decision.admissible)
-        for branch in () if admits_one else decision.branches:
-            last = branch.steps[-1]
-            if any(map(settles, branch.steps)) or any(leaves_one(c.condition) for c in branch.eligible):
-                continue
-            if last.selector is None:
-                gives_sets = True
-                continue
-            ranking = quote(program.source, last.span)
-            remedy = "all" if doses and doses.order == "unordered" else "lowest dose"
-            yield Finding(
-                "no-tie-rule",
-                f"doses can tie on `{ranking}`, which would leave `{decision.name}` undecided",
-                program.source.place(last.span),
-                f"end the `ties` with `, {remedy}`" if branch.steps[1:] else f"add `ties {remedy};` after it",
-            )
-        if not gives_sets:
+        unsettled = [
+            branch
+            for branch in decision.branches
+            if not settles(branch)
+            and not any(leaves_one(clause.condition) for clause in (*decision.admissible, *branch.eligible))
+        ]
+        for branch in unsettled:
+            if branch.steps[-1].selector:
+                yield _finding(program, doses, decision, branch)
+        if all(branch.steps[-1].selector for branch in unsettled):
             single.add(decision.name)
+
+
+def _settle_combinations(scores: list[Node], doses: Doses, bounds: Bounds) -> bool:
+    """Whether the rankings that depend on the drugs alone leave no two combinations together."""
+    together = ~np.eye(len(doses.labels), dtype=bool)
+    for score in scores:
+        low, high = bounds(score)
+        if is_a_dose(score):
+            together &= ~(doses.above | doses.above.T)
+        elif np.array_equal(low, high):
+            together &= compare(low[:, None], "==", low) == TRUE
+    return not together.any()
+
+
+def _finding(
+    program: tree.Program, doses: Doses | None, decision: tree.Decision, branch: tree.Branch
+) -> Finding:
+    remedy, last = "lowest dose", branch.steps[-1]
+    if doses and doses.drugs:
+        remedy = ", ".join(f"lowest {drug.name}" for drug in doses.drugs)
+    elif doses and doses.order == "unordered":
+        remedy = "all"
+    ranking = quote(program.source, last.span)
+    return Finding(
+        "no-tie-rule",
+        f"doses can tie on `{ranking}`, which would leave `{decision.name}` undecided",
+        program.source.place(last.span),
+        f"end the `ties` with `, {remedy}`" if branch.steps[1:] else f"add `ties {remedy};` after it",
+    )
