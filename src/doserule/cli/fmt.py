@@ -1,8 +1,9 @@
 import argparse
+import os
 
 from doserule.cli.console import DECIDED, FAULT_FOUND
 from doserule.core.errors import each_or_refuse, printable
-from doserule.core.files import write_text
+from doserule.core.writing import Output, write_all
 from doserule.language.compiler import read_rule
 from doserule.language.formatter import format_rule
 
@@ -16,10 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     # Every file is formatted before any is written, so that an error leaves them all as they were.
-    changes = [change for change in each_or_refuse(_change, options.rules) if change]
-    for path, text in changes:
-        if not options.check:
-            write_text(path, text)
+    paths = {os.path.realpath(path): path for path in options.rules}.values()
+    changes = [change for change in each_or_refuse(_change, paths) if change]
+    if not options.check:
+        write_all([Output(path, text) for path, text in changes], force=True)
+    for path, _ in changes:
         print(printable(f"{path}: {'would be' if options.check else 'was'} reformatted"))
     return FAULT_FOUND if changes and options.check else DECIDED
 

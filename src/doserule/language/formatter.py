@@ -19,8 +19,9 @@ _LIST_WIDTH = 100
 """Doses and settings read best on one line, so they get more room before they are broken."""
 _COMMENT_COLUMN = 50
 _INDENT = "  "
-_ELSE, _THEN, _WHERE, _COMMA, _LOGIC = range(5)
-"""Where a line may break, the best place first."""
+_PART, _ELSE, _THEN, _WHERE, _COMMA, _LOGIC = range(6)
+"""Where a line may break, the best place first. A part is a further drug, or a reason in quotes."""
+_BEFORE = {"WITH": _PART, "BECAUSE": _PART, "ELSE": _ELSE, "THEN": _THEN, "AND": _LOGIC, "OR": _LOGIC}
 _KNOWN_NAMES = BUILT_IN_COLUMNS | PROBABILITIES | {"tox"}
 
 
@@ -83,17 +84,21 @@ def _words(source: Source, statement: Syntax) -> list[_Word]:
     for token, parent, index in _tokens(statement):
         opens_call = token == "(" and parent != "group"
         closes = token.type in ("RPAR", "RSQB")
-        depth -= closes
+        if closes:
+            depth -= 1
         tight = glued or opens_call or closes or token in (",", "%") or (parent == "unit" and index > 0)
-        place = {"ELSE": _ELSE, "THEN": _THEN, "AND": _LOGIC, "OR": _LOGIC}.get(token.type)
+        place = None if parent in ("doses", "drugs") and token.type == "OR" else _BEFORE.get(token.type)
         if previous == "COMMA":
             place = _COMMA
         elif token.type == "WHERE" and parent == "call":
             place = _WHERE
+        elif token.type == "STRING" and parent == "stop":
+            place = _PART
         text = _spelling(source, token, parent, index, is_label=statement.data in ("doses", "drugs", "trial"))
         words.append(_Word(text, span_of(token), not tight, None if place is None else (depth, place)))
         opens = token.type in ("LPAR", "LSQB")
-        depth += opens
+        if opens:
+            depth += 1
         previous, glued = token.type, opens or (token.type == "SIGN" and parent != "sum")
     return words
 
@@ -195,7 +200,7 @@ def _broken(statement: list[_Word], indent: str) -> Iterator[str]:
 def _pieces(words: list[_Word], indent: int, hanging: int) -> list[list[_Word]]:
     """The words as one line if they may stay so; otherwise cut at their best places."""
     best = min((word.joint for word in words[1:] if word.joint), default=None)
-    is_list = all(word.joint[1] == _COMMA for word in words[1:] if word.joint)
+    is_list = all(word.joint[1] in (_COMMA, _PART) for word in words[1:] if word.joint)
     if indent + len(_joined(words)) <= (_LIST_WIDTH if is_list else _WIDTH) and not _has_comment(words):
         return [words]
     pieces = [words[:1]]
@@ -220,4 +225,4 @@ def _has_comment(words: list[_Word]) -> bool:
 
 
 def _joined(words: list[_Word]) -> str:
-    return words[0].text + "".join(" " * word.spaced + word.text for word in words[1:])
+    return words[0].text + "".join(f" {word.text}" if word.spaced else word.text for word in words[1:])

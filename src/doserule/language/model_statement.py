@@ -1,6 +1,7 @@
 """The `model` statements, each of which gives one posterior variable."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
 from lark import Token
@@ -15,7 +16,7 @@ from doserule.language.syntax import Syntax, span_of, subtrees, words
 from doserule.trial.columns import FROM_HISTORY
 
 if TYPE_CHECKING:
-    from doserule.models.interface import ToxicityModel
+    from doserule.models.interface import DoseModel
 
 _NO_EVENTS = (BUILT_IN_COLUMNS | FROM_HISTORY) - {"dlt"}
 
@@ -51,7 +52,7 @@ def compile_model(syntax: Syntax, events: str, compiler: Expressions) -> tree.Mo
         settings, _ = validated(kind.settings, call, compiler, () if _has_own_events(kind) else ("events",))
     if settings is None:
         return None
-    return tree.ModelStatement(span_of(syntax), kind, cast("ToxicityModel", settings), events)
+    return tree.ModelStatement(span_of(syntax), kind, cast("DoseModel", settings), events)
 
 
 def model_problems(program: tree.Program) -> list[Problem]:
@@ -61,11 +62,29 @@ def model_problems(program: tree.Program) -> list[Problem]:
         place = program.source.place(model.span)
         try:
             with registry.blamed_on(model.kind.name, place):
-                if hasattr(model.settings, "check_against"):
-                    model.settings.check_against(program.doses, groups.names if groups else ())
+                model.settings.check_against(program.doses, groups.names if groups else ())
         except DoseRuleError as refused:
             problems += [problem._replace(place=problem.place or place) for problem in refused.problems]
-    return problems
+        if model.settings.followup_window is not None and model.events != "dlt":
+            message = (
+                f"follow-up is known only for DLTs, so a model of `{model.events}` cannot have a `window`"
+            )
+            problems.append(Problem(message, place, "remove the `window`"))
+    return problems or list(_unborrowed(program))
+
+
+def _unborrowed(program: tree.Program) -> Iterator[Problem]:
+    """The other groups' patients would be passed over."""
+    fitted = {name: model for name, model in program.models.items() if model.settings.can_fit}
+    if not (program.groups and fitted):
+        return
+    must_borrow = [fitted["tox"]] if "tox" in fitted else list(fitted.values())
+    if not any(model.settings.borrows for model in must_borrow):
+        yield program.source.problem(
+            must_borrow[0].span,
+            f"this model would pass over the patients of {listed(program.groups.borrowed)}",
+            "use `blrm` or `combination` with `between = …`, or remove the `group` statement",
+        )
 
 
 def _has_own_events(kind: registry.Model | None) -> bool:

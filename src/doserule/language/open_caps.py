@@ -9,7 +9,7 @@ from doserule.core.source import Source
 from doserule.language import tree
 from doserule.language.drugs import measures_dose
 from doserule.language.pitfalls import stated_numbers
-from doserule.language.queries import unaliased
+from doserule.language.queries import extreme_over_doses, unaliased
 from doserule.language.tree import Node, children, once_per_node, quote, walk
 
 _ELSEWHERE, _AT_THE_TOP, _PAST_THE_TOP = range(3)
@@ -83,7 +83,7 @@ def _moved(height: int, operator: str, step: Node) -> int:
 
 def _top_of(node: Node) -> str | None:
     """`dose`, `level` or a drug, if the node is its highest value over all the doses."""
-    if isinstance(node, tree.Call) and node.function.aggregate and node.function.extreme == "highest":
+    if isinstance(node, tree.Call) and extreme_over_doses(node) == "highest":
         subject = unaliased(node.arguments[0])
         if node.where is None and isinstance(subject, tree.Name) and measures_dose(subject):
             return subject.name

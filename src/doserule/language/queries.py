@@ -9,6 +9,7 @@ import numpy as np
 
 from doserule.core.intervals import UNIT, Interval, Region, complement, intersection, union
 from doserule.core.numbers import MIRRORED, Operator, calculate
+from doserule.core.plugin_kinds import Extreme
 from doserule.core.quantities import PROBABILITIES, Quantity
 from doserule.core.registry import Function, blamed_on
 from doserule.core.values import Numbers
@@ -49,6 +50,13 @@ def is_named(node: Node, *names: str) -> bool:
 def ranked_by(step: tree.Step) -> Node | None:
     """The expression after `highest` or `lowest`; None for any other selector."""
     return step.arguments[0] if step.selector and step.selector.extreme else None
+
+
+def extreme_over_doses(node: Node) -> Extreme | None:
+    """For the highest or the lowest of a number over the doses: which of the two."""
+    if isinstance(node, tree.Call) and node.function.aggregate and node.function.picks:
+        return node.function.extreme
+    return None
 
 
 def conjuncts(condition: Node, chains: bool = True) -> list[Node]:

@@ -14,7 +14,7 @@ from doserule.core.source import Source, Span
 from doserule.trial.doses import Doses
 
 if TYPE_CHECKING:
-    from doserule.models.interface import ToxicityModel
+    from doserule.models.interface import DoseModel
 
 Answer = TypeVar("Answer")
 
@@ -175,7 +175,7 @@ class Decision(NamedTuple):
 class ModelStatement(NamedTuple):
     span: Span
     kind: Model
-    settings: "ToxicityModel"
+    settings: "DoseModel"
     events: str = "dlt"
     """The column of the trial data that it is fitted to."""
 

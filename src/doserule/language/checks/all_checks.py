@@ -15,7 +15,7 @@ from doserule.language.checks.escalation import unreachable_doses
 from doserule.language.checks.ties import open_ties
 from doserule.language.drugs import measures_dose
 from doserule.language.expressions import BUILT_IN_COLUMNS
-from doserule.language.queries import events, varies_by_dose
+from doserule.language.queries import events, extreme_over_doses, varies_by_dose
 from doserule.language.tree import Node, children, once_per_node, outside_posterior, quote, walk
 from doserule.trial.doses import Doses
 
@@ -123,10 +123,8 @@ def _is_inner(region: Region) -> bool:
 def _aggregates_over_all_doses(program: tree.Program) -> Iterator[Finding]:
     in_definitions = set(walk(program.definitions.values()))
     for node in walk(program.expressions(), outside_posterior):
-        if not isinstance(node, tree.Call) or node.where:
-            continue
-        is_extreme = node.function.aggregate and node.function.picks and node.function.extreme
-        if is_extreme and _is_estimated(node.arguments[0]):
+        is_open_extreme = isinstance(node, tree.Call) and extreme_over_doses(node) and not node.where
+        if is_open_extreme and _is_estimated(children(node)[0]):
             text = quote(program.source, node.span)
             scope = "…" if node in in_definitions else "admissible"
             yield Finding(

@@ -9,7 +9,6 @@ from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, complement, intersection
 from doserule.core.limits import PATIENTS
 from doserule.core.numbers import NEGATED
-from doserule.core.plugin_kinds import Extreme
 from doserule.core.source import Source
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds, Range, between, just
@@ -18,6 +17,7 @@ from doserule.language.expressions import SETS
 from doserule.language.queries import (
     bound_of,
     constant,
+    extreme_over_doses,
     implied,
     is_named,
     is_toxicity,
@@ -151,7 +151,7 @@ class _Control:
                 return bounds(node.subject)
             case tree.Call() if node.function.averages:
                 return bounds(node.arguments[0])
-            case tree.Call() if _is_over_doses(node, "highest") and (
+            case tree.Call() if extreme_over_doses(node) == "highest" and (
                 not node.where or self._is_own(node.where)
             ):
                 own, anywhere = bounds(node.arguments[0]), bounds.derived(node)
@@ -235,14 +235,10 @@ class _Control:
                 return any(under) if node.function.extreme == "lowest" else all(under)
             case tree.Call() if node.where and node.function.picks and shape(node.arguments[0]) == shape(own):
                 below_first = (
-                    strictly and _is_over_doses(node, "lowest") and self._eliminates(node.where, True)
+                    strictly and extreme_over_doses(node) == "lowest" and self._eliminates(node.where, True)
                 )
                 return below_first or self.protects(node.where, True)
         return False
-
-
-def _is_over_doses(call: tree.Call, end: Extreme) -> bool:
-    return call.function.aggregate and call.function.picks and call.function.extreme == end
 
 
 def _reaches_every_dose(condition: Node | None) -> bool:

@@ -10,7 +10,7 @@ from doserule.core.numbers import show
 from doserule.core.values import Numbers
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds, Range, just
-from doserule.language.queries import implied, is_named, unaliased, varies_by_dose
+from doserule.language.queries import extreme_over_doses, implied, is_named, unaliased, varies_by_dose
 from doserule.language.tree import Node, quote, walk
 from doserule.trial.doses import Doses
 
@@ -61,12 +61,7 @@ def _stepping_up(doses: Doses, start: Numbers) -> Bounds:
 def _is_where_the_trial_stands(node: Node) -> bool:
     if isinstance(node, tree.At):
         return is_named(unaliased(node.condition), "current")
-    if not (
-        isinstance(node, tree.Call)
-        and node.function.extreme == "highest"
-        and node.function.picks
-        and node.where
-    ):
+    if not (isinstance(node, tree.Call) and extreme_over_doses(node) == "highest" and node.where):
         return False
     tests = [side for part in implied([node.where]) for side in (part, *tree.children(part))]
     return any(is_named(side, "n", "cohorts", "current") for side in tests)

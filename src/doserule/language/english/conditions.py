@@ -15,7 +15,7 @@ from doserule.language.english.vocabulary import (
     measure_of_one_dose,
     quoted,
 )
-from doserule.language.queries import conjuncts, constant, varies_by_dose
+from doserule.language.queries import conjuncts, constant, extreme_over_doses, shape, varies_by_dose
 from doserule.language.tree import Node
 
 _SIZES = {
@@ -34,7 +34,7 @@ _PLURALS = {"is": "are", "has": "have", "meets": "meet", "does": "do"}
 class Phrases(ValuePhrases):
     def condition(self, node: Node, holds: bool = True) -> Phrase:
         if predicate := self._predicate(node, holds):
-            return predicate.after("it" if self._in_hand else "the dose")
+            return predicate.after(self.subject or "the dose")
         match node:
             case tree.Not():
                 return self.condition(node.operand, not holds)
@@ -42,6 +42,8 @@ class Phrases(ValuePhrases):
                 return Phrase(f"a condition that is {'always' if node.value == holds else 'never'} met holds")
             case tree.Name() | tree.Defined():
                 return Phrase(f"the condition {quoted(node.name)} {'holds' if holds else 'does not hold'}")
+            case tree.Compare() if node.partial and not holds:
+                return Phrase(f"it is not true that {self.condition(node).tight}", trailing=True)
             case tree.Compare():
                 return self._comparison(node, node.operator if holds else NEGATED[node.operator])
             case tree.At():
@@ -51,7 +53,7 @@ class Phrases(ValuePhrases):
                 return Phrase(
                     f"at {place}, {self.of_others.condition(node.subject, holds).tight}", trailing=True
                 )
-            case tree.Call() if node.function.name in ("any", "all"):
+            case tree.Call() if node.function.quantifies:
                 if quantified := self.of_others._quantified(node, holds):
                     return quantified
         stated = self._compound(node)
@@ -87,6 +89,16 @@ class Phrases(ValuePhrases):
                 return Phrase(f"{'meets' if holds else 'does not meet'} the condition {quoted(node.name)}")
             case tree.Compare() if is_tried(node):
                 return Phrase("has been tried" if holds else "has not been tried")
+            case tree.Compare() if node.partial and not holds:
+                # Combinations that are not in one order need not be in the other.
+                stated = self._predicate(node)
+                return stated and stated._replace(text=stated.text.replace("is ", "is not ", 1))
+            case tree.Call() if node.function.closes_upwards:
+                marks = tree.Logic(node.span, "and", tree.children(node)) if node.where else node.arguments[0]
+                some = "is at or above a dose" if holds else "is not at or above any dose"
+                return self.which(marks).after(some)
+            case tree.Logic() if holds and (closed := closing_condition(node)):
+                return self.which(closed).after("is below every dose")
             case tree.Compare():
                 subject, operator, bound = _turned(node, node.operator if holds else NEGATED[node.operator])
                 if isinstance(subject, tree.Name) and not varies_by_dose(bound):
@@ -101,20 +113,22 @@ class Phrases(ValuePhrases):
         match bound:
             case tree.Literal(value=float(count)) if name in COUNTED:
                 size = "no" if (operator, count) == ("==", 0) else f"{_COUNTS[operator]} {exactly(count)}"
-                return Phrase(f"has {size} {COUNTED[name]}{'s' * (count != 1)}")
+                return Phrase(f"has {size} {_plural(COUNTED[name], count)}")
+            case tree.Literal(value=str(label)) if name == "dose" and operator not in ("==", "!="):
+                return Phrase(f"is {_POSITIONS[operator]} {quoted(label)}")
             case _ if name == "dose":
                 return Phrase(f"is {self._against(operator, bound)}{self._unit_for(bound)}")
             case tree.Arithmetic(operator="+" | "-", right=tree.Literal(value=float(steps))) if steps > 0:
                 if measure_of_one_dose(bound.left) == name:
                     up = bound.operator == "+"
-                    levels = f"{_COUNTS[operator if up else MIRRORED[operator]]} {exactly(steps)} level"
+                    levels = f"{_COUNTS[operator if up else MIRRORED[operator]]} {exactly(steps)}"
                     side = "above" if up else "below"
-                    return self._position(bound.left).after(f"is {levels}{'s' * (steps != 1)} {side}")
+                    return self._position(bound.left).after(f"is {levels} {_plural('level', steps)} {side}")
         return None
 
     def _quantified(self, node: tree.Call, holds: bool) -> Phrase | None:
         """`any` or `all` as "some dose", "no dose" or "every dose"."""
-        part, wanted = node.arguments[0], node.function.name == "any"
+        part, wanted = node.arguments[0], node.function.extreme == "highest"
         exists = holds == wanted
         while isinstance(part, tree.Not):
             part, wanted = part.operand, not wanted
@@ -180,3 +194,26 @@ def _turned(node: tree.Compare, operator: Operator) -> tuple[Node, Operator, Nod
     if weight(node.right) > weight(node.left):
         return node.right, MIRRORED[operator], node.left
     return node.left, operator, node.right
+
+
+def _plural(word: str, count: float) -> str:
+    return word if count == 1 else f"{word}s"
+
+
+def closing_condition(node: Node) -> Node | None:
+    """C, if the node is `not any(C) or level < min(level where C)`: the usual way to close doses."""
+    match node:
+        case tree.Logic(
+            operator="or",
+            parts=(
+                tree.Not(operand=tree.Call(where=None) as some),
+                tree.Compare(
+                    left=tree.Name(name="dose" | "level") as own, operator="<", right=tree.Call() as first
+                ),
+            ),
+        ):
+            is_any = some.function.quantifies and some.function.extreme == "highest"
+            is_first = extreme_over_doses(first) == "lowest" and measure_of_one_dose(first) == own.name
+            if is_any and is_first and first.where and shape(first.where) == shape(some.arguments[0]):
+                return first.where
+    return None

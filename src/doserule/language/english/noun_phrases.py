@@ -3,8 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cache, cached_property
-from typing import Self
+from functools import cache
+from typing import Any, Self, cast
 
 from doserule.core import registry
 from doserule.core.values import Type
@@ -17,6 +17,7 @@ from doserule.language.english.vocabulary import (
     is_condition,
     is_tried,
     measure_of_one_dose,
+    names_another_dose,
     noun,
     quoted,
 )
@@ -27,13 +28,15 @@ _OPERATIONS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 _SIGNS = {"+": "+", "-": "−", "*": "×", "/": "/"}
 _STATISTICS = {"mean": "mean", "sd": "standard deviation", "median": "median"}
 _AFTER_SUPERLATIVE = r"(highest|lowest|largest|smallest|greatest|best) \{%d\}"
+IT, CANDIDATE, SELECTED = "it", "the candidate dose", "the selected dose"
 
 
 class ValuePhrases(ABC):
-    """Speaks of the dose in hand as "it", and of the doses that a function runs over as "the dose"."""
+    """Speaks of the dose in hand as `subject`, and of the doses that a function runs over as "the dose"."""
 
-    def __init__(self, unit: str | None, in_hand: bool = True) -> None:
-        self._unit, self._in_hand = unit, in_hand
+    def __init__(self, unit: str | None, subject: str | None = IT) -> None:
+        self._unit, self.subject = unit, subject
+        self._with_subject: dict[str | None, Any] = {subject: self}
         # A condition may be tried in one form and then put in another, at every level of nesting.
         self.value, self._position = cache(self._value), cache(self._dose_of)
 
@@ -45,9 +48,19 @@ class ValuePhrases(ABC):
     def which(self, condition: Node, plural: bool = False) -> Phrase:
         """A relative clause that picks out doses: "that have been tried"."""
 
-    @cached_property
+    def speaking_of(self, subject: str | None) -> Self:
+        if subject not in self._with_subject:
+            self._with_subject[subject] = other = type(self)(self._unit, subject)
+            other._with_subject = self._with_subject
+        return cast(Self, self._with_subject[subject])
+
+    def for_sentence(self, expressions: Sequence[Node], name: str = CANDIDATE) -> Self:
+        """Once a sentence names a second dose, "it" could be either, so the dose in hand gets its name."""
+        return self.speaking_of(name if any(map(names_another_dose, expressions)) else IT)
+
+    @property
     def of_others(self) -> Self:
-        return type(self)(self._unit, in_hand=False) if self._in_hand else self
+        return self.speaking_of(None)
 
     def worded(self, plugin: registry.Function | registry.Selector, arguments: Sequence[Node]) -> str:
         """A function's or selector's own wording, with its arguments in their places."""
@@ -78,8 +91,7 @@ class ValuePhrases(ABC):
             case tree.Literal():
                 return Phrase(quoted(node.value) if isinstance(node.value, str) else str(node.value).lower())
             case tree.Name() | tree.Defined():
-                own = self._in_hand and varies_by_dose(node) and node.name != "dose"
-                return Phrase(f"{'its' if own else 'the'} {noun(node)}")
+                return Phrase(self._named(node))
             case tree.Negative():
                 operand = self.value(node.operand).tight
                 return Phrase(f"−{operand}") if operand[0].isdigit() else Phrase(f"minus {operand}", True)
@@ -103,6 +115,13 @@ class ValuePhrases(ABC):
         assert isinstance(node, tree.Call)
         return self._call(node)
 
+    def _named(self, node: tree.Name | tree.Defined) -> str:
+        if node.name == "dose":
+            return "the dose" if self.subject in (IT, None) else str(self.subject)
+        if self.subject is None or not varies_by_dose(node):
+            return f"the {noun(node)}"
+        return f"its {noun(node)}" if self.subject == IT else f"{self.subject}'s {noun(node)}"
+
     def _arithmetic(self, node: tree.Arithmetic, in_formula: bool = False) -> str:
         """One operation in words; several as a formula, with the usual precedence."""
         in_formula = in_formula or any(isinstance(side, tree.Arithmetic) for side in tree.children(node))
@@ -122,18 +141,23 @@ class ValuePhrases(ABC):
     def _call(self, node: tree.Call) -> Phrase:
         function, first = node.function, node.arguments[0]
         ends_in_condition = Type.TRUTH in function.arguments
-        if function.name == "abs" and isinstance(first, tree.Arithmetic) and first.operator == "-":
+        if (
+            function.is_size
+            and function.keeps_scale
+            and isinstance(first, tree.Arithmetic)
+            and first.operator == "-"
+        ):
             start, end = self.value(first.left), self.value(first.right)
             return Phrase(f"the distance of {start.tight} from {end.tight}", loose=True)
         if not function.takes_where:
             return Phrase(self.worded(function, node.arguments), True, ends_in_condition)
         scope = self.which(node.where, plural=True) if node.where else None
-        if function.name == "sum" and is_named(first, *COUNTED):
+        if function.adds and is_named(first, *COUNTED):
             total = f"the total {self.of_others.value(first).bare}"
             return (
                 Phrase(f"{total} at the doses {scope.text}", True, scope.trailing) if scope else Phrase(total)
             )
-        if function.name == "count" and not scope:
+        if function.counts and not scope:
             return self.which(first, plural=True).after("the number of doses")
         text = self.of_others.worded(function, node.arguments)
         if ends_in_condition:
@@ -147,9 +171,9 @@ class ValuePhrases(ABC):
         if isinstance(node, tree.At):
             return self._the_dose(node.condition)
         assert isinstance(node, tree.Call)
-        end = "the highest" if node.function.name == "max" else "the lowest"
+        end = f"the {node.function.extreme}"
         if node.where is None:
-            return Phrase(f"{end} candidate dose")
+            return Phrase(f"{end} of all the doses")
         if is_tried(node.where):
             return Phrase(f"{end} dose tried so far")
         return self.which(node.where).after(f"{end} dose")
