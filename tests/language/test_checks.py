@@ -181,7 +181,7 @@ def test_control_is_inherited_only_from_decisions_that_have_it():
 
 
 def test_the_name_overdose_does_not_excuse_a_definition_that_points_the_wrong_way():
-    assert codes(f"define overdose = P(tox < 0.33); {SAFE} {HIGHEST}") == ["no-overdose-control"]
+    assert codes(f"define overdose = 1 - mean(tox); {SAFE} {HIGHEST}") == ["no-overdose-control"]
     assert codes(f"define overdose = excessive + unacceptable; {SAFE} {HIGHEST}") == []
 
 

@@ -12,7 +12,7 @@ from doserule.core.source import Source, Span
 from doserule.language.compiler import compile_rule
 from doserule.language.expressions import BUILT_IN_COLUMNS, PLAIN_SIGNS
 from doserule.language.meaning import meaning_digest
-from doserule.language.syntax import Syntax, span_of, statements_of
+from doserule.language.syntax import Syntax, span_of, statements_of, subtrees
 
 _WIDTH = 80
 _LIST_WIDTH = 100
@@ -81,6 +81,7 @@ def _lines(source: Source) -> Iterator[str]:
 def _words(source: Source, statement: Syntax) -> list[_Word]:
     words: list[_Word] = []
     depth, previous, glued = 0, "", True
+    has_parts = statement.data == "model" and _has_parts(subtrees(statement)[0])
     for token, parent, index in _tokens(statement):
         opens_call = token == "(" and parent != "group"
         closes = token.type in ("RPAR", "RSQB")
@@ -88,7 +89,7 @@ def _words(source: Source, statement: Syntax) -> list[_Word]:
             depth -= 1
         tight = glued or opens_call or closes or token in (",", "%") or (parent == "unit" and index > 0)
         place = None if parent in ("doses", "drugs") and token.type == "OR" else _BEFORE.get(token.type)
-        if previous == "COMMA":
+        if previous == "COMMA" or (has_parts and previous == "LPAR" and depth == 1):
             place = _COMMA
         elif token.type == "WHERE" and parent == "call":
             place = _WHERE
@@ -101,6 +102,12 @@ def _words(source: Source, statement: Syntax) -> list[_Word]:
             depth += 1
         previous, glued = token.type, opens or (token.type == "SIGN" and parent != "sum")
     return words
+
+
+def _has_parts(kind: Syntax) -> bool:
+    """Whether a model starts with several models, which read best each on its own line."""
+    values = [value.data for setting in subtrees(kind)[:2] for value in subtrees(setting)]
+    return values == ["kind", "kind"]
 
 
 def _tokens(syntax: Syntax) -> Iterator[tuple[Token, str, int]]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, ClassVar
 
-from pygments.lexer import RegexLexer, bygroups, include, words
+from pygments.lexer import RegexLexer, include, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
 from doserule.core.words import KEYWORDS
@@ -35,7 +35,7 @@ class DoseRuleLexer(RegexLexer):
             (r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?%?", Number),
             (r"doses\b", Keyword, "doses"),
             ("|".join(_CONTEXTUAL), Keyword),
-            (rf"(define|decision)(\s+)({_NAME})", bygroups(Keyword, Whitespace, Name.Variable)),
+            (rf"(?:(?<=\bdefine )|(?<=\bdecision )){_NAME}", Name.Variable),
             (words(("true", "false"), suffix=r"\b"), Keyword.Constant),
             (words(_OPERATOR_WORDS, suffix=r"\b"), Operator.Word),
             (words(KEYWORDS, suffix=r"\b"), Keyword),

@@ -94,7 +94,7 @@ def trial(program: tree.Program, phrases: Phrases) -> Iterator[str]:
     )
     yield f"The trial's result is the decision {quoted(plan.result)}, made on the data at that point."
     if plan.result != tree.NEXT_DOSE:
-        yield "Until then it is an interim result."
+        yield "Before the trial has ended, it is reported as an interim result."
     yield "If the next dose or the result is undecided, the trial counts as undecided."
     has_window = any(one.settings.followup_window for one in program.models.values())
     if not (has_window or "pending" in columns_read(program.expressions())):

@@ -127,6 +127,8 @@ class ValuePhrases(ABC):
         in_formula = in_formula or any(isinstance(side, tree.Arithmetic) for side in tree.children(node))
 
         def operand(side: Node, on_left: bool) -> str:
+            if on_left and isinstance(side, tree.At) and not measure_of_one_dose(side):
+                return f"({self.value(side).text})"  # "at the current dose plus 1" would name another dose
             if not isinstance(side, tree.Arithmetic):
                 return self.value(side).tight
             binds = node.operator in "+-" and side.operator in "*/"
@@ -162,6 +164,8 @@ class ValuePhrases(ABC):
         text = self.of_others.worded(function, node.arguments)
         if ends_in_condition:
             return Phrase(f"{text} (among the doses {scope.text})" if scope else text, trailing=True)
+        if len(node.arguments) > 1:
+            text += ","
         if scope:
             return Phrase(f"{text} over the doses {scope.text}", True, scope.trailing)
         return Phrase(f"{text} over all doses", loose=not function.aggregate)
