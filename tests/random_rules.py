@@ -165,10 +165,12 @@ def branches(draw, names):
     steps = draw(st.lists(st.tuples(st.sampled_from(["highest", "lowest"]), numbers(names, 1)), max_size=3))
     keeps_all = not steps or draw(st.integers(0, 3)) == 0
     requirements = draw(st.lists(conditions([*names, "selected"], 1), max_size=2))
-    first, *ties = [f"{word} {text}" for word, (text, _) in steps] + ["all"] * keeps_all
+    first, *ties = [f"{word} {text}" for word, (text, _) in steps] + (["all"] if keeps_all else [])
     clauses = [f"eligible where {text}" for text, _ in eligible] + [f"select {first}"]
-    clauses += [f"ties {', '.join(ties)}"] * bool(ties)
-    clauses += [f'require {text} else none "r{i}"' for i, (text, _) in enumerate(requirements)]
+    if ties:
+        clauses.append(f"ties {', '.join(ties)}")
+    for i, (text, _) in enumerate(requirements):
+        clauses.append(f'require {text} else none "r{i}"')
     return "; ".join(clauses), (eligible, steps, keeps_all, requirements)
 
 

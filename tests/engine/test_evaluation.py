@@ -1,11 +1,15 @@
 """Values at the edges: unknowns on either side, the largest numbers, and work that is done once."""
 
+import math
 import sys
+from decimal import ROUND_HALF_UP, Decimal
 from functools import partial
 
 import numpy as np
 import pytest
 from helpers import decided, run, values
+from hypothesis import given
+from hypothesis import strategies as st
 
 import doserule
 from doserule.core.numbers import digits_apart, show
@@ -106,3 +110,38 @@ def test_only_very_large_and_small_numbers_are_shown_with_an_exponent(number, te
 )
 def test_numbers_are_shown_with_just_enough_digits_to_tell_them_apart(first, second, digits):
     assert digits_apart(first, second) == digits
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("log(y)", [None, None, -math.log(4), math.log(2)]),
+        ("exp(y)", [1 / math.e, 1, math.exp(0.25), math.exp(2)]),
+        ("logit(y)", [None, None, -math.log(3), None]),
+        ("sqrt(y)", [None, 0, 0.5, math.sqrt(2)]),
+        ("power(y, -2)", [1, None, 16, 0.25]),
+        ("power(y, 0.5)", [None, 0, 0.5, math.sqrt(2)]),
+        ("round(y, 0.5)", [None] * 4),
+    ],
+)
+def test_a_function_is_unknown_where_it_has_no_value(expression, expected):
+    assert values(expression, y=[-1, 0, 0.25, 2]) == pytest.approx(expected)
+
+
+@given(st.decimals(-1000, 1000, places=4), st.integers(-2, 4))
+def test_a_half_is_rounded_away_from_zero_as_it_is_by_hand(number, digits):
+    by_hand = number.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)
+    assert values(f"round(y, {digits})", y=[float(number), 0.285, 0, 0])[0] == float(by_hand)
+
+
+def test_a_half_that_a_float_holds_as_slightly_less_is_still_a_half():
+    assert values("round(y, 2)", y=[0.285, 1.005, -0.145, 0.125]) == [0.29, 1.01, -0.15, 0.13]
+
+
+def test_an_unknown_to_the_power_of_zero_stays_unknown():
+    assert values("power(y, 0)", y=[None, 2, 2, 2]) == [None, 1, 1, 1]
+
+
+def test_at_or_above_reaches_up_from_the_first_dose_that_counts():
+    assert values("at_or_above(dlt >= 1)") == [False, True, True, True]
+    assert values("at_or_above(dlt >= 1 where n < 6)") == [False, False, True, True]

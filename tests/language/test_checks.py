@@ -77,6 +77,10 @@ def test_the_usual_designs_get_no_finding(design):
         "all(not out) or min(level where out) > level",
         "if any(toxic) then level < min(level where toxic) else true",
         "level < (if any(out) then min(level where out) else 99)",
+        "not at_or_above(toxic)",
+        "not at_or_above(out)",
+        "logit(overdose) <= logit(0.25)",
+        "round(overdose, 2) <= 0.25",
         "mtd and n >= 3",
         "mtd == true",
         "any(mtd) and level <= level at mtd",
@@ -140,6 +144,9 @@ def test_overdose_control_is_recognised(condition):
         "not any(safe) or level < min(level where safe)",
         "not any(out and level == 1)",
         "not any(toxic where current)",
+        "at_or_above(toxic)",
+        "not at_or_above(n >= 6)",
+        "log(overdose) <= 0",
         "not mtd",
         "mtd != true",
         "mtd or current",
@@ -224,7 +231,7 @@ def test_a_lack_of_control_is_shown_at_its_cause(condition, place, reason):
     ],
 )
 def test_a_tie_rule_is_asked_for_only_where_doses_can_tie(clauses, can_tie):
-    assert codes(f"{SAFE} {clauses}; else none") == ["no-tie-rule"] * can_tie
+    assert codes(f"{SAFE} {clauses}; else none") == (["no-tie-rule"] if can_tie else [])
 
 
 def test_an_earlier_decision_leaves_one_dose_unless_it_keeps_a_set():
@@ -335,9 +342,9 @@ def test_intervals_may_touch_or_nest_but_not_overlap(first, second, overlap):
 )
 def test_a_cap_must_allow_each_step_of_the_grid(cap, stuck):
     found = findings(f"doses 30, 40, 50 mg; {SAFE} eligible where {cap}; {HIGHEST}")
-    assert [(f.code, "from 30 mg to 40 mg" in f.message) for f in found] == [
-        ("unreachable-dose", True)
-    ] * stuck
+    assert [(f.code, "from 30 mg to 40 mg" in f.message) for f in found] == (
+        [("unreachable-dose", True)] if stuck else []
+    )
 
 
 def test_a_cap_is_tried_on_the_doses_of_the_evidence_and_from_the_starting_dose():
@@ -361,7 +368,7 @@ def test_a_cap_is_tried_on_the_doses_of_the_evidence_and_from_the_starting_dose(
 )
 def test_an_extreme_of_an_estimate_must_say_which_doses_count(aggregate, found):
     rule = f"{SAFE} eligible where efficacy >= {aggregate}; {HIGHEST}"
-    assert codes(rule) == ["aggregate-over-all-doses"] * found
+    assert codes(rule) == (["aggregate-over-all-doses"] if found else [])
 
 
 def test_definitions_that_double_up_do_not_take_exponential_time():
@@ -390,3 +397,43 @@ def test_what_the_check_rules_out_never_happens(clauses, score):
             ranking.source.text.replace("; else none", "; ties all; else none"), "case.rule"
         )
         assert decide_batch(as_set, program.doses, table)["final"].selected.sum(axis=0).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("body", "found"),
+    [
+        ("P(tox < 0.16)", False),
+        ("quantile(tox, 0.975)", False),
+        ("dlt / n", False),
+        ("sum(n)", False),
+        ("efficacy - 0.5 * overdose", False),
+        ("0.2", True),
+        ("dlt >= 2", True),
+        ("2 * dose at current", True),
+        ("max(level where n > 0) + 1", True),
+        ("if sum(dlt) == 0 then 2 else 1.5", True),
+    ],
+)
+def test_a_figure_may_be_there_only_to_be_shown_but_a_limit_may_not(body, found):
+    assert codes(f"define x = {body}; {SAFE} {HIGHEST}") == (["unused-define"] if found else [])
+
+
+def test_a_constant_is_used_by_a_figure_that_is_shown():
+    assert codes(f"define low = 0.16; define underdose = P(tox < low); {SAFE} {HIGHEST}") == []
+
+
+def test_a_decision_cannot_stop_another():
+    rule = f"{SAFE} decision stop {{ {HIGHEST} }} decision next_dose {{ eligible where not stop; {HIGHEST} }}"
+    (finding,) = findings(rule)
+    assert (finding.code, "stop when" in finding.advice) == ("decision-used-as-stop", True)
+
+
+@pytest.mark.parametrize(("events", "controls"), [("dlt", True), ("response", False)])
+def test_a_further_model_is_overdose_control_only_if_it_is_of_the_dlts(events, controls):
+    model = f"model raw = beta(a = 1, b = 1, events = {events}); define high = P(raw > 0.3);"
+    assert (codes(f"{model} admissible where high <= 0.95; {HIGHEST}") == []) == controls
+
+
+def test_a_stop_that_always_holds_is_found():
+    (finding,) = findings(f'{SAFE} select highest dose; stop when n >= 0 "x"; else none')
+    assert "`stop when n >= 0` holds at every dose" in finding.message

@@ -3,6 +3,7 @@ import re
 
 import pytest
 from design_rules import BLRM, DESIGNS
+from every_statement import EVERY_STATEMENT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_rules import rules
@@ -26,6 +27,19 @@ def formatted(text):
 
 def test_the_full_example_is_in_the_standard_layout():
     assert formatted(BLRM) == BLRM
+
+
+def test_a_combination_design_is_in_the_standard_layout():
+    assert formatted(EVERY_STATEMENT) == EVERY_STATEMENT
+
+
+def test_contextual_words_get_small_letters_only_where_they_are_keywords():
+    text = "DOSES 1,2 mg OR Between; Waive 'short-cohort' BECAUSE 'x';"
+    text += "select all; STOP WHEN When>Stop 'a'; else none"
+    assert formatted(text) == (
+        'doses 1, 2 mg or between;\nwaive "short-cohort" because "x";\nselect all;\n'
+        'stop when When > Stop "a";\nelse none;\n'
+    )
 
 
 def test_pasted_text_gets_small_keywords_and_plain_signs():

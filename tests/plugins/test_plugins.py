@@ -1,4 +1,6 @@
 import itertools
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import doserule
+from doserule.core import registry
+from doserule.models.beta import Beta
 from doserule.plugins import Function, Model, Selector, Type, register
 
 NUMBER = (Type.NUMBER,)
@@ -168,6 +172,9 @@ def test_whatever_a_selector_returns_no_inadmissible_dose_is_recommended(answer)
         ),
         (Function("f", lambda x: x, arguments=(float,), result=Type.NUMBER, wording="{0}"), "Type.NUMBER"),
         (Function("f", lambda x: x, arguments=NUMBER, result=Type.NUMBER, wording="{0} {1}"), "wording"),
+        (Function("f", abs, arguments=NUMBER, result=Type.NUMBER, wording="", trends=("up",)), "trends"),
+        (Function("f", abs, arguments=NUMBER, result=Type.NUMBER, wording="", trends="rises"), "trends"),
+        (Function("f", abs, arguments=NUMBER, result=Type.NUMBER, wording="", range=(1, 0)), "range"),
         (Selector("s", lambda c: c, arguments=NUMBER, wording="{0}"), "signature"),
         (Model("m", dict), "ToxicityModel"),
         (len, "a Function, a Selector or a Model"),
@@ -182,3 +189,98 @@ def test_a_faulty_declaration_is_refused_at_registration(plugin, words):
 def test_a_rule_cannot_reach_python(name):
     with pytest.raises(doserule.DoseRuleError, match="there is no function"):
         doserule.parse(f'eligible where {name}("os") == 1; select all; else none')
+
+
+def finding_codes(condition):
+    return [
+        f.code
+        for f in doserule.parse(f"admissible where {condition}; select highest dose; else none").check()
+    ]
+
+
+def test_a_function_that_states_its_trend_can_be_the_overdose_control():
+    rising = function(lambda p: p / (1 - p), trends=("rises",))
+    falling = function(lambda p: (1 - p) / p, trends=("falls",))
+    silent = function(lambda p: p / (1 - p))
+    assert finding_codes(f"{rising}(overdose) <= 1 / 3") == finding_codes(f"{falling}(overdose) >= 3") == []
+    for condition in (
+        f"{rising}(overdose) >= 1 / 3",
+        f"{falling}(overdose) <= 3",
+        f"{silent}(overdose) <= 1 / 3",
+    ):
+        assert finding_codes(condition) == ["no-overdose-control"]
+
+
+def test_a_fallback_cannot_lose_a_limit_that_goes_through_a_function():
+    odds = function(lambda p: p / (1 - p), trends=("rises",))
+    with pytest.raises(doserule.DoseRuleError, match="would lose this safety limit"):
+        doserule.parse(
+            f"admissible where n > 0; eligible where {odds}(overdose) < 1;"
+            "select all; else select all; else none"
+        )
+
+
+def test_a_stated_range_shows_a_condition_that_cannot_hold():
+    share = function(np.tanh, range=(-1, 1))
+    assert finding_codes(f"overdose <= 0.25 and {share}(auc) > 2") == ["never-true"]
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    for kind in (Function, Model):
+        registry.find(kind, "none")
+    monkeypatch.setattr(registry, "_plugins", dict(registry._plugins))
+
+
+@pytest.mark.parametrize("name", ["log", "exp", "logit", "sqrt", "power", "round", "at_or_above", "level"])
+def test_a_plug_in_keeps_a_name_that_the_language_has_since_taken(name, own_registry):
+    register(
+        Function(name, lambda x: x + 1, arguments=NUMBER, result=Type.NUMBER, wording="one more than {0}")
+    )
+    assert values(f"{name}(n)") == [4, 7, 4, 1]
+    trace = run(f"select highest {name}(n); else none")
+    assert [plugin.name for plugin in trace.plugins] == [name]
+    assert f"by the plug-in “{name}”" in " ".join(trace.rule.reading)
+    assert doserule.verify(trace).ok
+
+
+@pytest.mark.parametrize("name", ["crm", "combination"])
+def test_a_plug_in_model_keeps_its_name_and_its_own_setting_called_events(name, own_registry):
+    class Own(Beta):
+        events: int
+
+    register(Model(name, Own))
+    model = doserule.parse(f"model {name}(a = 1, b = 1, events = 4); select all; else none").program.model
+    assert (model.settings.events, model.events) == (4, "dlt")
+
+
+def test_no_plug_in_changes_the_arithmetic_of_a_setting(own_registry):
+    register(Function("sqrt", lambda x: x, arguments=NUMBER, result=Type.NUMBER, wording="{0}"))
+    assert (
+        doserule.parse("model beta(a = sqrt(4), b = 1); select all; else none").program.model.settings.a == 2
+    )
+
+
+def test_an_installed_plug_in_keeps_such_a_name_too(tmp_path):
+    (tmp_path / "decimal_log.py").write_text(
+        "import numpy\nfrom doserule.plugins import Function, Type\n"
+        "LOG = Function('log', lambda x: numpy.log10(x),"
+        " arguments=(Type.NUMBER,), result=Type.NUMBER, wording='{0}')"
+    )
+    (about := tmp_path / "decimal_log-1.0.dist-info").mkdir()
+    (about / "METADATA").write_text("Metadata-Version: 2.1\nName: decimal-log\nVersion: 1.0\n")
+    (about / "entry_points.txt").write_text("[doserule.plugins]\nlog = decimal_log:LOG\n")
+    script = (
+        "import doserule\n"
+        "rule = doserule.parse('eligible where log(dose) < 1.5; select highest dose; else none')\n"
+        "print(*rule.run(summary={'dose': [3, 20, 40]}).decisions[0].doses)"
+    )
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env={**os.environ, "PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.stdout.split() == ["20"], done.stderr
