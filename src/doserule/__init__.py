@@ -9,7 +9,8 @@ from doserule.core.version import __version__ as __version__
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
     **dict.fromkeys(("Rule", "load", "parse"), "rule"),
-    **dict.fromkeys(("load_trace", "verify"), "audit"),
+    **dict.fromkeys(("adopt", "load_record", "load_trace", "verify"), "audit"),
+    "Adoption": "records.adoption",
     **dict.fromkeys(("compare", "run_tests"), "authoring"),
     "paths": "simulation.decision_paths",
     "simulate": "simulation.operating_characteristics",
@@ -20,12 +21,15 @@ _HOMES = {
 }
 
 __all__ = [
+    "Adoption",
     "DoseRuleError",
     "Rule",
     "Trace",
+    "adopt",
     "compare",
     "format_rule",
     "load",
+    "load_record",
     "load_trace",
     "parse",
     "paths",
@@ -38,9 +42,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from doserule.audit import load_trace, verify
+    from doserule.audit import adopt, load_record, load_trace, verify
     from doserule.authoring import compare, run_tests
     from doserule.language.formatter import format_rule
+    from doserule.records.adoption import Adoption
     from doserule.records.trace import Trace
     from doserule.render.report import report, word_report
     from doserule.rule import Rule, load, parse

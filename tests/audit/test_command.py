@@ -37,7 +37,7 @@ def test_the_report_has_the_replays_wording_and_the_verdict(tmp_path):
     document["findings"][0]["message"] = "Any dose will do."
     assert command("verify", written(tmp_path, document), "--html", tmp_path / "r.html").status == 0
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert "Verified" in page
+    assert "Partly verified" in page
     assert "40 mg is recommended" in page
     assert "Any dose will do" not in page
 

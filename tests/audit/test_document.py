@@ -147,8 +147,10 @@ def test_a_later_releases_versions_wording_and_findings_pass_and_its_wording_is_
     document["rule"]["reading"] = ["Give 5 mg."]
     document["decisions"][0]["cause"] = "give 5 mg"
     document["findings"][0]["message"] = "give 5 mg"
-    document["findings"].append({"code": "from-a-later-check", "message": "new", "line": 1})
+    document["findings"].append(
+        {"code": "from-a-later-check", "message": "give 5 mg", "line": 1, "safety": True}
+    )
     result = passes(tmp_path, document, **EVIDENCE["undecided"])
     assert "ive 5 mg" not in result.trace.model_dump_json()
     assert result.trace.rule.reading == trace.rule.reading
-    assert any("`from-a-later-check`" in line for line in result.not_checked)
+    assert result.remarks == ["The trace has 1 finding that the replay does not make. None is shown."]

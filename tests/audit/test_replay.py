@@ -12,8 +12,8 @@ import doserule
 from doserule.audit import verify
 from doserule.core.errors import Finding
 from doserule.inference import direct
+from doserule.rule import error_tables
 from doserule.rule import rule as rule_module
-from doserule.rule import stability
 
 DATA = {"dose": [10, 20], "n": [3, 3], "dlt": [0, 1]}
 COUNTED = (
@@ -45,11 +45,11 @@ def draws_with(overdoses, seed=0):
 @pytest.fixture
 def other_random_numbers(monkeypatch):
     def use(seed):
-        monkeypatch.setattr(stability, "_SEED", seed)
-        stability._kept_normal.cache_clear()
+        monkeypatch.setattr(error_tables, "_SEED", seed)
+        error_tables._kept_normal.cache_clear()
 
     yield use
-    stability._kept_normal.cache_clear()
+    error_tables._kept_normal.cache_clear()
 
 
 @settings(max_examples=40)
@@ -116,9 +116,11 @@ def test_another_machines_fit_passes_within_the_errors(monkeypatch):
 
 
 def test_a_finding_that_this_release_adds_is_no_fault_in_an_earlier_trace(monkeypatch):
-    trace = fresh("model")
+    trace = fresh("model").resealed(code_digest="of an earlier release")
     monkeypatch.setattr(rule_module, "check", lambda *_: [Finding("a-new-check", "look")])
-    assert [finding.code for finding in verify(trace).trace.findings] == ["a-new-check"]
+    result = verify(trace)
+    assert [finding.code for finding in result.trace.findings] == ["a-new-check"]
+    assert result.remarks == ["The replay finds `a-new-check`, which the trace does not have."]
 
 
 def test_another_runs_outcome_and_steps_do_not_fit_this_table(tmp_path):
@@ -225,10 +227,14 @@ def test_figures_that_overflow_are_faults(name, field, column, figure, tmp_path)
     assert fault(tmp_path, document).startswith("table")
 
 
-def test_a_finding_of_the_rule_cannot_be_dropped_under_any_version(tmp_path):
+def test_a_dropped_finding_is_a_fault_and_under_another_release_it_is_still_shown(tmp_path):
     document = document_of(fresh("counts"))
+    document["findings"] = [one for one in document["findings"] if one["code"] != "no-tie-rule"]
     document["versions"]["doserule"] = "0.0.1"
-    assert "`no-tie-rule`" in fault(tmp_path, {**document, "findings": document["findings"][1:]})
+    assert "`no-tie-rule`" in fault(tmp_path, document)
+    result = passes(tmp_path, {**document, "code_digest": "of an earlier release"})
+    assert "`no-tie-rule`" in result.remarks[0]
+    assert "no-tie-rule" in [finding.code for finding in result.trace.findings]
 
 
 def test_the_protocols_rule_may_differ_in_layout_but_not_in_a_dose():
@@ -248,8 +254,8 @@ def test_evidence_may_be_renamed_reordered_or_given_in_part(tmp_path):
     for role, missing in (("draws", "--data"), ("data", "--draws")):
         result = verify(trace, **{role: evidence[role]})
         assert result.ok
-        assert missing in " ".join(result.not_checked)
-        assert f"--{role}" not in " ".join(result.not_checked)
+        assert missing in " ".join(result.to_supply)
+        assert f"--{role}" not in " ".join(result.to_supply)
 
 
 def test_other_evidence_is_a_fault_even_if_it_has_the_same_values_or_none(tmp_path):
@@ -265,14 +271,14 @@ def test_a_trace_of_other_values_cannot_borrow_a_files_hash(tmp_path):
     rule = doserule.load(INPUTS / "undecided.rule")
     document = document_of(rule.run(summary={"dose": [1, 2.5, 5], "overdose": [0.02, 0.25, 0.25]}))
     document["inputs"] = document_of(fresh("undecided"))["inputs"]
-    assert "Give --summary" in " ".join(passes(tmp_path, document).not_checked)
+    assert "--summary, with undecided.csv" in passes(tmp_path, document).to_supply
     assert fault(tmp_path, document, **EVIDENCE["undecided"]).startswith("table[2].values.overdose")
 
 
 def test_a_file_with_the_values_of_a_run_from_python_passes_without_its_hash():
     rule = doserule.load(INPUTS / "undecided.rule")
     trace = rule.run(summary={"dose": [1, 2.5, 5], "overdose": [0.02, 0.25, None]})
-    assert "The SHA-256 of" in " ".join(verify(trace, **EVIDENCE["undecided"]).not_checked)
+    assert "The file hash of" in " ".join(verify(trace, **EVIDENCE["undecided"]).not_checked)
 
 
 def test_a_run_that_read_another_column_as_overdose_is_shown_to_have():
@@ -284,6 +290,6 @@ def test_a_run_that_read_another_column_as_overdose_is_shown_to_have():
 
 def test_a_recorded_header_that_the_file_lacks_is_the_traces_fault_and_not_the_reviewers(tmp_path):
     document = {**document_of(fresh("counts")), "headers": {"overdose": "another"}}
-    assert fault(tmp_path, document, **EVIDENCE["counts"]).startswith("headers: the evidence does not fit")
+    assert fault(tmp_path, document, **EVIDENCE["counts"]).startswith("options: the evidence does not fit")
     with pytest.raises(doserule.DoseRuleError, match="--column"):
         verify(fresh("counts"), **EVIDENCE["counts"], columns={"overdose": "another"})

@@ -1,7 +1,8 @@
-"""Opening a trace, and checking it by replay."""
+"""Checking records by replay, and recording what a committee adopted."""
 
+from doserule.audit.adopting import adopt
 from doserule.audit.verifier import verify
-from doserule.records.opening import load_trace
-from doserule.records.verification import Verification
+from doserule.records.opening import load_record, load_trace
+from doserule.records.verification import TrialLog, Verification
 
-__all__ = ["Verification", "load_trace", "verify"]
+__all__ = ["TrialLog", "Verification", "adopt", "load_record", "load_trace", "verify"]

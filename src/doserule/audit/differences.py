@@ -41,13 +41,21 @@ def require_same(
         elif isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
             for index, (one, other) in enumerate(zip(ours, theirs, strict=True)):
                 walk(one, other, f"{path}[{index}]", field)
-        elif not _is_same(ours, theirs, tolerance):
+        elif not _is_same_value(ours, theirs, tolerance):
             raise Fault(f"the trace has {shown(ours)}, but {source} gives {shown(theirs)}", path.lstrip("."))
 
     walk(stored, found, where, "")
 
 
-def _is_same(ours: Any, theirs: Any, tolerance: float) -> bool:
+def is_same(stored: Any, found: Any) -> bool:
+    try:
+        require_same(stored, found)
+    except Fault:
+        return False
+    return True
+
+
+def _is_same_value(ours: Any, theirs: Any, tolerance: float) -> bool:
     if isinstance(ours, float) and isinstance(theirs, float):
         return math.isclose(ours, theirs, rel_tol=tolerance, abs_tol=tolerance)
     return type(ours) is type(theirs) and ours == theirs

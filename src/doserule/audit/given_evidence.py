@@ -1,93 +1,169 @@
-"""Is the evidence that a reviewer gives the evidence that the run used?"""
+"""Does the evidence that a reviewer gives have the values that the run used?"""
 
-import hashlib
-import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from doserule.audit.differences import require_same
+from doserule.audit.given_files import are_the_files, recorded, require_recorded_bytes, require_same_files
 from doserule.core.errors import DoseRuleError, Problem
-from doserule.core.words import counted, listed
-from doserule.evidence import Evidence, Input, Needs, gather
+from doserule.core.installation import code_digest
+from doserule.core.numbers import TOLERANCE
+from doserule.core.values import plain
+from doserule.core.words import listed
+from doserule.evidence import Evidence, Needs, gather
+from doserule.evidence.sources import is_path
 from doserule.records.fault import Fault
-from doserule.records.trace import InputFile, Trace
+from doserule.records.trace import Trace
+from doserule.rule.trial_records import trial_record
+from doserule.trial.columns import COUNT_COLUMNS
+from doserule.trial.table import Column
 
 ROLES = ("summary", "draws", "data")
 """In the order in which they name the doses."""
+_WORKBOOKS = ("xlsx", "xlsm", "xls", "ods")
+_ERROR_TOLERANCE = 1e-6
+"""For errors and effective sizes, which are themselves rough."""
 
 
-def recorded(trace: Trace, role: str) -> list[InputFile]:
-    return [one for one in trace.inputs if one.role == role]
+class Given(NamedTuple):
+    evidence: Evidence
+    """The trace's, with what only the inputs hold: the draws, and the readers' findings."""
+    names: tuple[str, ...] = ()
+    """Of the inputs that were read."""
+    roles: tuple[str, ...] = ()
+    by_hash: bool = False
+    """They are known by their bytes, and not by their values alone."""
+    remarks: tuple[str, ...] = ()
 
 
-def read_given(
+class _ReadOtherwise(Exception):
+    """This release refuses the very file that an earlier one read, or reads more of it."""
+
+
+def held_against(
+    trace: Trace,
+    needs: Needs,
+    stored: Evidence,
+    given: Mapping[str, Any],
+    columns: Mapping[str, str] | None,
+    progress: bool,
+) -> Given:
+    """Any of the run's inputs, read as the run read them. Another file or another value is a Fault."""
+    if not given:
+        return Given(stored)
+    try:
+        read = _read(trace, needs, given, columns, progress)
+        by_hash = are_the_files(trace, read)
+        _require_values(trace, stored, read, given.keys() - {"draws"}, by_hash)
+    except _ReadOtherwise as otherwise:
+        names = listed([one.name for role in given for one in recorded(trace, role)])
+        remark = f"The evidence given ({names}) is what the run used, but this release {otherwise}."
+        return Given(stored, remarks=(remark,))
+
+    evidence = stored._replace(draws=read.draws)
+    # The same values in another form have other digits and other findings.
+    if by_hash:
+        rounded = {
+            name: column._replace(rounding=read.columns.get(name, column).rounding)
+            for name, column in stored.columns.items()
+        }
+        codes = {finding.code for finding in read.findings}
+        findings = (*read.findings, *(one for one in stored.findings if one.code not in codes))
+        evidence = evidence._replace(columns=rounded, findings=findings)
+    return Given(evidence, tuple(one.name for one in read.inputs), tuple(given), by_hash)
+
+
+def require_columns(trace: Trace, names: Iterable[str], found: Mapping[str, Column], source: str) -> None:
+    for name in names:
+        for field in ("values", "mcse", "ess", "draws"):
+            tolerance = TOLERANCE if field == "values" else _ERROR_TOLERANCE
+            array = getattr(found[name], field)
+            for index, cell in enumerate([None] * len(trace.table) if array is None else plain(array)):
+                own = getattr(trace.table[index], field).get(name)
+                require_same(own, cell, f"table[{index}].{field}.{name}", source=source, tolerance=tolerance)
+
+
+def _read(
     trace: Trace, needs: Needs, given: Mapping[str, Any], columns: Mapping[str, str] | None, progress: bool
 ) -> Evidence:
-    """Any of the run's inputs, read as the run read them. Another file is a Fault."""
     roles = [role for role in ROLES if recorded(trace, role)]
     if unused := [role for role in given if role not in roles]:
         raise Fault(f"the run used no {unused[0]}", "inputs")
     if roles[0] not in given:
         needs = needs._replace(doses=trace.doses)
+    if "summary" not in given:
+        # The data may have a column of the same name as one that the summary supplied.
+        supplied = {column.name for column in trace.columns if column.origin == "summary"}
+        needs = needs._replace(columns={n: kind for n, kind in needs.columns.items() if n not in supplied})
+    options = _options(trace, given)
     try:
-        evidence = gather(needs, **given, columns=columns or trace.headers, progress=progress)
+        evidence = gather(needs, **given, columns=columns or trace.headers, **options, progress=progress)
     except DoseRuleError as error:
-        _require_recorded_bytes(trace, given)
-        rest = listed([f"--{role}" for role in roles if role not in given])
-        if not (columns or rest) and (message := error.problems[0].message).startswith("--column"):
-            raise Fault(f"the evidence does not fit the run's {message}", "headers") from None
-        more = [Problem("the run had more evidence", advice=f"give {rest} as well")] if rest else []
-        raise DoseRuleError(*error.problems, *more) from None
+        raise _explained(error, trace, given, bool(columns)) from None
     for role in given:
-        _require_same_files(recorded(trace, role), [one for one in evidence.inputs if one.role == role])
+        require_same_files(recorded(trace, role), [one for one in evidence.inputs if one.role == role])
     if roles[0] in given:
         require_same(list(trace.doses.labels), list(evidence.doses.labels), "table", source="the evidence")
     if len(given) == len(roles) or evidence.doses.unit:
         require_same(trace.unit, evidence.doses.unit, "unit", source="the evidence")
-    if are_the_files(trace, evidence):
-        return evidence
-    # The same values in another form have other digits and other findings.
-    values = {name: column._replace(rounding=None) for name, column in evidence.columns.items()}
-    return evidence._replace(columns=values, findings=())
+    return evidence
 
 
-def are_the_files(trace: Trace, evidence: Evidence) -> bool:
-    """Whether evidence that `read_given` accepted is known by its bytes, and not by its values alone."""
-    return all(_are_hashed([one, *recorded(trace, one.role)]) for one in evidence.inputs)
+def _options(trace: Trace, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the run that bear on the inputs given. A reader refuses one that meets nothing."""
+    options: dict[str, Any] = {}
+    if "data" in given or not recorded(trace, "data"):
+        options = {"ignore": trace.options.ignore, "where": trace.options.where}
+    workbooks = [
+        role for role in ("data", "summary") for one in recorded(trace, role) if one.format in _WORKBOOKS
+    ]
+    if not workbooks or is_path(given.get(workbooks[0])):
+        options["sheet"] = trace.options.sheet
+    return options
 
 
-def _are_hashed(inputs: Sequence[Input | InputFile]) -> bool:
-    return all(one.sha256 for one in inputs)
+def _explained(error: DoseRuleError, trace: Trace, given: Mapping[str, Any], is_remapped: bool) -> Exception:
+    """Whose doing a refusal is: the trace's, the reviewer's or this release's."""
+    are_recorded = require_recorded_bytes(trace, given)
+    rest = listed([f"--{role}" for role in ROLES if recorded(trace, role) and role not in given])
+    message = error.problems[0].message
+    if rest:
+        more = Problem("the run had more evidence", advice=f"give {rest} as well")
+        return DoseRuleError(*error.problems, more)
+    if is_remapped or not are_recorded:
+        return error
+    if trace.code_digest != code_digest():
+        return _ReadOtherwise(f"refuses it: {message}")
+    return Fault(f"the evidence does not fit the run's options: {message}", "options")
 
 
-def _require_same_files(ours: Sequence[InputFile], theirs: Sequence[Input]) -> None:
-    """Names and order may differ. Objects passed in Python have no bytes, so only their values count."""
-    if not (_are_hashed(ours) and _are_hashed(theirs)):
-        return
-    for one in theirs:
-        _require_among(ours, one.name, one.sha256)
-    if sorted(one.sha256 or "" for one in ours) != sorted(one.sha256 or "" for one in theirs):
-        names = listed([one.name for one in ours])
-        raise Fault(f"the run used {counted(len(ours), 'file')}, each once: {names}", "inputs")
-    by_hash = {one.sha256: one for one in theirs}
-    for own in ours:
-        found = by_hash[own.sha256]
-        require_same(dict(own), found._asdict(), "inputs", source=found.name, skip=("name",))
+def _require_values(trace: Trace, stored: Evidence, read: Evidence, roles: set[str], by_hash: bool) -> None:
+    """The trace has every column that these inputs give and the rule uses, with the same figures."""
+    if trace.trial and read.course:
+        found = trial_record(stored.doses, read.course, read.account, {}).model_dump()
+        skip = ["cohorts.advised", "cohorts.departure"]
+        if not by_hash:
+            skip += ["sheet", "passed_over", "skipped_lines"]
+        require_same(trace.trial.model_dump(), found, "trial", source="the data given", skip=skip)
+        roles = roles - {"data"}
+    for role in sorted(roles):
+        source = f"the {role} given"
+        ours = sorted(name for name, column in stored.columns.items() if column.origin == role)
+        theirs = sorted(name for name, column in read.columns.items() if column.origin == role)
+        if role == "data":
+            theirs = [name for name in theirs if name in ours or name in COUNT_COLUMNS]
+        try:
+            require_same(ours, theirs, "columns", source=source)
+            require_columns(trace, ours, read.columns, source)
+        except Fault as fault:
+            if trace.format == 1 and by_hash and _uses_later_features(read):
+                raise _ReadOtherwise(f"reads it otherwise, at {fault.difference.where}: {fault}") from None
+            raise
 
 
-def _require_among(ours: Sequence[InputFile], name: str, sha256: str | None) -> None:
-    if all(one.sha256 != sha256 for one in ours):
-        details = [f"given: {name}, SHA-256 {sha256}", *(f"used: {o.name}, SHA-256 {o.sha256}" for o in ours)]
-        raise Fault(f"{name} is not the {ours[0].role} file that the run used", "inputs", details)
-
-
-def _require_recorded_bytes(trace: Trace, given: Mapping[str, Any]) -> None:
-    """A file that cannot be read as evidence may simply be another file, which is the better answer."""
-    for role, source in given.items():
-        ours = recorded(trace, role)
-        for path in source if isinstance(source, list | tuple) else [source]:
-            if _are_hashed(ours) and isinstance(path, str | os.PathLike) and os.path.isfile(path):
-                with suppress(OSError), open(path, "rb") as file:
-                    sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-                    _require_among(ours, os.path.basename(path), sha256)
+def _uses_later_features(read: Evidence) -> bool:
+    """Format 1 counted every patient, knew fewer headers for backfill, and took the first sheet."""
+    cohorts = read.course.cohorts if read.course else ()
+    return bool(read.account.sheet) or any(
+        one.not_evaluable or one.backfill or one.pending for one in cohorts
+    )

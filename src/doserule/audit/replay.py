@@ -1,120 +1,208 @@
 """The trace's rule on the trace's table, through the pipeline of a run, compared at every step."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any
 
 from doserule.audit import reruns
-from doserule.audit.differences import refusal_is_fault, require_same
+from doserule.audit.differences import is_same, refusal_is_fault, require_same
 from doserule.audit.rebuilt_table import Rebuilt
-from doserule.audit.recorded_findings import unconfirmed_findings
+from doserule.audit.recorded_findings import alert_remarks, finding_remarks
 from doserule.core.words import listed
+from doserule.evidence import Evidence
+from doserule.records.decision import Decision, Outcome
 from doserule.records.fault import Fault
 from doserule.records.trace import InputFile, Trace
 from doserule.rule import Rule
+from doserule.rule.options import cutoff_of
+from doserule.rule.previous import with_link
+from doserule.rule.provenance import Provenance
 from doserule.rule.tracing import trace_of
 from doserule.trial.table import Table
 
-_WORDING = ("rule.reading", "decisions.cause")
-_PROVENANCE = ("created", "versions", "plugins.distribution", "plugins.version")
+_OF_ORIGINAL = ("format", "digest", "created", "versions", "platform", "code_digest", "plugins")
+_STATED = ("created", "versions", "platform", "code_digest", "plugins.distribution", "plugins.version")
+_WORDING = ("rule.reading", "curve.bands.interval")
+_REPLAYS_OWN = ("cause", "alerts", "alert_reasons", "tipping_points")
+"""Of a decision: what another release may give otherwise."""
+_SETTLED_BY_WAYS = (
+    *("outcome", "doses", "label", "stopped", "stopped_at", "interim"),
+    *("settled_by", "ways", "cohort_sizes", "stability_check"),
+)
 
 
-class Replay(NamedTuple):
-    reworded: Trace
-    """The stored trace, with the replay's wording."""
-    caveats: list[str]
+class Replay:
+    """Making one raises a Fault at the first difference."""
 
+    def __init__(
+        self, trace: Trace, rule: Rule, evidence: Evidence, rebuilt: Rebuilt, unseen: Collection[str]
+    ) -> None:
+        """`unseen` are the roles of the inputs whose findings could not be looked for again."""
+        self._trace, self._rule, self._evidence, self._rebuilt = trace, rule, evidence, rebuilt
+        self.caveats: list[str] = []
+        self.remarks: list[str] = []
+        self._replayed = replayed = self._run(rebuilt.table)
+        self._is_same_software = (trace.code_digest, trace.versions) == (
+            replayed.code_digest,
+            replayed.versions,
+        )
+        self._require_same_steps()
+        decisions = [self._decision(index) for index in range(len(trace.decisions))]
+        if rebuilt.refitted:
+            self._compare_outcomes(self._run(rebuilt.refitted))
+        if trace.format == 1 and rule.program.trial:
+            self._note_other_outcomes(
+                self._run(rebuilt.table, follows_trial=True), "A run today follows `trial`"
+            )
+        is_same_run = trace.code_digest == replayed.code_digest and not rebuilt.has_other_draws
+        self.remarks += finding_remarks(trace.findings, replayed.findings, unseen, is_same_run)
+        self._note_plugins()
 
-def replay(trace: Trace, rule: Rule, rebuilt: Rebuilt, unseen: Collection[str]) -> Replay:
-    """`unseen` are the roles of the inputs whose findings could not be looked for again."""
-    table = rebuilt.table
-    own = InputFile(
-        role="rule", name=trace.rule.name, sha256=trace.inputs[0].sha256, format="rule", warmup_dropped=0
-    )
+        stated = {name: getattr(trace, name) for name in _OF_ORIGINAL}
+        self.shown = replayed.model_copy(update={**stated, "decisions": decisions})
+        """The replay, under the trace's digest and with what the trace states of itself."""
 
-    def run(on: Table) -> Trace:
+    def _run(self, table: Table, *, follows_trial: bool = False) -> Trace:
+        trace, rule = self._trace, self._rule
+        own = InputFile(
+            role="rule", name=trace.rule.name, sha256=trace.inputs[0].sha256, format="rule", warmup_dropped=0
+        )
+        with refusal_is_fault("no run has this cut-off", "cutoff"):
+            cutoff = cutoff_of(trace.cutoff)
+        provenance = Provenance([own, *trace.inputs[1:]], trace.headers, trace.options, cutoff, trace.effort)
         with refusal_is_fault("the rule cannot be run on the table that the trace holds"):
-            found = (*rule.check(on.doses), *rebuilt.findings)
-            return trace_of(rule.program, rule.record, on, [own, *trace.inputs[1:]], trace.headers, found)
+            findings = (*rule.check(table.doses), *self._evidence.findings)
+            replayed = trace_of(
+                rule.program,
+                rule.record,
+                table,
+                self._evidence,
+                provenance,
+                findings,
+                follows_trial=follows_trial or trace.format > 1,
+            )
+        link = trace.previous
+        return with_link(replayed, link.digest, link.meeting, link.adopted) if link else replayed
 
-    replayed = run(table)
-    skip = {*_WORDING, *_PROVENANCE, *reruns.SAMPLED, "findings"}
-    require_same(
-        trace.model_dump(exclude={"digest"}),
-        _in_order_of(trace, replayed).model_dump(exclude={"digest"}),
-        skip=skip,
-    )
+    def _require_same_steps(self) -> None:
+        trace = self._trace
+        # The order of columns depends on how the evidence was read, and means nothing.
+        positions = {column.name: index for index, column in enumerate(trace.columns)}
+        columns = sorted(self._replayed.columns, key=lambda one: positions.get(one.name, len(positions)))
+        replayed = self._replayed.model_copy(update={"columns": columns, "format": trace.format})
+        skip = {*_STATED, *_WORDING, *reruns.SAMPLED, "findings"}
+        skip |= {f"decisions.{field}" for field in _REPLAYS_OWN}
+        if self._rebuilt.has_other_draws:
+            # These rest on fits that the trace does not hold. The replay's own are shown.
+            skip |= {"curve.points", "trial.cohorts.advised", "trial.cohorts.departure"}
+            if any(decision.ways for decision in replayed.decisions):
+                skip |= {f"decisions.{field}" for field in _SETTLED_BY_WAYS}
+        require_same(_document(trace), _document(replayed), skip=skip)
 
-    caveats, uncorrelated = [], []
-    same_versions = trace.versions == replayed.versions
-    for index, (stored, found) in enumerate(zip(trace.decisions, replayed.decisions, strict=True)):
-        where, decision = f"decisions[{index}]", rule.program.decisions[index]
+    def _decision(self, index: int) -> Decision:
+        """What the first comparison left out of one decision. It gives the decision to show."""
+        stored, found = self._trace.decisions[index], self._replayed.decisions[index]
+        where = f"decisions[{index}]"
+        if self._rebuilt.has_other_draws and any(one.ways for one in self._replayed.decisions):
+            self._compare_ways(stored, found, where)
+            return found
         if None in (stored.cause, found.cause):
             require_same(stored.cause, found.cause, f"{where}.cause")
-        reruns.require_consistent(trace, stored, where)
-        if not reruns.drawn_uses(rule.program, decision, table):
-            reruns.require_alike(stored, found, where, same_versions)
+        self.remarks += alert_remarks(stored, found, where, self._trace.format)
+        ours, theirs = ([point.model_dump() for point in one.tipping_points] for one in (stored, found))
+        if self._trace.format > 1:
+            require_same(ours, theirs, f"{where}.tipping_points")
+        elif not all(any(is_same(point, other) for other in theirs) for point in ours):
+            self.remarks.append(f"The tipping points of `{stored.name}` are the replay's, not the trace's.")
+        self._compare_stability(index, stored, found)
+        return found.model_copy(
+            update={"stability": stored.stability, "stability_check": stored.stability_check}
+        )
+
+    def _compare_ways(self, stored: Decision, found: Decision, where: str) -> None:
+        """Each way of the pending patients had a fit of its own, and other draws may tip any of them."""
+        self.caveats.append(f"The reruns and the ways of `{stored.name}`: the replay's own are shown.")
+        if stored.provisional != found.provisional or _answer(stored) != _answer(found):
+            possible = [found, *found.ways, *found.stability_check.alternatives]
+            is_firm = stored.outcome != "undecided" and stored.stability != "unstable"
+            if is_firm and _answer(stored) not in map(_answer, possible):
+                message = "the model, fitted again, never gives this, however the pending patients turn out"
+                raise Fault(message, f"{where}.doses")
+            self.remarks.append(
+                f"With other draws, `{stored.name}` is {_spelt(found)}. The trace has {_spelt(stored)}."
+            )
+
+    def _compare_stability(self, index: int, stored: Decision, found: Decision) -> None:
+        program, table, where = self._rule.program, self._rebuilt.table, f"decisions[{index}]"
+        reruns.require_consistent(self._trace, stored, where)
+        uses = reruns.estimates_used(program, program.decisions[index], table)
+        # Without their sketches, the way in which errors from draws go together is not known.
+        lacks_draws = any(name not in table.sketches for name in uses)
+        if not (lacks_draws or (uses and (self._trace.format == 1 or self._rebuilt.has_other_draws))):
+            reruns.require_alike(stored, found, where, self._is_same_software)
             if stored.stability != found.stability:
-                caveats.append(
+                self.caveats.append(
                     f"Whether `{stored.name}` is {stored.stability}: its reruns are so near the limit of 1% "
                     f"that this machine's random numbers make it {found.stability}."
                 )
-            continue
-        uncorrelated.append(f"`{stored.name}`")
+            return
+
         reruns.require_same_assumption(stored, found, where)
-        if stored.stability != "unstable" and reruns.share_changed(found) > reruns.CLEARLY_UNSTABLE:
-            if not reruns.errors_can_cancel(rule.program, decision, table):
-                _require_not_unstable(run(reruns.in_step(table)), index, "with errors independent or in step")
-            caveats.append(
-                f"Whether `{stored.name}` is {stored.stability}: with independent errors, its outcome would "
-                f"change in {reruns.share_changed(found):.0%} of reruns."
+        if lacks_draws:
+            self.caveats.append(
+                f"The reruns behind the stability of `{stored.name}`: they need the correlation of the draws."
             )
-    if uncorrelated:
-        caveats.append(
-            f"The reruns behind the stability of {listed(uncorrelated)}: they need the correlation of the "
-            "draws. Give --draws."
-        )
-    if rebuilt.refitted:
-        _require_same_outcomes(trace, run(rebuilt.refitted), rule, table)
-
-    unconfirmed = unconfirmed_findings(trace.findings, replayed.findings, unseen)
-    if codes := sorted({f"`{finding.code}`" for finding in unconfirmed}):
-        caveats.append(f"These findings, which are given in the trace's own words: {listed(codes)}.")
-    for used, here in zip(trace.plugins, replayed.plugins, strict=True):
-        if used != here:
-            caveats.append(
-                f"That `{used.name}` came from {used.distribution} {used.version or '(no version)'}: "
-                f"the replay used {here.distribution} {here.version or '(no version)'}."
+        changed = reruns.share_changed(found)
+        if stored.stability == "unstable" or changed <= reruns.CLEARLY_UNSTABLE:
+            return
+        if not reruns.errors_can_mislead(program, program.decisions[index], table):
+            reruns.require_not_unstable(
+                self._run(reruns.in_step(table)), index, "with errors independent or in step"
             )
-    decisions = [
-        stored.model_copy(update={"cause": found.cause})
-        for stored, found in zip(trace.decisions, replayed.decisions, strict=True)
-    ]
-    wording = {"rule": replayed.rule, "decisions": decisions, "findings": replayed.findings + unconfirmed}
-    return Replay(trace.model_copy(update=wording), caveats)
+        doubt = f"its outcome changes in {changed:.0%} of the replay's reruns"
+        if lacks_draws:
+            self.caveats.append(
+                f"Whether `{stored.name}` is {stored.stability}: with independent errors, {doubt}."
+            )
+        else:
+            self.remarks.append(f"The trace calls `{stored.name}` {stored.stability}, but {doubt}.")
 
-
-def _in_order_of(trace: Trace, replayed: Trace) -> Trace:
-    """The order of columns depends on how the evidence was read, and means nothing."""
-    positions = {column.name: index for index, column in enumerate(trace.columns)}
-    columns = sorted(replayed.columns, key=lambda column: positions.get(column.name, len(positions)))
-    return replayed.model_copy(update={"columns": columns})
-
-
-def _require_same_outcomes(trace: Trace, refitted: Trace, rule: Rule, table: Table) -> None:
-    """Values moved within their errors, or errors made small, must not settle what the model leaves open."""
-    for index, (stored, found) in enumerate(zip(trace.decisions, refitted.decisions, strict=True)):
-        if stored.stability == "unstable":
-            continue
-        if not reruns.drawn_uses(rule.program, rule.program.decisions[index], table):
-            _require_not_unstable(refitted, index, "with the model fitted again")
-        for field in ("outcome", "doses", "label"):
-            where = f"decisions[{index}].{field}"
+    def _compare_outcomes(self, refitted: Trace) -> None:
+        """Values moved within their errors, or errors made small, must not settle a close call."""
+        if self._rebuilt.has_other_draws:
+            self._note_other_outcomes(refitted, "The new fit differs within the errors")
+            return
+        program = self._rule.program
+        for index, (stored, found) in enumerate(zip(self._trace.decisions, refitted.decisions, strict=True)):
+            if stored.stability == "unstable":
+                continue
+            if not reruns.estimates_used(program, program.decisions[index], self._rebuilt.table):
+                reruns.require_not_unstable(refitted, index, "with the model fitted again")
             require_same(
-                getattr(stored, field), getattr(found, field), where, source="the model, fitted again,"
+                _answer(stored), _answer(found), f"decisions[{index}]", source="the model, fitted again,"
             )
 
+    def _note_other_outcomes(self, other: Trace, why: str) -> None:
+        for ours, theirs in zip(self._replayed.decisions, other.decisions, strict=True):
+            if _answer(ours) != _answer(theirs):
+                self.remarks.append(f"{why}, and `{ours.name}` is then {_spelt(theirs)}.")
 
-def _require_not_unstable(replayed: Trace, index: int, how: str) -> None:
-    if (share := reruns.share_changed(replayed.decisions[index])) > reruns.CLEARLY_UNSTABLE:
-        message = f"the trace does not call this unstable, but {how} it changes in {share:.0%} of reruns"
-        raise Fault(message, f"decisions[{index}].stability")
+    def _note_plugins(self) -> None:
+        for used, here in zip(self._trace.plugins, self._replayed.plugins, strict=True):
+            if used != here:
+                self.caveats.append(
+                    f"That `{used.name}` came from {used.distribution} {used.version or '(no version)'}: "
+                    f"the replay used {here.distribution} {here.version or '(no version)'}."
+                )
+
+
+def _document(trace: Trace) -> dict[str, Any]:
+    return trace.model_dump(mode="json", exclude={"digest"})
+
+
+def _answer(outcome: Outcome) -> dict[str, Any]:
+    return {field: getattr(outcome, field) for field in Outcome.model_fields}
+
+
+def _spelt(decision: Decision) -> str:
+    name = "undecided" if decision.outcome == "undecided" else listed(decision.doses) or "no dose"
+    return f"{name} (provisional)" if decision.provisional else name

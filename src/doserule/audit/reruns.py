@@ -6,12 +6,14 @@ import numpy as np
 
 from doserule.audit.differences import require_same
 from doserule.language import tree
+from doserule.language.queries import is_probability
 from doserule.language.reads import columns_read, depended_on, expressions_of
 from doserule.records.decision import Decision, Outcome, StabilityCheck
 from doserule.records.fault import Fault, shown
 from doserule.records.trace import Trace
+from doserule.rule.binding import posterior_nodes
 from doserule.rule.stability import UNSTABLE_SHARE, verdict
-from doserule.trial.table import Table
+from doserule.trial.table import Column, Table
 
 _NEEDS = ("times_more_draws", "draws_needed", "ess_needed")
 SAMPLED = (
@@ -24,6 +26,8 @@ SAMPLED = (
 """The fields that depend on random numbers, and are compared here."""
 CLEARLY_UNSTABLE = 10 * UNSTABLE_SHARE
 _STANDARD_ERRORS = 4.5
+_HEAVY_TAIL = 0.2
+"""An error of this share of the value."""
 _NEED_FACTOR = 2
 """A number of draws needed is a rounded estimate from the tail of the reruns."""
 
@@ -58,7 +62,7 @@ def require_consistent(trace: Trace, decision: Decision, where: str) -> None:
         raise Fault("this account of the close call does not fit the reruns", f"{where}.stability_check")
 
 
-def require_alike(stored: Decision, replayed: Decision, where: str, same_versions: bool) -> None:
+def require_alike(stored: Decision, replayed: Decision, where: str, same_software: bool) -> None:
     ours, theirs, where = stored.stability_check, replayed.stability_check, f"{where}.stability_check"
     own, found = _shares(ours), _shares(theirs)
     pairs = [(share_changed(stored), share_changed(replayed))]
@@ -79,7 +83,7 @@ def require_alike(stored: Decision, replayed: Decision, where: str, same_version
                 f"the trace has {shown(need)}, but the replay gives {shown(other)}", f"{where}.{name}"
             )
     # Of two equally close calls, other random numbers may name the other.
-    if same_versions and own == found:
+    if same_software and own == found:
         require_same(ours.responsible, theirs.responsible, f"{where}.responsible")
         require_same(ours.responsible_doses, theirs.responsible_doses, f"{where}.responsible_doses")
 
@@ -91,26 +95,42 @@ def require_same_assumption(stored: Decision, replayed: Decision, where: str) ->
         require_same(ours, theirs, f"{where}.stability_check.ess_needed")
 
 
-def drawn_uses(program: tree.Program, decision: tree.Decision, table: Table) -> set[str]:
-    """The columns that a decision reads whose errors go together in a way that only the draws show."""
+def require_not_unstable(replayed: Trace, index: int, how: str) -> None:
+    if (share := share_changed(replayed.decisions[index])) > CLEARLY_UNSTABLE:
+        message = f"the trace does not call this unstable, but {how} it changes in {share:.0%} of reruns"
+        raise Fault(message, f"decisions[{index}].stability")
+
+
+def estimates_used(program: tree.Program, decision: tree.Decision, table: Table) -> set[str]:
+    """The columns that a decision reads from draws, a user's or a sampled model's."""
     uses = columns_read(expressions_of(depended_on(program, decision)), table.columns)
-    return {name for name in uses if table.columns[name].origin == "draws" and name not in table.sketches}
+    return {name for name in uses if _is_from_draws(table.columns[name])}
 
 
-def errors_can_cancel(program: tree.Program, decision: tree.Decision, table: Table) -> bool:
-    """Whether it calculates with estimates from draws, as in `target + overdose`, beyond comparing them."""
-    drawn = drawn_uses(program, decision, table)
+def errors_can_mislead(program: tree.Program, decision: tree.Decision, table: Table) -> bool:
+    """Whether reruns without the draws could change an outcome that the draws would not.
+
+    Errors may cancel in a calculation, such as `target + overdose`. Those of a heavy tail go one way.
+    """
+    uses, posteriors = estimates_used(program, decision, table), posterior_nodes(program)
+    for name in uses:
+        values, _, mcse, *_ = table.columns[name]
+        assert mcse is not None
+        if not is_probability(posteriors[name]) and np.any(mcse > _HEAVY_TAIL * np.abs(values)):
+            return True
     nodes = tree.walk(expressions_of(depended_on(program, decision)), tree.outside_posterior)
     calculations = [node for node in nodes if isinstance(node, tree.Arithmetic | tree.Negative | tree.Call)]
-    return bool(drawn & columns_read(calculations, table.columns).keys())
+    return bool(uses & columns_read(calculations, table.columns).keys())
 
 
 def in_step(table: Table) -> Table:
     """The table with all errors from draws moving together, where rankings are at their steadiest."""
     one = np.ones((len(table.doses.labels), 1))
-    return table._replace(
-        sketches={n: one for n, column in table.columns.items() if column.origin == "draws"}
-    )
+    return table._replace(sketches={n: one for n, column in table.columns.items() if _is_from_draws(column)})
+
+
+def _is_from_draws(column: Column) -> bool:
+    return column.origin in ("draws", "model") and column.mcse is not None
 
 
 def _is_close(decision: Decision) -> bool:

@@ -1,27 +1,59 @@
 import argparse
+import sys
 
 from doserule.audit import verify
 from doserule.cli import options as shared
+from doserule.cli import outputs
 from doserule.cli.console import DECIDED, FAULT_FOUND, ascii_json
-from doserule.core.files import write_text
-from doserule.render.verification_view import page, screen
+from doserule.core.errors import refusal
+from doserule.records.verification import TrialLog, Verification
+from doserule.render.report import report, word_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE", help="a trace, as `doserule run --trace` wrote it")
-    parser.add_argument(
-        "--rule", action=shared.Once, metavar="RULE", help="the protocol's rule, which the trace's must match"
+    # The usual usage puts the records last, where --draws would take them for more files.
+    parser.usage = (
+        "%(prog)s FILE... [--rule RULE] [--summary FILE] [--draws FILE ...] [--data FILE] [options]"
     )
-    shared.add_evidence(parser, "TRACE")
+    parser.add_argument(
+        "records", nargs="+", metavar="FILE", help="a trace, or a trial's traces and adopted decisions"
+    )
+    group = parser.add_argument_group("what the runs used (repeat these for several meetings)")
+    group.add_argument("--rule", action="append", help="the protocol's rule, which the trace's must match")
+    group.add_argument("--summary", action="append", metavar="FILE", help="a table with a row per dose")
+    group.add_argument("--draws", action="extend", nargs="+", metavar="FILE", help="posterior draws")
+    group.add_argument("--data", action="append", metavar="FILE", help="the trial data")
+    group.add_argument(
+        "--column", action="append", default=[], metavar="NAME=HEADER", help="in place of the trace's mapping"
+    )
     shared.add_json(parser)
-    shared.add_html(parser)
+    outputs.add_save(parser)
+    outputs.add_reports(parser)
 
 
 def main(options: argparse.Namespace) -> int:
-    shared.check_outputs([options.html], [options.trace, options.rule, *shared.evidence_files(options)])
-    evidence = {"columns": shared.columns_of(options), **shared.evidence_of(options)}
-    verification = verify(options.trace, rule=options.rule, **evidence)
-    if options.html:
-        write_text(options.html, page(verification))
-    print(ascii_json(verification.model_dump_json(indent=2)) if options.json else screen(verification))
-    return DECIDED if verification.ok else FAULT_FOUND
+    given = {name: getattr(options, name) for name in ("rule", "summary", "draws", "data")}
+    inputs = [path for paths in given.values() for path in paths or ()]
+    files = outputs.Outputs(options, inputs=[*options.records, *inputs])
+    records = options.records
+    if len(records) == 1:
+        records = records[0]
+        for role in ("summary", "data"):
+            if given[role] and len(given[role]) > 1:
+                raise refusal(f"--{role} is given twice, and there is one trace")
+            given[role] = given[role] and given[role][0]
+    result = verify(records, **given, columns=shared.columns_of(options), progress=sys.stderr.isatty())
+    text = ascii_json(result.model_dump_json(indent=2))
+    files.write(
+        save=lambda: outputs.saved(text, result.tables()),
+        html=lambda: report(result),
+        docx=lambda: word_report(result),
+    )
+    print(text if options.json else _screen(result))
+    return DECIDED if result.ok else FAULT_FOUND
+
+
+def _screen(result: Verification | TrialLog) -> str:
+    from doserule.render import trial_log_view, verification_view
+
+    return trial_log_view.screen(result) if isinstance(result, TrialLog) else verification_view.screen(result)

@@ -108,31 +108,27 @@ def _kind_of(document: Any, name: str) -> type[Trace] | type[Adoption]:
 
 
 def _validated(kind: type[Trace] | type[Adoption], document: dict[str, Any]) -> Trace | Adoption:
-    content = {key: value for key, value in document.items() if key != "digest"}
     try:
-        # As JSON, since strict Python would not take a list for a pair.
-        record = kind.model_validate_json(json.dumps(content), strict=True)
+        record = kind.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         raise _misfit(first["msg"].lower(), first["loc"]) from None
-    vars(record)["digest"] = document["digest"]
-    if document["format"] is True:  # Python takes it for 1
-        raise _misfit("input should be a number", ["format"])
+    # So no default filled a gap, no value was converted, and format 1 has no key of format 2.
     written = record.model_dump(mode="json")
-    if written != document:
-        raise _misfit(f"format {record.format} has other keys here", _first_difference(document, written))
+    if digest_of(written) != record.digest:
+        raise _misfit(f"format {record.format} has something else here", _first_difference(document, written))
     return record
 
 
 def _first_difference(ours: Any, theirs: Any) -> list[str | int]:
-    if isinstance(ours, list):
+    if isinstance(ours, list) and isinstance(theirs, list):
         ours, theirs = dict(enumerate(ours)), dict(enumerate(theirs))
-    if not isinstance(ours, dict):
+    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
         return []
     for key in ours | theirs:
         if key not in ours or key not in theirs:
             return [key]
-        if ours[key] != theirs[key]:
+        if digest_of({"value": ours[key]}) != digest_of({"value": theirs[key]}):
             return [key, *_first_difference(ours[key], theirs[key])]
     return []
 

@@ -70,7 +70,7 @@ def adoption_document(adoption: Adoption) -> doc.Document:
     if meeting.cutoff:
         facts.append(("Data cut-off", meeting.cutoff))
     digests = [("Trace digest", meeting.trace), ("Digest of this record", adoption.digest)]
-    blocks = [
+    blocks: list[doc.Block] = [
         doc.Callout(f"Adopted: {choice_name(choice, meeting)}.", tone=choice_tone(choice), label=label),
         doc.Facts(facts),
         *(doc.Paragraph([f"{name}: ", doc.Code(digest)], quiet=True) for name, digest in digests),

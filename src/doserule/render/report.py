@@ -9,6 +9,9 @@ from doserule.render.document import Document
 _VIEWS = {
     "Trace": "trace_report.trace_document",
     "Rule": "rule_view.rule_document",
+    "Adoption": "meeting_view.adoption_document",
+    "TrialLog": "trial_log_view.log_document",
+    "Verification": "verification_view.verification_document",
     "Characteristics": "simulation_view.characteristics_document",
     "SideBySide": "simulation_view.characteristics_document",
     "StepTable": "step_table_view.step_table_document",

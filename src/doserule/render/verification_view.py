@@ -1,49 +1,70 @@
-"""What `verify` found, for the terminal and for a page."""
+"""What `verify` found of one trace."""
 
-from doserule.records.verification import Verification
-from doserule.render.plain_text import paragraph, section
+from collections.abc import Sequence
 
-
-def lines(verification: Verification) -> list[str]:
-    """The verdict first, then one line for each fact."""
-    return [
-        *_verdict(verification),
-        *(f"Checked: {text}" for text in verification.checked),
-        *(f"Not checked: {text}" for text in verification.not_checked),
-    ]
+from doserule.records.verification import Verdict, Verification
+from doserule.render import document as doc
+from doserule.render.terminal_writer import terminal_text
 
 
 def screen(verification: Verification) -> str:
-    headline, *below = _verdict(verification)
-    blocks = ["\n".join([paragraph(headline), *(paragraph(text, "  ", "    ") for text in below)])]
-    if trace := verification.trace:
-        from doserule.render import sentences
+    blocks: list[doc.Block] = [_verdict(verification)]
+    trace = verification.trace
+    if trace:
+        from doserule.render.trace_blocks import TraceBlocks
 
-        outcomes = [f"{one.name}: {sentences.headline(trace, one)}" for one in trace.decisions]
-        blocks += section("The trace records", outcomes)
-    checked = "Checked" if verification.ok else "Checked before the fault"
-    for title, items in ((checked, verification.checked), ("Not checked", verification.not_checked)):
-        blocks += section(title, items, "  - ")
-    return "\n\n".join(blocks)
+        view = TraceBlocks(trace)
+        blocks += [view.outcome(decision) for decision in trace.decisions]
+        findings = sorted(trace.findings, key=lambda finding: not finding.safety)
+        if findings:
+            blocks.append(doc.Section("Findings", [doc.Bullets([view.finding(one) for one in findings])]))
+    return terminal_text([*blocks, *account(verification)])
 
 
-def page(verification: Verification) -> str:
+def verification_document(verification: Verification) -> doc.Document:
     """The report of a trace that passed. Of one that failed, only the failure: it recommends nothing."""
-    if verification.trace:
-        from doserule.render.report import report
+    if verification.trace is None:
+        return doc.Document("Verification failed", [_verdict(verification), *account(verification)])
+    from doserule.render.trace_report import trace_document
 
-        return report(verification.trace, lines(verification))
-    from doserule.render.page import render_page
+    report = trace_document(verification.trace)
+    checks = doc.Section("Verification", account(verification))
+    *blocks, last = report.blocks
+    return report._replace(blocks=[_verdict(verification), *blocks, checks, last])
 
-    return render_page("failure.html", lines=lines(verification))
+
+def verdict_callout(verdict: Verdict, shown: str, subject: str) -> doc.Callout:
+    """`shown` is what a pass shows, and `subject` what a failure is of."""
+    difference = verdict.difference
+    if difference:
+        where = f", at {difference.where}" if difference.where else ""
+        lines = [f"First difference{where}: {difference.message}.", *difference.details]
+        headline = f"Verification FAILED. Do not rely on {subject} until the fault is explained."
+        return doc.Callout(headline, [doc.Paragraph(line) for line in lines], "bad")
+    blocks: list[doc.Paragraph | doc.Bullets] = []
+    if verdict.to_supply:
+        blocks += [doc.Paragraph("To verify the rest, give:"), doc.Bullets(verdict.to_supply)]
+    if verdict.remarks:
+        blocks += [doc.Paragraph("Remarks:"), doc.Bullets([doc.prose(text) for text in verdict.remarks])]
+    opening = "Verified" if verdict.complete else "Partly verified"
+    if verdict.remarks:
+        opening += ", with remarks"
+    is_clear = verdict.complete and not verdict.remarks
+    return doc.Callout(f"{opening}: {shown}.", blocks, "good" if is_clear else "caution", small=True)
 
 
-def _verdict(verification: Verification) -> list[str]:
-    if (difference := verification.difference) is None:
-        return ["Verified: the trace's decisions follow from its rule and its table."]
-    where = f", at {difference.where}" if difference.where else ""
-    return [
-        "Verification FAILED. Do not rely on this trace until the fault is explained.",
-        f"First difference{where}: {difference.message}.",
-        *difference.details,
-    ]
+def account(verdict: Verdict) -> list[doc.Block]:
+    checked = "Checked" if verdict.ok else "Checked before the fault"
+    return [_titled(checked, verdict.checked), _titled("Not checked", verdict.not_checked)]
+
+
+def _titled(title: str, sentences: Sequence[str]) -> doc.Section:
+    return doc.Section(title, [doc.Bullets([doc.prose(text) for text in sentences])] if sentences else [])
+
+
+def _verdict(verification: Verification) -> doc.Callout:
+    if verification.complete:
+        shown = "the decisions follow from this rule and this evidence"
+    else:
+        shown = "the decisions follow from the rule and the values that the trace itself holds"
+    return verdict_callout(verification, shown, "this trace")

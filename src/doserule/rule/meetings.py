@@ -7,7 +7,6 @@ from doserule.core.words import counted
 from doserule.records.meeting import Advice, Choice, Meeting, Patients
 from doserule.records.trace import Trace
 from doserule.records.trial_record import TrialRecord
-from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.doses import Doses, amount_of, combination_label
 
 PatientsKey = tuple[str | None, int | None, bool, str]
@@ -59,7 +58,10 @@ def probabilities_of(trace: Trace) -> dict[str, dict[str, float | None]]:
     for column in trace.columns:
         values = {row.dose: row.values.get(column.name) for row in trace.table}
         shares = {dose: one for dose, one in values.items() if isinstance(one, float) and 0 <= one <= 1}
-        is_estimate = column.origin in ("summary", "draws", "model") and column.name not in FROM_HISTORY
+        # Format 1 does not say which columns are probabilities.
+        is_estimate = column.origin in ("summary", "draws", "model") and (
+            column.probability or trace.format == 1
+        )
         if is_estimate and shares and all(dose in shares or one is None for dose, one in values.items()):
             found[column.name] = {dose: shares.get(dose) for dose in values}
     return found
