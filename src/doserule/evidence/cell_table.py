@@ -34,8 +34,8 @@ class Setting(NamedTuple):
     """What a file holds around the cells of its table."""
 
     sheet: str | None = None
-    skipped_lines: tuple[int, ...] = ()
-    """Titles and notes."""
+    notes: Mapping[int, str] = {}
+    """The text of each title and note, under its line."""
     concealed: Mapping[int, str] = {}
     """The lines that a spreadsheet does not show as plain rows, each with how: `hidden` or `struck out`."""
     merged: Container[tuple[int | None, int]] = ()
@@ -106,6 +106,14 @@ class CellTable:
     def refuse_where(self, wrong: Flags, column: int, fault: str, advice: str) -> None:
         if wrong.any():
             raise self.cell_refusal(int(wrong.argmax()), column, fault, advice)
+
+    def refuse_concealed_rows(self) -> None:
+        for row, line in enumerate(self.lines or ()):
+            if state := self.setting.concealed.get(line):
+                advice = "show the row plainly if it counts, or else delete it"
+                raise self.refusal(
+                    f"this row is {state}, so it may or may not be meant to count", advice, row
+                )
 
     def cell_refusal(self, row: int, column: int, fault: str, advice: str) -> DoseRuleError:
         cell = cell_of(self.columns[column][row])

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from doserule.core.errors import DoseRuleError, Place, refusal
 from doserule.evidence import maxima
-from doserule.evidence.cell_table import CellTable
+from doserule.evidence.cell_table import CellTable, Setting
 from doserule.evidence.cells import Mark
 from doserule.evidence.header_search import Expected, Row, columns_under, find_header, headers_over
+from doserule.evidence.margins import NOTE_MARKS, without_margins
 from doserule.evidence.supplied import Input
-
-_NOTES = ("#", "```")
 
 
 class Dialect(NamedTuple):
@@ -39,9 +38,14 @@ def read_delimited(text: str, origin: Input, file: str, expected: Expected) -> C
     lines = lines_of(text)
     layout = find_layout(lines, file, expected)
     filled = compress(enumerate(lines, 1), lines)
-    rows = rows_of(filled, layout.delimiter, file, after=layout.header.line)
-    body = list(islice((row for row in rows if not is_note(row, layout, file)), maxima.TABLE_ROWS + 1))
-    return layout.table(origin, file, body)
+    header = Row(layout.header.line, layout.headers)
+    below = list(islice(rows_of(filled, layout.delimiter, file, after=header.line), maxima.TABLE_ROWS + 1))
+    maxima.refuse_past(len(below), maxima.TABLE_ROWS, "rows", file)
+    above = rows_of(enumerate(lines[: header.line - 1], 1), layout.delimiter, file)
+    body, notes = without_margins(list(above), header, below, file)
+    table = layout.table(origin, file, body)
+    table.setting = Setting(notes=notes)
+    return table
 
 
 def lines_of(text: str) -> list[str]:
@@ -78,18 +82,6 @@ def rows_of(lines: Iterable[tuple[int, str]], delimiter: str, file: str, after: 
         raise refusal(message, Place(file, pending[0][0]), "check the quotes, from this line on") from None
 
 
-def is_note(row: Row, layout: Dialect, file: str) -> bool:
-    """A line that starts with #, unless it has the cells of a row: `#12` may be a patient."""
-    if not row.text.startswith(_NOTES):
-        return False
-    if row.reach < Row(0, layout.headers).reach and (len(row.cells) < len(layout.headers) or row.reach == 1):
-        return not re.match(r"#\w", row.text) or len(row.cells) == 1
-    if row.text.startswith("# "):
-        message = "this line starts with #, but has the cells of a row"
-        raise refusal(message, Place(file, row.line), "remove the line, or the #")
-    return False
-
-
 def find_layout(lines: Sequence[str], file: str, expected: Expected) -> Dialect:
     first = lines[: maxima.LINES_ABOVE_HEADER + maxima.SAMPLE_ROWS]
     if any(line.count("\0") > 2 for line in first[:1]):
@@ -120,7 +112,7 @@ def _best_layout(first: Sequence[str], file: str, expected: Expected) -> tuple[t
             failure = error  # If it is real, it is met again when the rows are read.
         if rows:
             position, familiar = find_header(rows, expected)
-            sample = [row for row in rows[position + 1 :] if not row.text.startswith(_NOTES)]
+            sample = [row for row in rows[position + 1 :] if not row.text.startswith(NOTE_MARKS)]
             headers = headers_over(rows[position], sample, file)
             fitting = 1 + sum(len(row.cells) == len(headers) for row in sample) if len(headers) > 1 else 0
             tried.append(((familiar, fitting), Dialect(delimiter, rows[position], headers, sample)))

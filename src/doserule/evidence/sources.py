@@ -124,7 +124,7 @@ def _reading(file: str, suffix: str) -> Iterator[None]:
         raise
     except ImportError as error:
         extra = _READERS[suffix]
-        advice = f"pip install {_EXTRAS.get(extra, 'python-calamine')}"
+        advice = f"pip install {_EXTRAS.get(extra, 'python-calamine xlrd')}"
         if extra in _EXTRAS:
             advice += f'\nor, in the checkout of doserule: pip install ".[{extra}]"'
         message = f"reading .{suffix} files needs a library that is not installed ({error.name})"

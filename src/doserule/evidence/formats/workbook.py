@@ -1,84 +1,154 @@
 """Spreadsheets, through python-calamine."""
 
-import re
+from collections.abc import Iterable, Sequence
 from io import BytesIO
-from zipfile import ZipFile, is_zipfile
+from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from doserule.core.errors import Place, refusal
+from doserule.core.errors import Place, did_you_mean, refusal
 from doserule.evidence import maxima
-from doserule.evidence.cell_table import CellTable
+from doserule.evidence.cell_table import CellTable, Setting
 from doserule.evidence.cells import quoted
 from doserule.evidence.dose_list import brief
+from doserule.evidence.formats.sheet_marks import SheetMarks, Span, marks_of
+from doserule.evidence.formats.workbook_size import refuse_vast_sheets
 from doserule.evidence.header_search import Expected, Row, columns_under, find_header, headers_over
+from doserule.evidence.margins import values_in, without_margins
 from doserule.evidence.supplied import Input
 
+Grid = list[list[Any]]
+"""A sheet's cells, from its corner."""
 
-def read(content: bytes, origin: Input, file: str, expected: Expected) -> list[CellTable]:
-    """The one visible sheet whose headers are expected. Between two, nothing is guessed."""
-    _refuse_vast_sheets(content, file)
+
+def read(
+    content: bytes, origin: Input, file: str, expected: Expected, sheet: str | None = None
+) -> list[CellTable]:
+    """The named sheet, or else the one visible sheet that holds a table."""
+    refuse_vast_sheets(content, file)
     book = CalamineWorkbook.from_filelike(BytesIO(content))
-    sheets = {}
-    for about in book.sheets_metadata:
-        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
-            numbered = enumerate(sheet.to_python(), 1 + (sheet.start or (0, 0))[0])
-            if rows := [row for line, cells in numbered if (row := Row(line, cells)).reach]:
-                sheets[about.name] = (rows, find_header(rows, expected))
+    name = _only_table(book, origin, file, expected) if sheet is None else _named(book, sheet, file)
+    grid = _grid(book, name)
+    marks = marks_of(content, name, len(grid))
+    _put_errors(grid, marks, file)
+    rows = _rows(grid)
+    if not rows:
+        advice = "a table needs a header, with its rows under it"
+        raise refusal(f"the sheet {quoted(name)} is empty", Place(file), advice)
+    position = find_header(rows, expected).position
+    above, header = rows[:position], rows[position]
+    merged: set[tuple[int | None, int]] = set()
+    if origin.role == "data":
+        merged = _fill_merged(grid, _spans(book, name, marks), header.line, file)
+    below, notes = without_margins(
+        above, header, [row for row in _rows(grid) if row.line > header.line], file
+    )
+
+    # The columns to the left of the table are no part of it.
+    indent = min(_indent(row) for row in (header, *below))
+    header, *body = (row._replace(cells=row.cells[indent:], text="") for row in (header, *below))
+    headers = headers_over(header, body, file)
+    lines = [row.line for row in body]
+    table = CellTable(
+        origin, file, headers, columns_under(headers, body, file), lines=lines, header_line=header.line
+    )
+    concealed = {row + 1: state for row, state in marks.concealed.items()}
+    table.setting = Setting(name, notes, concealed, {(line, column - indent) for line, column in merged})
+    # Trial data may yet leave such a row out by --where.
+    if origin.role != "data":
+        table.refuse_concealed_rows()
+    return [table]
+
+
+def _named(book: CalamineWorkbook, sheet: str, file: str) -> str:
+    names = [about.name for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    for name in sorted(names, key=lambda name: name != sheet):
+        if name.strip().lower() == sheet.strip().lower():
+            return name
+    advice = did_you_mean(sheet, names) or f"its sheets are {brief([quoted(name) for name in names])}"
+    raise refusal(f"this workbook has no sheet {quoted(sheet)}", Place(file), advice)
+
+
+def _only_table(book: CalamineWorkbook, origin: Input, file: str, expected: Expected) -> str:
+    """The headers do not settle it: this month's sheet may have other headers than last month's."""
+    visible = [
+        about.name
+        for about in book.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    if len(visible) == 1:
+        return visible[0]
+    sheets = {name: rows for name in visible if (rows := _rows(_grid(book, name)))}
     if not sheets:
         raise refusal("this workbook is empty", Place(file), "a table needs a header, with its rows under it")
-    most = max(header.familiar for _, header in sheets.values())
-    names = [name for name, (_, header) in sheets.items() if header.familiar == most]
+    names = [name for name, rows in sheets.items() if _holds_table(rows, expected)] or list(sheets)
     if len(names) > 1:
         message = f"the table could be on any of the sheets {brief([quoted(name) for name in names])}"
-        raise refusal(message, Place(file), "save the right sheet as a file of its own, or hide the others")
-    rows, (position, _) = sheets[names[0]]
-    header, body = rows[position], rows[position + 1 :]
-    headers = headers_over(header, body, file)
-    columns = columns_under(headers, body, file)
-    return [
-        CellTable(origin, file, headers, columns, lines=[row.line for row in body], header_line=header.line)
-    ]
+        advice = "save the right sheet as a file of its own, or hide the others"
+        if origin.role in ("data", "summary"):
+            advice = "choose one with --sheet NAME"
+        if origin.role == "summary":
+            advice += "; if --data is a workbook too, that option is the data's, so hide the others here"
+        raise refusal(message, Place(file), advice)
+    return names[0]
 
 
-def _refuse_vast_sheets(content: bytes, file: str) -> None:
-    """calamine fills every cell up to the last, copies shared texts, and ends the process if it cannot."""
-    if not is_zipfile(BytesIO(content)):
-        return
-    with ZipFile(BytesIO(content)) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        maxima.refuse_past(size, maxima.UNPACKED_BYTES, "bytes, unpacked,", file)
-        parts = {name.lower(): archive.read(name) for name in archive.namelist()}
-    lengths = dict(enumerate(map(len, parts.get("xl/sharedstrings.xml", b"").split(b"</si>"))))
-    for name, part in parts.items():
-        cells = _ods_cells(part) if name == "content.xml" else _xlsx_cells(part) if "sheets/" in name else 0
-        maxima.refuse_past(cells, maxima.TABLE_CELLS, "cells, up to a sheet's last,", file)
-        size += sum(lengths.get(int(text[1]), 0) for text in re.finditer(rb't="s"><v>([0-9]{1,9})<', part))
-    maxima.refuse_past(size, maxima.UNPACKED_BYTES, "bytes, unpacked,", file)
+def _holds_table(rows: Sequence[Row], expected: Expected) -> bool:
+    """A cover or a page of notes does not."""
+    sizes = [sum(map(bool, row.headers)) for row in rows[: maxima.LINES_ABOVE_HEADER]]
+    has_values = any(size > 1 and values_in(row) for size, row in zip(sizes, rows, strict=False))
+    return has_values or sum(size > 2 for size in sizes) > 1 or find_header(rows, expected).familiar > 1
 
 
-def _xlsx_cells(sheet: bytes) -> int:
-    rows = columns = 0
-    for cell in re.finditer(rb'c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>', sheet):
-        column = sum((letter - 64) * 26**place for place, letter in enumerate(cell[1][::-1]))
-        rows, columns = max(rows, int(cell[2])), max(columns, column)
-    return rows * columns
+def _grid(book: CalamineWorkbook, name: str) -> Grid:
+    cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(False, preserve_errors=True)
+    return [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in cells]
 
 
-def _ods_cells(sheets: bytes) -> int:
-    """One tag may stand for many rows or cells. Empty ones count only if a value follows them."""
-    most = row = column = columns = 0
-    for tag in re.finditer(rb"<table:(?:covered-)?table(-row|-cell|)[ />]([^<>]*)", sheets):
-        repeated = re.search(rb'-repeated="([0-9]{1,18})"', tag[2])
-        count = int(repeated[1]) if repeated else 1
-        if not tag[1]:
-            row = columns = 0
-        elif tag[1] == b"-row":
-            row, column = row + count, 0
-        else:
-            column += count
-            if b"value-type" in tag[2]:
-                columns = max(columns, column)
-                most = max(most, row * columns)
-    return most
+def _rows(grid: Grid) -> list[Row]:
+    rows = (Row(line, cells) for line, cells in enumerate(grid, 1))
+    return [row._replace(text=str(row.cells[_indent(row)])) for row in rows if row.reach]
+
+
+def _indent(row: Row) -> int:
+    return next(column for column, cell in enumerate(row.cells) if not isinstance(cell, str) or cell.strip())
+
+
+def _put_errors(grid: Grid, marks: SheetMarks, file: str) -> None:
+    if marks.uncalculated:
+        advice = "open the workbook in a spreadsheet program, calculate it, and save it again"
+        raise refusal("a formula here has no saved value", Place(file, marks.uncalculated[0] + 1), advice)
+    for (row, column), error in marks.errors.items():
+        if row >= len(grid) or column >= len(grid[row]):
+            raise refusal(
+                f"{quoted(error)} is a spreadsheet's error", Place(file, row + 1), "mend the formula"
+            )
+        grid[row][column] = error
+
+
+def _spans(book: CalamineWorkbook, name: str, marks: SheetMarks) -> list[Span]:
+    if marks.merged is not None:
+        return marks.merged
+    return book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+
+
+def _fill_merged(
+    grid: Grid, spans: Iterable[Span], header_line: int, file: str
+) -> set[tuple[int | None, int]]:
+    """Give a merged cell's value to each row that it spans. Returns the line and column of each cell filled."""
+    filled: set[tuple[int | None, int]] = set()
+    work = 0
+    for (top, left), (bottom, right) in spans:
+        if not header_line <= top < len(grid) or left >= len(grid[top]) or grid[top][left] == "":
+            continue
+        if right > left and sum(cell != "" for cell in grid[top]) > 1:
+            message = "this row has a cell that is merged across columns"
+            raise refusal(message, Place(file, top + 1), "unmerge it, and give each column its own value")
+        if right == left:
+            rows = range(top + 1, min(bottom + 1, len(grid)))
+            work += len(rows)
+            maxima.refuse_past(work, maxima.TABLE_CELLS, "merged cells", file)
+            for row in rows:
+                grid[row][left] = grid[top][left]
+                filled.add((row + 1, left))
+    return filled

@@ -14,10 +14,7 @@ _PLAIN_TOTAL = re.compile(r"(sub|grand)?[- ]?totals?:?|overall|all [a-z]+s|poole
 
 def refuse_stray_rows(table: CellTable, roles: Roles) -> None:
     """Rows that are hidden, broken, commented out, totals, or the header again."""
-    for row in range(table.rows):
-        if state := table.setting.concealed.get(table.line(row, 0) or 0):
-            advice = "restore the row if it counts, or else delete it; to choose rows, use --where"
-            raise table.refusal(f"this row is {state}, so it may or may not be meant to count", advice, row)
+    table.refuse_concealed_rows()
     read = sorted({column for columns in roles.found.values() for column in columns})
     for column in read:
         _refuse_cells(

@@ -82,7 +82,7 @@ class TrialData:
         left_out = patients_in(self.table, self.roles, choice.others)
         left_out += sum(each.not_evaluable for row, each in enumerate(read.patients) if row not in own)
         setting = table.setting
-        account = Account(left_out, setting.sheet, _passed_over(read, course), setting.skipped_lines)
+        account = Account(left_out, setting.sheet, _passed_over(read, course), tuple(setting.notes))
         findings = [*contrary_remarks(read), *absent_groups(table, read.groups, self.needs.groups)]
         return Trial(course, account, findings)
 
