@@ -35,7 +35,9 @@ class SheetOf:
     """The path of a workbook, with the sheet to read."""
 
     file: str
-    sheet: str
+    sheet: str | None = None
+    taken: str = ""
+    """Or with the sheet that holds the trial data, and so is not the one to read."""
 
     def __fspath__(self) -> str:
         return self.file

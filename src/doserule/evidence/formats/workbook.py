@@ -22,12 +22,12 @@ Grid = list[list[Any]]
 
 
 def read(
-    content: bytes, origin: Input, file: str, expected: Expected, sheet: str | None = None
+    content: bytes, origin: Input, file: str, expected: Expected, sheet: str | None = None, taken: str = ""
 ) -> list[CellTable]:
-    """The named sheet, or else the one visible sheet that holds a table."""
+    """The named sheet, or else the one visible sheet that holds a table and is not `taken`."""
     refuse_vast_sheets(content, file)
     book = CalamineWorkbook.from_filelike(BytesIO(content))
-    name = _only_table(book, origin, file, expected) if sheet is None else _named(book, sheet, file)
+    name = _only_table(book, origin, file, expected, taken) if sheet is None else _named(book, sheet, file)
     grid = _grid(book, name)
     marks = marks_of(content, name, len(grid))
     _put_errors(grid, marks, file)
@@ -60,22 +60,27 @@ def read(
     return [table]
 
 
+def _key(name: str) -> str:
+    return name.strip().lower()
+
+
 def _named(book: CalamineWorkbook, sheet: str, file: str) -> str:
     names = [about.name for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     for name in sorted(names, key=lambda name: name != sheet):
-        if name.strip().lower() == sheet.strip().lower():
+        if _key(name) == _key(sheet):
             return name
     advice = did_you_mean(sheet, names) or f"its sheets are {brief([quoted(name) for name in names])}"
     raise refusal(f"this workbook has no sheet {quoted(sheet)}", Place(file), advice)
 
 
-def _only_table(book: CalamineWorkbook, origin: Input, file: str, expected: Expected) -> str:
+def _only_table(book: CalamineWorkbook, origin: Input, file: str, expected: Expected, taken: str) -> str:
     """The headers do not settle it: this month's sheet may have other headers than last month's."""
     visible = [
         about.name
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
+    visible = [name for name in visible if _key(name) != _key(taken)] or visible
     if len(visible) == 1:
         return visible[0]
     sheets = {name: rows for name in visible if (rows := _rows(_grid(book, name)))}
@@ -88,7 +93,7 @@ def _only_table(book: CalamineWorkbook, origin: Input, file: str, expected: Expe
         if origin.role in ("data", "summary"):
             advice = "choose one with --sheet NAME"
         if origin.role == "summary":
-            advice += "; if --data is a workbook too, that option is the data's, so hide the others here"
+            advice += "; if --data is a workbook too, that option is the data's, so hide the others"
         raise refusal(message, Place(file), advice)
     return names[0]
 
@@ -135,7 +140,7 @@ def _spans(book: CalamineWorkbook, name: str, marks: SheetMarks) -> list[Span]:
 def _fill_merged(
     grid: Grid, spans: Iterable[Span], header_line: int, file: str
 ) -> set[tuple[int | None, int]]:
-    """Give a merged cell's value to each row that it spans. Returns the line and column of each cell filled."""
+    """Give a merged cell's value to each row that it spans. Returns each cell filled, by line and column."""
     filled: set[tuple[int | None, int]] = set()
     work = 0
     for (top, left), (bottom, right) in spans:
