@@ -282,3 +282,33 @@ def test_counts_past_255_do_not_wrap_around():
     text = trial("decision next_dose { select lowest dose; else none }", size=200, max_patients=1000)
     found = exact(text).scenarios[1]
     assert (found.patients, found.dlts) == (approx([1000, 0, 0]), approx(300))
+
+
+def codes(found):
+    return [finding.code for finding in found.findings]
+
+
+def test_a_start_that_the_prior_rules_out_is_simulated_with_a_finding():
+    found = exact(DESIGNS["model"].replace("overdose <= 0.45", "overdose <= 0.1"))
+    assert "start-ruled-out" in codes(found) and found.scenarios[0].patients[0] >= 2
+    assert "start-ruled-out" not in codes(exact(DESIGNS["model"]))
+
+
+def test_backfill_may_stand_beside_the_first_cohort():
+    text = DESIGNS["backfill"].replace("start = 10", "start = 20").replace(" and n > 0;", ";")
+    assert exact(text.replace("max_patients = 9", "max_patients = 3")).scenarios[0].patients == approx(
+        [1, 2, 0]
+    )
+
+
+def test_an_undecided_backfill_treats_nobody_and_is_a_finding():
+    text = DESIGNS["backfill"].replace("and n > 0;\n          select highest dose", ";select lowest dlt")
+    found = exact(text, NO_DLT)
+    assert "backfill-undecided" in codes(found) and found.scenarios[0].patients == [4, 2, 3]
+    assert "backfill-undecided" not in codes(exact(DESIGNS["backfill"]))
+
+
+def test_data_that_lacks_an_outcome_is_not_taken_to_have_none_of_it():
+    data = {"cohort": [1], "dose": [10], "n": [1], "dlt": [0], "response": [1]}
+    with pytest.raises(doserule.DoseRuleError, match="counts `g2`"):
+        doserule.paths(doserule.parse(GRADES), data)

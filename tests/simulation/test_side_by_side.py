@@ -119,3 +119,18 @@ def test_the_command_gives_one_result_for_each_rule(tmp_path):
     screen = command(*arguments).out
     assert f"{np.mean(correct):.1%}" in screen and "Scenario:" not in screen
     assert max(map(len, screen.splitlines())) <= 80
+
+
+def test_borrowed_patients_feed_the_model_of_the_rule_that_borrows_and_are_not_counted():
+    between = "between = lognormal(median = [0.125, 0.06], sd = 0.7)"
+    text = DESIGNS["model"].replace("sd = [2, 1]))", f"sd = [2, 1]), {between})")
+    rules = [doserule.parse(f'group "new" borrows from "old"; {text}', "borrows"), always_at(10, 3, 6)]
+
+    def after(dlts):
+        data = {"group": ["old"], "cohort": [1], "dose": [20], "n": [40], "dlt": [dlts]}
+        return simulate(rules, SCENARIOS, data=data, exact=True).designs
+
+    (hopeful, plain), (wary, _) = after(1), after(24)
+    assert hopeful.scenarios[0].patients[1] > 1 > 10 * wary.scenarios[0].patients[1]
+    assert (hopeful.borrowed, plain.borrowed, plain.scenarios[0].patients) == (40, 0, approx([6, 0, 0]))
+    assert "sampled model" in doserule.report(hopeful)

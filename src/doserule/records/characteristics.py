@@ -50,6 +50,8 @@ class Study(Result):
     enrolled: int
     """The trial's own patients in that file."""
     borrowed: int
+    model_is_sampled: bool
+    """Its probabilities then have a Monte Carlo error, which no standard error here takes in."""
     findings: list[Finding]
     undecided_examples: list[UndecidedExample]
 

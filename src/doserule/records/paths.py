@@ -31,7 +31,7 @@ class Path(Record):
     """Of the DLTs that it adds, given their cohort's size and all before them. It needs a model of `tox`."""
     n: list[int]
     dlt: list[int]
-    values: dict[str, list[float]]
+    values: dict[str, list[float | None]]
     """The posterior quantities."""
     next_dose: Outcome
     """Before any patient, this is the trial's `start`."""

@@ -57,7 +57,7 @@ def paths_blocks(found: Paths) -> list[doc.Block]:
         notes.append("The figures are at the next dose, or where there is none, at the last cohort's.")
     elif values:
         notes.append("The figures are at the next dose.")
-    notes += study_view.undecided_notes(found.undecided_examples)
+    notes += [*study_view.model_notes([found]), *study_view.undecided_notes(found.undecided_examples)]
     return [sheet, *(doc.Paragraph(doc.prose(note), quiet=True) for note in notes)]
 
 

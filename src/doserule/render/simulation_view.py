@@ -96,6 +96,7 @@ def _notes(designs: Designs) -> Iterator[str]:
     )
     if any(scenario.several for design in designs for scenario in design.scenarios):
         yield "A result of several doses counts at each of them, so the shares add up to more than 100%."
+    yield from study_view.model_notes(designs)
     if first.data_file:
         borrowed = f", and borrows from {first.borrowed} more" if first.borrowed else ""
         yield (
@@ -179,7 +180,7 @@ def _method(designs: Designs) -> Iterator[str]:
             f"(2017) around a target of {show(first.random_scenarios.target, 3)}."
         )
     if first.trials is None:
-        yield "Every possible trial is weighed by its probability, so there is no simulation error."
+        yield "Every possible trial is weighed by its probability, so no trial is sampled."
     else:
         yield (
             "The trials are sampled, so each figure has a standard error; that of a share is in percentage "

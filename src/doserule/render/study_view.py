@@ -28,6 +28,14 @@ def undecided_notes(examples: Sequence[UndecidedExample]) -> list[str]:
     return [f"Some trials end undecided. With {one.data}, {one.cause}." for one in examples]
 
 
+def model_notes(studies: Sequence[Study]) -> list[str]:
+    names = [study.rule.name for study in studies if study.model_is_sampled]
+    note = (
+        "has a sampled model, whose probabilities have a Monte Carlo error: a close call may fall either way."
+    )
+    return [f"{name} {note}" for name in names]
+
+
 def protocol_line(study: Study) -> list[doc.Block]:
     return [doc.Paragraph(study.rule.protocol)] if study.rule.protocol else []
 
@@ -43,7 +51,7 @@ def findings_blocks(studies: Sequence[Study]) -> list[doc.Block]:
 
 
 def design_section(study: Study) -> doc.Section:
-    blocks = [
+    blocks: list[doc.Block] = [
         *map(doc.Paragraph, study.rule.reading),
         doc.Section("The rule file", [doc.Listing(study.rule.text)]),
     ]

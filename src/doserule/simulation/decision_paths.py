@@ -8,7 +8,7 @@ import numpy as np
 from doserule.core.errors import refusal
 from doserule.core.limits import PATIENTS
 from doserule.core.quantities import PROBABILITIES
-from doserule.core.values import Numbers, Values
+from doserule.core.values import Numbers, Values, plain
 from doserule.inference.fitting import Predictive
 from doserule.language import tree
 from doserule.language.queries import thresholds, unaliased
@@ -21,7 +21,8 @@ from doserule.simulation.design import Design
 from doserule.simulation.eligibility import likely_outcomes, needs_only_data, simulated_decisions, trial_of
 from doserule.simulation.moves import Moves, after, every_move, trial_plans, ways_to_turn_out
 from doserule.simulation.opening import Opening
-from doserule.simulation.steps import ALERT_BITS, NO_BACKFILL, Steps, alerted, batches, joined, stop_reason
+from doserule.simulation.remarks import Remarks
+from doserule.simulation.steps import ALERT_BITS, Steps, alerted, batches, joined, stop_reason
 from doserule.simulation.study import study_fields
 from doserule.simulation.trial_so_far import (
     TrialSoFar,
@@ -29,7 +30,6 @@ from doserule.simulation.trial_so_far import (
     read_trial,
     with_sizes,
 )
-from doserule.simulation.undecided_examples import UndecidedExamples
 from doserule.trial.course import Course
 from doserule.trial.history import History
 
@@ -91,12 +91,12 @@ class _Tree:
             self._predictive = Predictive(program, self._design.doses, self._design.course)
 
     def grown(self, rule: Rule, cohorts: int) -> Paths:
-        design, undecided = self._design, UndecidedExamples(self._design)
+        design, remarks = self._design, Remarks(self._design)
         history, branches = self._roots()
         rows: dict[tuple[int, ...], Path] = {}
         for depth in range(cohorts + 1):
             steps, values = self._decided(history)
-            undecided.note(history, steps)
+            remarks.note(history, steps)
             found = self._rows(history, branches, depth, steps, values)
             rows |= zip((branch.turns for branch in branches), found, strict=True)
             plans = trial_plans(self._trial, steps, history.enrolled())
@@ -110,7 +110,7 @@ class _Tree:
             branches = self._continued(branches, moves, self._probabilities(history, moves), pending=False)
             history = after(history, moves)
         return Paths(
-            **study_fields(rule, design, self._so_far, undecided.examples),
+            **study_fields(rule, design, self._so_far, remarks),
             cohorts=cohorts,
             cutoffs=_cutoffs(design),
             paths=[rows[turns] for turns in sorted(rows)],
@@ -188,11 +188,11 @@ class _Tree:
                 probability=branch.probability,
                 n=history.counts("n")[index].tolist(),
                 dlt=history.counts("dlt")[index].tolist(),
-                values={name: column[:, index].tolist() for name, column in values.items()},
+                values={name: plain(column[:, index]) for name, column in values.items()},
                 next_dose=outcome_record(next_dose, labels, steps.next_dose, index),
                 size=min(sizes, default=None),
                 sizes=sizes,
-                backfill=None if beside == NO_BACKFILL else labels[beside],
+                backfill=None if beside < 0 else labels[beside],
                 alerts=[code for code, bit in alerts.items() if steps.alerts[index] & bit],
                 stop=stop_reason(int(steps.stop[index])) if ends[index] else None,
                 result=outcome_record(result, labels, steps.result, index) if ends[index] else None,

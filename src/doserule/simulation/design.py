@@ -10,6 +10,7 @@ from doserule.language.queries import constant
 from doserule.language.reads import columns_read, decisions_used, draws_read, expressions_of
 from doserule.language.tree import NEXT_DOSE, Node
 from doserule.rule.alerts import AlertCheck
+from doserule.rule.start import starting_program
 from doserule.simulation.eligibility import needs_only_data
 from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.course import Course
@@ -73,6 +74,11 @@ class Design:
     @cached_property
     def _fit(self) -> BatchFit:
         return BatchFit(self.program, self.doses, self.posterior, self.course)
+
+    def acting_program(self, history: History) -> tree.Program:
+        """As in a run, `next_dose` can only give the trial's start while there is no patient."""
+        is_new = self.trial is not None and not history.rows.any()
+        return starting_program(self.program) if is_new else self.program
 
     def columns(self, history: History) -> dict[str, Values]:
         """Everything that the rule reads. States with the same counts share one fit."""

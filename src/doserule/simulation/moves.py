@@ -7,7 +7,7 @@ import numpy as np
 
 from doserule.core.values import Numbers, Values
 from doserule.language.tree import Trial
-from doserule.simulation.steps import NO_BACKFILL, Steps
+from doserule.simulation.steps import Steps
 from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.course import Cohort
 from doserule.trial.doses import Doses
@@ -69,7 +69,7 @@ def trial_plans(trial: Trial, steps: Steps, enrolled: Values | int) -> Plans:
         return Plans(state, share, steps.dose[None, state], size[None])
     room = trial.max_patients - np.broadcast_to(enrolled, steps.stop.shape)[state] - size
     beside = steps.backfill[state]
-    added = np.where(beside == NO_BACKFILL, 0, np.minimum(trial.backfill_size, room)).astype(size.dtype)
+    added = np.where(beside < 0, 0, np.minimum(trial.backfill_size, room)).astype(size.dtype)
     return Plans(state, share, np.array([steps.dose[state], beside.clip(0)]), np.array([size, added]))
 
 

@@ -26,6 +26,12 @@ class Opening:
         self.state = self._state_of(self.course)
         """The trial as it stands, with its pending patients still pending."""
         self.outcomes = outcomes_of(self.state)
+        for name in self.outcomes[1:]:
+            if any(cohort.n and name not in cohort.outcomes for cohort in course.cohorts):
+                advice = f"add it, or name its header with --column {name}=HEADER"
+                raise refusal(
+                    f"the rule counts `{name}`, and the trial data has no such column", advice=advice
+                )
 
     def pending_plan(self) -> Plans:
         """The pending patients, as one plan with a group for each cohort that has any."""

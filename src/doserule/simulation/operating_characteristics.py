@@ -87,7 +87,7 @@ def simulate(  # type: ignore[misc]
 
     # Every rule is refused or accepted before any is simulated.
     reading = {"columns": columns, "ignore": ignore, "where": where, "sheet": sheet}
-    starts = [read_trial(program, data, reading) for program in programs]
+    starts = [read_trial(program, data, reading, programs) for program in programs]
     deciders = [
         Decider(Recipe(one, tuple(add_doses), sorted(setting.truth), start.course), executor)
         for one, start in zip(rules, starts, strict=True)
@@ -160,7 +160,7 @@ def _characteristics(
             whole.weigh()
     scenarios = whole.tally.scenarios(setting.names)
     return Characteristics(
-        **study_fields(rule, design, so_far, whole.undecided.examples),
+        **study_fields(rule, design, so_far, whole.remarks),
         method="sampled" if setting.trials else "exact",
         trials=setting.trials,
         seed=setting.seed if setting.trials else None,

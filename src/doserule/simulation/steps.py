@@ -11,7 +11,7 @@ from doserule.core.numbers import show
 from doserule.core.values import Flags, Values, flagged
 from doserule.core.words import listed
 from doserule.engine.evaluator import Evaluator, count, position
-from doserule.engine.selection import Decided, Outcomes, decide, empty_outcomes, evaluators
+from doserule.engine.selection import NO_LABEL, Decided, Outcomes, decide, empty_outcomes, evaluators
 from doserule.language.tree import NEXT_DOSE, Trial, quote
 from doserule.records.characteristics import StopReason
 from doserule.rule import conduct
@@ -20,7 +20,8 @@ from doserule.simulation.design import Design
 from doserule.trial.doses import Doses
 from doserule.trial.history import History
 
-NO_BACKFILL = -1
+NO_BACKFILL, UNCLEAR_BACKFILL = -1, -2
+"""Nobody is backfilled in either case. In the second, the decision is undecided or gives several doses."""
 ALERT_BITS = {code: 1 << place for place, code in enumerate(ALERTS)}
 _REASONS: dict[int, StopReason] = {
     conduct.FULL: "max_patients",
@@ -76,10 +77,10 @@ def stop_reason(stop: int) -> StopReason:
 
 def batches(design: Design, history: History) -> Iterator[Batch]:
     """The states in parts that are quick to decide."""
-    columns = design.columns(history)
-    for part, evaluate in evaluators(design.program, design.doses, columns):
+    columns, program = design.columns(history), design.acting_program(history)
+    for part, evaluate in evaluators(program, design.doses, columns):
         own = {name: values[:, part] for name, values in columns.items()}
-        decided = decide(design.program.decisions, evaluate, part.stop - part.start)
+        decided = decide(program.decisions, evaluate, part.stop - part.start)
         batch = Batch(history[part], own, evaluate, decided, None, first=part.start)
         yield batch._replace(steps=_steps(design, design.trial, batch)) if design.trial else batch
 
@@ -121,11 +122,12 @@ def _steps(design: Design, trial: Trial, batch: Batch) -> Steps:
 
     backfill = np.full(states, NO_BACKFILL, np.int16)
     if trial.backfill:
-        chosen = outcomes[trial.backfill].selected
+        beside = outcomes[trial.backfill]
         has_room = batch.history.enrolled() + plan.sizes.min(axis=0) < trial.max_patients
-        backfill = np.where(
-            (plan.stop == GOES_ON) & (count(chosen) == 1) & has_room, position(chosen), backfill
-        )
+        is_asked = (plan.stop == GOES_ON) & has_room & (beside.label == NO_LABEL)
+        backfill[is_asked] = np.where(
+            count(beside.selected) == 1, position(beside.selected), UNCLEAR_BACKFILL
+        )[is_asked]
     result = outcomes.get(trial.result) or empty_outcomes(len(design.doses.labels), states)
     result = overruled(result, plan.stop <= UNDECIDED, undecided=True)
     return Steps(plan.next_dose, result, plan.stop, plan.sizes, backfill, np.zeros(states, np.uint16))
@@ -138,7 +140,7 @@ def alerted(design: Design, batch: Batch) -> Steps:
     acted_on = {NEXT_DOSE: steps.next_dose.selected & steps.goes_on}
     if design.trial.backfill:
         chosen = batch.decided[design.trial.backfill].outcomes.selected
-        acted_on[design.trial.backfill] = chosen & (steps.backfill != NO_BACKFILL)
+        acted_on[design.trial.backfill] = chosen & (steps.backfill >= 0)
     final = steps.result.selected & ~steps.goes_on
     acted_on[design.trial.result] = final | acted_on.get(design.trial.result, False)
     for alert in design.alert_check.alerts(batch.evaluate, batch.columns, acted_on):

@@ -1,23 +1,26 @@
 """What every result of a simulation says about its rule and its trial."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from doserule.records.characteristics import UndecidedExample
+from doserule.inference.fitting import is_sampled
 from doserule.rule import Rule
 from doserule.rule.provenance import plugins_of, versions
 from doserule.rule.table_findings import model_findings
 from doserule.rule.tracing import finding_record
 from doserule.simulation.design import Design
+from doserule.simulation.remarks import Remarks
 from doserule.simulation.trial_so_far import TrialSoFar
 
 
-def study_fields(
-    rule: Rule, design: Design, so_far: TrialSoFar, undecided: Sequence[UndecidedExample] = ()
-) -> dict[str, Any]:
+def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, remarks: Remarks) -> dict[str, Any]:
     """The fields of a `Study`."""
     assert design.trial is not None
-    findings = [*rule.check(), *so_far.findings, *model_findings(design.program, design.doses)]
+    findings = [
+        *rule.check(),
+        *so_far.findings,
+        *remarks.findings,
+        *model_findings(design.program, design.doses),
+    ]
     return {
         "format": 1,
         "versions": versions(),
@@ -32,6 +35,7 @@ def study_fields(
         "data_file": so_far.file,
         "enrolled": so_far.course.enrolled,
         "borrowed": sum(group.n for group in so_far.course.borrowed),
+        "model_is_sampled": is_sampled(design.program, design.posterior),
         "findings": list(map(finding_record, findings)),
-        "undecided_examples": list(undecided),
+        "undecided_examples": remarks.undecided,
     }

@@ -39,14 +39,29 @@ def with_sizes(program: tree.Program, sizes: Sequence[int]) -> tree.Program:
     return program._replace(trial=trial._replace(sizes=literals or trial.sizes))
 
 
-def read_trial(program: tree.Program, data: Any, reading: Mapping[str, Any]) -> TrialSoFar:
-    """`reading` has the keywords of `Rule.run` that say how to read `data`."""
+def read_trial(
+    program: tree.Program, data: Any, reading: Mapping[str, Any], beside: Sequence[tree.Program] = ()
+) -> TrialSoFar:
+    """`reading` has the keywords of `Rule.run` that say how to read `data`.
+
+    The file may also hold what only the rules `beside` this one read: outcomes, follow-up or other groups.
+    """
     if data is None:
-        for name in (name for name, value in reading.items() if value):
-            option = "--column" if name == "columns" else f"--{name}"
-            raise refusal(f"{option} says how to read data, but there is none", advice="give it with --data")
+        for name, value in reading.items():
+            if value:
+                option = "--column" if name == "columns" else f"--{name}"
+                raise refusal(f"{option} says how to read data, but there is none", advice="add --data")
         return TrialSoFar()
-    evidence = gather(needs_of(program), data=data, **reading)
+    needs = needs_of(program)
+    for other in map(needs_of, beside):
+        needs = needs._replace(
+            columns={**other.columns, **needs.columns},
+            outcomes=needs.outcomes | other.outcomes,
+            groups=needs.groups or other.groups,
+            window=needs.window or other.window,
+        )
+    evidence = gather(needs, data=data, **reading)
     assert evidence.course is not None
+    course = evidence.course if program.groups else evidence.course._replace(borrowed=())
     [given] = evidence.inputs
-    return TrialSoFar(evidence.course, SourceFile(name=given.name, sha256=given.sha256), evidence.findings)
+    return TrialSoFar(course, SourceFile(name=given.name, sha256=given.sha256), evidence.findings)

@@ -14,12 +14,12 @@ from doserule.simulation.every_trial import EveryTrial
 from doserule.simulation.exact_limits import ExactLimits
 from doserule.simulation.moves import trial_plans, ways_to_turn_out
 from doserule.simulation.opening import Opening
+from doserule.simulation.remarks import Remarks
 from doserule.simulation.sampled_trials import SampledTrials
 from doserule.simulation.stages import Traffic
 from doserule.simulation.tally import Tally
 from doserule.simulation.tasks import Decider
 from doserule.simulation.true_bands import Yardstick
-from doserule.simulation.undecided_examples import UndecidedExamples
 from doserule.trial.course import Course
 
 _PILOT_TRIALS = 40
@@ -48,7 +48,7 @@ class WholeTrials:
         self._setting, self._report = setting, report
         self._opening = Opening(self._design, course, self._trial.max_patients)
         self.tally = Tally(self._design, setting.truth, setting.yardstick, setting.trials)
-        self.undecided = UndecidedExamples(self._design)
+        self.remarks = Remarks(self._design)
         self.states = 0
 
     def weigh(self) -> None:
@@ -82,9 +82,9 @@ class WholeTrials:
                 limits.decide(stage.patients, len(stage.history))
             steps = self._decider.steps(stage.history, partial(self._report, stage.patients))
             self.states += len(stage.history)
-            self.undecided.note(stage.history, steps)
+            self.remarks.note(stage.history, steps)
             if stage.patients == 0 and not steps.goes_on.any():
-                message = f"no trial can start, since {self.undecided.examples[0].cause}"
+                message = f"no trial can start, since {self.remarks.undecided[0].cause}"
                 advice = "the size is read before the first cohort too, when no dose is `current`"
                 raise DoseRuleError(self._design.program.source.problem(trial.sizes[0].span, message, advice))
             load, ended = traffic.settle(stage.load, steps)
