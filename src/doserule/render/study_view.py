@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from doserule.core.words import counted
 from doserule.records.characteristics import SourceFile, StopReason, Study, UndecidedExample
 from doserule.render import document as doc
+from doserule.render.rule_view import english_blocks
 
 
 def percent(share: float) -> str:
@@ -51,8 +52,8 @@ def findings_blocks(studies: Sequence[Study]) -> list[doc.Block]:
 
 
 def design_section(study: Study) -> doc.Section:
-    blocks: list[doc.Block] = [
-        *map(doc.Paragraph, study.rule.reading),
+    blocks = [
+        *english_blocks(study.rule.reading),
         doc.Section("The rule file", [doc.Listing(study.rule.text)]),
     ]
     return doc.Section(f"The design: {study.rule.name}", blocks)

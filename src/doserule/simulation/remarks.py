@@ -46,21 +46,20 @@ class Remarks:
                     self._cause(kind, state, int(steps.dose[index])),
                 )
                 self._undecided[kind] = UndecidedExample(data=data, cause=cause)
-        if not history.rows.any():
-            self._note_start(history)
+        if steps.is_ruled_out.any():
+            self._note_start()
         if self._trial.backfill and "backfill-undecided" not in self._findings:
             for index in flagged(steps.backfill == UNCLEAR_BACKFILL)[:1]:
                 self._note_backfill(self._trial.backfill, history[index : index + 1])
 
-    def _note_start(self, state: History) -> None:
-        if not self._decided(state)[1][NEXT_DOSE].outcomes.selected.any():
-            start = self._design.doses.named(self._trial.start)
-            message = (
-                f"before any patient, the rule's limits rule out its start, {start}: "
-                "`run` would give no dose, but the trials here start all the same"
-            )
-            place = self._design.program.source.place(self._trial.start_span)
-            self._findings["start-ruled-out"] = Finding("start-ruled-out", message, place)
+    def _note_start(self) -> None:
+        start = self._design.doses.named(self._trial.start)
+        message = (
+            f"before any patient, the rule's limits rule out its start, {start}: "
+            "`run` would give no dose, but the trials here start all the same"
+        )
+        place = self._design.program.source.place(self._trial.start_span)
+        self._findings["start-ruled-out"] = Finding("start-ruled-out", message, place)
 
     def _note_backfill(self, name: str, state: History) -> None:
         message = (

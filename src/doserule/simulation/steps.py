@@ -43,6 +43,8 @@ class Steps(NamedTuple):
     """(sizes, states): those that the next cohort may have, or 0 where the trial ends."""
     backfill: Values
     """The dose of the patients beside that cohort."""
+    is_ruled_out: Flags
+    """The trial starts here, though the rule's own limits rule out its first dose."""
     alerts: Values
     """Those of the decisions that the trial acts on: the sum of their `ALERT_BITS`."""
 
@@ -130,7 +132,10 @@ def _steps(design: Design, trial: Trial, batch: Batch) -> Steps:
         )[is_asked]
     result = outcomes.get(trial.result) or empty_outcomes(len(design.doses.labels), states)
     result = overruled(result, plan.stop <= UNDECIDED, undecided=True)
-    return Steps(plan.next_dose, result, plan.stop, plan.sizes, backfill, np.zeros(states, np.uint16))
+    is_ruled_out = (plan.stop == GOES_ON) & ~outcomes[NEXT_DOSE].selected.any(axis=0)
+    return Steps(
+        plan.next_dose, result, plan.stop, plan.sizes, backfill, is_ruled_out, np.zeros(states, np.uint16)
+    )
 
 
 def alerted(design: Design, batch: Batch) -> Steps:
