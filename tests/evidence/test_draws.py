@@ -5,7 +5,8 @@ import pytest
 from evidence.asking import codes, read, refused
 
 import doserule
-from doserule.evidence import maxima
+from doserule.core.errors import Place
+from doserule.evidence import InlineText, maxima
 from doserule.evidence.draws import stream
 
 TOX = [[0.1, 0.11, 0.12, 0.13], [0.2, 0.21, 0.22, 0.23]]
@@ -275,3 +276,23 @@ def test_a_limit_admits_its_size_and_no_more(saved, monkeypatch, limit, size):
     assert tox(read(draws=saved("10,20\n" + WIDE))) == TOX
     monkeypatch.setattr(maxima, limit, size - 1)
     assert "limit of" in refused(draws=saved("10,20\n" + WIDE))
+
+
+def test_a_column_that_is_set_aside_divides_nothing(saved):
+    assert read("10 20", draws=saved(beside_draws("arm", ROWS % 2)), ignore=["Arm"]).draws.chains == (200,)
+
+
+def test_long_draws_of_combinations_may_have_a_column_for_each_drug(saved):
+    rule = doserule.parse(
+        "doses a = 1, 2.5 mg with b = 10, 20 mg; define estimate = mean(tox); select lowest estimate; else none"
+    )
+    rows = "20,2.5,0.4\n10,1,0.1\n10.0,2.5,0.3\n20,1,0.2\n" * 2
+    trace = rule.run(draws=saved("b (mg),a,tox\n" + rows))
+    assert [row.values["estimate"] for row in trace.table] == [0.1, 0.2, 0.3, 0.4]
+    with pytest.raises(doserule.DoseRuleError, match="is in ug"):
+        rule.run(draws=saved("b (ug),a,tox\n" + rows))
+
+
+def test_draws_held_as_text_are_read_as_a_file_is():
+    assert tox(read(draws=InlineText("10,20\n" + WIDE, Place("a.toml", 7)))) == TOX
+    assert "a.toml:8: " in refused(draws=InlineText("10,20\n0.1,7\n", Place("a.toml", 7)))

@@ -226,3 +226,50 @@ def test_a_csv_summary_loads_no_other_reader(saved):
     loaded = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True)
     heavy = {"doserule.evidence.draws", "doserule.evidence.formats", "python_calamine", "pandas", "tqdm"}
     assert not heavy & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize("header", ["", "X", "...1", "Unnamed: 0"])
+@pytest.mark.parametrize("rows", ["1,0.1 2,0.2 3,0.3", "0,0.1 1,0.2 2,0.3", "3,0.3 1,0.1 2,0.2"])
+def test_row_numbers_count_the_rules_doses_and_are_never_doses_themselves(saved, header, rows):
+    given = {
+        "summary": saved("\n".join([f'"{header}",overdose', *rows.split()])),
+        "columns": {"dose": header},
+    }
+    for doses in ("2 3 15", "1 2 3", "low mid high"):
+        assert values(read(doses, **given)) == {"overdose": [0.1, 0.2, 0.3]}
+    assert "`doses` statement" in refused(**given)
+    assert "number 4" in refused("1 2 3 4", **given)
+
+
+def test_the_numbers_of_rows_picked_from_a_larger_table_are_no_doses(saved):
+    given = {"summary": saved('"",overdose\n"4",0.1\n"5",0.2\n'), "columns": {"dose": ""}}
+    assert "`doses` statement" in refused(**given)
+    assert values(read("4 5", **given)) == {"overdose": [0.1, 0.2]}
+
+
+@pytest.mark.parametrize(
+    ("header", "matches"), [("0.167", True), ("0.1667", True), ("0.17", False), ("0.166", False)]
+)
+def test_an_interval_header_may_round_its_limits_as_r_does(header, matches):
+    given = {
+        "events": {"target": (Interval(1 / 6, 1 / 3),)},
+        "summary": {"dose": [1], f"({header},0.333]": [0.4]},
+    }
+    if matches:
+        assert values(read(**given)) == {"target": [0.4]}
+    else:
+        assert "the rule's limits" in refused(**given)
+
+
+def test_a_summary_of_combinations_may_have_a_column_for_each_drug():
+    rule = doserule.parse(
+        "doses a = 1, 2 mg with b = 10, 20 mg; eligible where a + b < 22; select highest score; else none"
+    )
+    summary = {"B (mg)": [10, 10, 20, 20], "a": [1, 2, 1, 2], "score": [1, 2, 3, 4]}
+    assert rule.run(summary=summary).decisions[0].doses == ["1+20"]
+
+
+@pytest.mark.parametrize("role", ["summary", "draws"])
+@pytest.mark.parametrize("last", ["SECRET-2,10,0", "SECRET-2,20,0,1", "SECRET-2,,0", "SECRET-2,20,pending"])
+def test_a_patient_file_given_by_mistake_is_refused_without_an_identifier(saved, role, last):
+    assert "SECRET" not in refused(**{role: saved(f"patient,dose,dlt\nSECRET-1,10,0\n{last}\n")})

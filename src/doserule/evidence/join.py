@@ -69,7 +69,7 @@ def _gather(
     if sources["draws"] is not None:
         from doserule.evidence.draws.read import read_draws
 
-        sample, inputs, findings = read_draws(sources["draws"], needs.variables, mappings, doses, progress)
+        sample, inputs, findings = read_draws(sources["draws"], needs, mappings, doses, progress)
     if not (summary or listing or sample):
         raise refusal("there is no evidence to decide on", None, "give --summary, --draws or --data")
     mappings.refuse_unmet()

@@ -1,21 +1,31 @@
 """A summary: one row for each dose."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from doserule.core.errors import DoseRuleError, Finding, Place
-from doserule.core.intervals import Region
+from doserule.core.intervals import Interval, Region
 from doserule.core.numbers import TOLERANCE, show
 from doserule.core.values import TRUE, Numbers, Type, Values
 from doserule.core.words import listed
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import is_numeric, quoted
+from doserule.evidence.cells import is_numeric, quoted, text_of
 from doserule.evidence.dose_list import DoseList, brief
+from doserule.evidence.dose_rows import (
+    DoseColumns,
+    drugs_of,
+    find_dose_columns,
+    names_drug,
+    positions_of_rows,
+)
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.needs import Needs
+from doserule.evidence.positions import are_positions, by_position, counted_from, holds_row_names
 from doserule.evidence.probability_checks import check_overdose_order, heaviest_disjoint
+from doserule.evidence.scales import doubt_about_numbers, doubt_about_percentages
 from doserule.evidence.sources import open_table
 from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
 from doserule.trial.doses import Doses
@@ -23,6 +33,8 @@ from doserule.trial.table import Column
 
 _TRIAL_COLUMNS = COUNT_COLUMNS | COHORT_COLUMNS
 _FEW_DECIMALS = 6
+_ANY_SCALE = re.compile("%|pct|percent|prob|prop|rate|mean|median|est")
+"""What may stand in brackets after a header, and is no unit."""
 
 
 class Summary:
@@ -32,16 +44,18 @@ class Summary:
         def expected(text: str) -> bool:
             names = (name.removesuffix("_count") for name in mappings.names_of(text))
             usual = ("dose", "n", "dlt", "draws", "ess")
-            return bool(header_of(text).interval) or any(n in usual or n in needs.columns for n in names)
+            if header_of(text).interval or names_drug(text, doses):
+                return True
+            return any(name in usual or name in needs.columns for name in names)
 
         self.table = table = open_table(source, "summary", expected)
         self.needs, self.found = needs, mappings.resolve(table.headers)
-        dose = dose_column(table, self.found)
+        at = find_dose_columns(table, self.found, doses)
         if not table.rows:
             raise table.refusal("there are no rows under the header", "a summary has one row for each dose")
-        self._positions = np.array(doses.of_column(table, dose, complete=True))
+        self._positions = np.array(_positions(table, at, doses))
         self._rows = self._positions.argsort()
-        self._refuse_second_sources()
+        self._refuse_second_sources({"dose", *(drug.name for drug in drugs_of(doses))})
         self._add_interval_headers()
 
     def columns(self, doses: Doses) -> dict[str, Column]:
@@ -63,7 +77,9 @@ class Summary:
     def refuse_other_intervals(self) -> None:
         """Intervals in the headers that are not the rule's mean an analysis under another protocol."""
         spelt = [quoted(text) for text in self.table.headers if header_of(text).interval]
-        for name, region in self.needs.events.items() if spelt else ():
+        if not spelt:
+            return
+        for name, region in self.needs.events.items():
             if name not in self.found and f"{name}_count" not in self.found:
                 message = (
                     f"the rule's `{name}` is {_spelt(region)}, but the intervals here are {brief(spelt)}"
@@ -73,8 +89,8 @@ class Summary:
     def _index(self, name: str) -> int | None:
         return self.table.only(name, self.found.get(name))
 
-    def _refuse_second_sources(self) -> None:
-        for name in sorted(self.needs.computed & self.found.keys() - {"dose"}):
+    def _refuse_second_sources(self, of_doses: set[str]) -> None:
+        for name in sorted(self.needs.computed & self.found.keys() - of_doses):
             index = self.found[name][0]
             numeric = name == "level" and all(map(is_numeric, self.table.cells(index)))
             if numeric and (self.table.numbers(index) == self._positions + 1).all():
@@ -89,10 +105,7 @@ class Summary:
             if (interval := header_of(text).interval) is None:
                 continue
             for name, region in self.needs.events.items():
-                gaps = [
-                    abs(max(i.low, 0) - interval.low) + abs(min(i.high, 1) - interval.high) for i in region
-                ]
-                same, mapped = len(gaps) == 1 and gaps[0] <= TOLERANCE, index in self.found.get(name, ())
+                same, mapped = _is_header_of(interval, region), index in self.found.get(name, ())
                 if mapped and not same:
                     message = f"the rule's `{name}` is {_spelt(region)}, but its column is {quoted(text)}"
                     raise self.table.refusal(message, "summarise the posterior with the rule's limits")
@@ -122,8 +135,34 @@ class Summary:
         if header_of(table.headers[index]).percent:
             message = f"{table.title(index)} is read as percentages, so 25 there is 0.25 in the rule"
             table.findings.append(Finding("percent-column", message, Place(table.file, table.header_line)))
-        is_count = _TRIAL_COLUMNS.get(name) is Type.NUMBER
-        return Column(table.counts(index) if is_count else table.values(index, wanted), "summary")
+        if _TRIAL_COLUMNS.get(name) is Type.NUMBER:
+            return Column(table.counts(index), "summary")
+        values = table.values(index, wanted)
+        if values.dtype.kind == "f":
+            self._check_scale(name, index, values)
+        return Column(values, "summary")
+
+    def _check_scale(self, name: str, index: int, values: Numbers) -> None:
+        table, against = self.table, self.needs.yardsticks.get(name)
+        if not against:
+            return
+        header = header_of(table.headers[index])
+        signed = np.array([isinstance(cell, str) and cell.endswith("%") for cell in table.cells(index)])
+        if header.percent or signed.any():
+            bare = ~signed & (np.abs(values) > 1) & (not header.percent)
+            table.refuse_where(bare, index, "has no % sign, as others there do", "write them all alike")
+            doubt = doubt_about_percentages(against)
+        elif header.unit and not _ANY_SCALE.search(header.unit.lower()):
+            doubt = None
+        else:
+            doubt = doubt_about_numbers(f"{name} {header.key}", values, against)
+        if doubt:
+            advice = doubt.advice
+            if not (header.percent or signed.any()):
+                advice += (
+                    f'\nif it is an amount, head it with its unit, and add --column "{name}={name} (UNIT)"'
+                )
+            raise table.refusal(f"{table.title(index)} {doubt.message}", advice)
 
     def _share(self, tally: int) -> Numbers:
         if self._draws is None:
@@ -171,8 +210,10 @@ class Summary:
         if len(shares) < 2:
             return
         crowded = np.flatnonzero(sum(np.fmax(values, 0) for values in shares.values()) > 1 + 1e-9).tolist()
+        if not crowded:
+            return
         least = dict(shares)
-        for name in shares if crowded else ():
+        for name in shares:
             if name in self.found and (rounding := self._rounding(self.found[name][0])) is not None:
                 least[name] = shares[name] - rounding
         for row in crowded:
@@ -184,13 +225,26 @@ class Summary:
                 raise self.table.refusal(message, "check that the columns are the rule's intervals", row)
 
 
-def dose_column(table: CellTable, found: dict[str, list[int]]) -> int:
-    if (index := table.only("dose", found.get("dose"))) is not None:
-        return index
-    advice = "name the column that holds the doses with --column dose=HEADER"
-    if table.headers and not table.headers[0]:
-        advice += "\nif the unnamed first column holds them, add --column dose="
-    raise table.refusal("there is no `dose` column", advice)
+def _positions(table: CellTable, at: DoseColumns, doses: DoseList) -> list[int]:
+    if at.dose is None or at.drugs or not holds_row_names(table.headers[at.dose]):
+        return positions_of_rows(table, at, doses, complete=True)
+    names = [text_of(cell) for cell in table.cells(at.dose)]
+    # Rows that were picked from a larger table keep their numbers.
+    are_picked = doses.doses is None and len(names) > 1 and counted_from(names) is not None
+    if are_picked or are_positions(names, doses):
+        return by_position(names, "the numbers of the rows", table, doses)
+    return positions_of_rows(table, at, doses, complete=True)
+
+
+def _is_header_of(interval: Interval, region: Region) -> bool:
+    """R's cut() writes a limit to three digits or more, so that 1/6 is 0.167."""
+    if len(region) != 1:
+        return False
+    limits = ((interval.low, max(region[0].low, 0)), (interval.high, min(region[0].high, 1)))
+    return all(
+        any(abs(written - float(f"{limit:.{digits}g}")) <= TOLERANCE for digits in range(3, 16))
+        for written, limit in limits
+    )
 
 
 def _spelt(region: Region) -> str:

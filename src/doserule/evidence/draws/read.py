@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -24,7 +24,10 @@ from doserule.evidence.draws.stream import StreamedTable, TextFile
 from doserule.evidence.frames import described, named_columns, table_of
 from doserule.evidence.header_search import Expected
 from doserule.evidence.headers import Mappings
+from doserule.evidence.inline_text import InlineText, inline_name
+from doserule.evidence.needs import Needs
 from doserule.evidence.probability_checks import UNRELIABLE_DRAWS
+from doserule.evidence.scales import doubt_about_numbers
 from doserule.evidence.sources import base_name, is_binary, is_path, read_binary
 from doserule.evidence.supplied import Draws, Input
 
@@ -33,17 +36,21 @@ _MOST_DIVERGENT = 0.01
 
 
 def read_draws(
-    source: Any, wanted: Collection[str], mappings: Mappings, doses: DoseList, progress: bool
+    source: Any, needs: Needs, mappings: Mappings, doses: DoseList, progress: bool
 ) -> tuple[Draws, list[Input], list[Finding]]:
-    wanted = wanted or {"tox"}
+    wanted = needs.variables or {"tox"}
     inputs: list[Input] = []
     findings: list[Finding] = []
     samples: list[Sample] = []
     files: list[str] = []
     labels: dict[str, set[str]] = {}
-    if is_path(source) or (isinstance(source, list | tuple) and source and all(map(is_path, source))):
+    expected = partial(is_expected, wanted=wanted, mappings=mappings, doses=doses)
+    sources: Iterator[list[CellTable]]
+    if isinstance(source, InlineText):
+        text = TextFile(inline_name("draws"), False, source.content)
+        sources = iter([[StreamedTable(text, iter(text), expected)]])
+    elif is_path(source) or (isinstance(source, list | tuple) and source and all(map(is_path, source))):
         paths = [os.fsdecode(path) for path in ([source] if is_path(source) else source)]
-        expected = partial(is_expected, wanted=wanted, mappings=mappings, doses=doses)
         sources = _files(paths, expected, progress, inputs)
     else:
         sources = iter([_python_tables(source, mappings)])
@@ -76,6 +83,7 @@ def read_draws(
         for name, values in joined.items()
         if name in wanted
     }
+    _check_scales(variables, needs, files[0])
     return Draws(variables, parameters, chains), inputs, findings
 
 
@@ -89,6 +97,13 @@ def _divergences(divergent: int, draws: int) -> list[Finding]:
     if divergent > _MOST_DIVERGENT * draws:
         found.append(Finding(UNRELIABLE_DRAWS, f"more than {_MOST_DIVERGENT:.0%} of the draws are divergent"))
     return found
+
+
+def _check_scales(variables: Mapping[str, Numbers], needs: Needs, file: str) -> None:
+    for name in sorted(variables.keys() & needs.yardsticks.keys() - {"tox"}):
+        # `eff` may be a biomarker as well as a probability, so only the values speak.
+        if doubt := doubt_about_numbers("", variables[name].mean(axis=1), needs.yardsticks[name]):
+            raise refusal(f"the mean of the draws of `{name}` {doubt.message}", Place(file), doubt.advice)
 
 
 def _layout(sample: Sample) -> dict[str, int]:

@@ -8,12 +8,12 @@ import numpy as np
 from doserule.core.errors import DoseRuleError
 from doserule.core.values import Numbers, Values
 from doserule.evidence import maxima
-from doserule.evidence.cell_table import CellTable, Codes
-from doserule.evidence.cells import Cell, text_of
+from doserule.evidence.cell_table import CellTable, Coded, Codes
+from doserule.evidence.cells import Cell, is_numeric, text_of
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.mixtures import Watched, divides_by_name
 from doserule.evidence.draws.shapes import Shape
-from doserule.evidence.headers import header_of
+from doserule.evidence.headers import unit_in
 
 Buffers = dict[int, bytearray]
 """Values by column. A bytearray grows in place, where joining arrays would need them twice over."""
@@ -45,7 +45,7 @@ class Collector:
     def sample(self) -> Sample:
         shape = self.shape
         numeric = [*self._names, *([] if shape.step is None else [shape.step])]
-        coded = [column for column in (shape.dose, shape.chain, shape.divergent) if column is not None]
+        coded = [column for column in (*shape.dose, shape.chain, shape.divergent) if column is not None]
         for block in self.table.blocks(numeric, [*coded, *self._watched]):
             if block.rows:
                 self._add(block)
@@ -54,12 +54,12 @@ class Collector:
         for buffers in self._groups:
             for column, watched in self._watched.items():
                 watched.check(np.frombuffer(buffers.pop(column), np.int8))
-        if shape.dose is None:
+        if not shape.dose:
             columns, chains, _ = self._in_order(self._groups.pop(), "")
             series = {name: [columns[i] for i in found] for name, found in shape.variables.items()}
             series |= {name: [columns[column]] for name, column in shape.parameters.items()}
             return Sample(series, chains, self._divergent, self._labels())
-        return self._long_sample(shape.dose)
+        return self._long_sample()
 
     def _labels(self) -> dict[int, set[str]]:
         headers = self.table.headers
@@ -84,11 +84,11 @@ class Collector:
                 buffers.setdefault(column, bytearray()).extend(np.ascontiguousarray(values[rows]).data)
 
     def _rows_by_group(self, block: CellTable) -> Iterator[tuple[Buffers, slice | Values]]:
-        if self.shape.dose is None:
+        if not self.shape.dose:
             self._groups = self._groups or [{}]
             yield self._groups[0], slice(None)
             return
-        codes = self._coded(block, self.shape.dose, self._spellings, maxima.DOSE_SPELLINGS, "doses")
+        codes = self._dose_codes(block)
         order, counts = codes.argsort(kind="stable"), np.bincount(codes)
         for group, rows in enumerate(np.split(order, counts.cumsum()[:-1])):
             if group == len(self._groups):
@@ -97,8 +97,22 @@ class Collector:
             if len(rows):
                 yield self._groups[group], rows
 
-    def _coded(self, block: CellTable, column: int, known: Codes, limit: int, what: str) -> Values:
-        cells, codes = block.coded(column)
+    def _dose_codes(self, block: CellTable) -> Values:
+        first, *others = self.shape.dose
+        cells, codes = block.coded(first)
+        if others:
+            cells = _amounts(block, first, cells)
+        for column in others:
+            more, more_codes = block.coded(column)
+            more = _amounts(block, column, more)
+            pairs, codes = np.unique(codes.astype(np.int64) * len(more) + more_codes, return_inverse=True)
+            cells = [f"{cells[pair // len(more)]}+{more[pair % len(more)]}" for pair in pairs.tolist()]
+        return self._coded(block, first, Coded(cells, codes), self._spellings, maxima.DOSE_SPELLINGS, "doses")
+
+    def _coded(
+        self, block: CellTable, column: int, found: Coded, known: Codes, limit: int, what: str
+    ) -> Values:
+        cells, codes = found
         numbers = [known[cell] for cell in cells[: limit + 1]]
         if len(known) > limit or len(cells) > len(numbers):
             message = f"{block.title(column)} has more {what} than the limit of {limit:,}"
@@ -126,7 +140,7 @@ class Collector:
             block.refuse_where(wrong, step, "does not number a draw", "write a whole number in every row")
             yield step, steps.astype(np.int32)
         if chain is not None:
-            yield chain, self._coded(block, chain, self._chains, maxima.CHAINS, "chains")
+            yield chain, self._coded(block, chain, block.coded(chain), self._chains, maxima.CHAINS, "chains")
         for column, watched in self._watched.items():
             yield column, watched.codes(block)
 
@@ -139,9 +153,7 @@ class Collector:
         if shape.chain is not None:
             chains = self._chain_ranks()[np.frombuffer(buffers.pop(shape.chain), np.int16)]
         else:
-            chains = (
-                _restarts(steps) if steps is not None and shape.dose is None else np.zeros(rows, np.int16)
-            )
+            chains = _restarts(steps) if steps is not None and not shape.dose else np.zeros(rows, np.int16)
         if not _ascending(chains, steps):
             order = np.lexsort((chains,) if steps is None else (steps, chains))
             chains, steps = chains[order], None if steps is None else steps[order]
@@ -161,7 +173,7 @@ class Collector:
         ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
         return np.array([ranks[key] for key in keys], dtype=np.int16)
 
-    def _long_sample(self, column: int) -> Sample:
+    def _long_sample(self) -> Sample:
         def refuse(message: str, advice: str, group: int | None) -> DoseRuleError:
             if group is None:
                 return self.table.refusal(message, advice)
@@ -169,7 +181,7 @@ class Collector:
             return DoseRuleError(seen._replace(message=seen.message + message, advice=advice))
 
         spellings: list[Cell] = list(self._spellings)
-        unit = header_of(self.table.headers[column]).unit
+        unit = unit_in(self.table.headers[self.shape.dose[0]]) if len(self.shape.dose) == 1 else None
         positions = self.doses.locate(spellings, self.table, refuse, unit, once=False, complete=True)
         assert self.doses.doses
         merged: dict[int, Buffers] = {}
@@ -192,6 +204,12 @@ class Collector:
                 series[name].append(columns[index])
         chains = [length for length in chains if length]
         return Sample(series, chains, self._divergent // len(self.doses.doses.labels), self._labels())
+
+
+def _amounts(block: CellTable, column: int, cells: list[Cell]) -> list[Cell]:
+    """A drug's amounts, each with the header's unit if it has none of its own."""
+    unit = unit_in(block.headers[column])
+    return [f"{text_of(cell)} {unit}" if unit and is_numeric(cell) else text_of(cell) for cell in cells]
 
 
 def _ascending(chains: Values, steps: Values | None) -> bool:

@@ -10,6 +10,7 @@ from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import quoted, text_of
 from doserule.evidence.dose_headers import dose_columns, holds_numbers, names_dose
 from doserule.evidence.dose_list import STATE_DOSES, DoseList, brief
+from doserule.evidence.dose_rows import drugs_of, find_dose_columns, names_drug
 from doserule.evidence.draws.families import Family, families_among, in_dose_order, is_indexed
 from doserule.evidence.draws.mixtures import divides_by_name, worth_watching
 from doserule.evidence.headers import Mappings
@@ -38,8 +39,8 @@ class Shape(NamedTuple):
     """A column for each dose; or one alone, in a long table or for a value that all doses share."""
     parameters: dict[str, int]
     """Under `log_alpha`, and `log_beta` or `slope`."""
-    dose: int | None
-    """In a long table."""
+    dose: tuple[int, ...]
+    """In a long table: the dose, or each drug's amount."""
     chain: int | None
     step: int | None
     """Numbers the draws."""
@@ -51,7 +52,7 @@ class Shape(NamedTuple):
 def is_expected(header: str, wanted: Collection[str], mappings: Mappings, doses: DoseList) -> bool:
     names = mappings.names_of(header)
     familiar = any(name in _NOT_DOSES or name in wanted or name.endswith("__") for name in names)
-    return familiar or is_indexed(header) or names_dose(header, doses)
+    return familiar or is_indexed(header) or names_drug(header, doses) or names_dose(header, doses)
 
 
 class ShapeFinder:
@@ -62,16 +63,15 @@ class ShapeFinder:
         self.found = mappings.resolve(table.headers)
         taken = {column for name, columns in self.found.items() if self._is_taken(name) for column in columns}
         self.free = [column for column, header in enumerate(table.headers) if header and column not in taken]
+        self.free = [column for column in self.free if not mappings.is_ignored(table.headers[column])]
 
     def shape(self) -> Shape:
         if ".log_weight" in self.found:
             raise self.table.refusal("these draws are weighted", "resample them: posterior::resample_draws()")
         variables = {name: [i] for name in sorted(self.wanted) if (i := self._column(name)) is not None}
-        dose = self._column("dose")
-        if dose is not None and not self.table.headers[dose] and not variables:
-            dose = None  # `--column dose=` was meant for a summary, and these are a wide table's row names.
+        dose = self._of_dose(bool(variables))
         parameters: dict[str, int] = {}
-        if dose is None:
+        if not dose:
             others = self._add_families(variables)
             if "tox" in self.wanted and "tox" not in variables and "tox" not in self.mappings.header_for:
                 parameters = self._parameters()
@@ -83,16 +83,32 @@ class ShapeFinder:
         if not variables and not parameters:
             raise self._nothing_found()
         chain, step, divergent = (self._first(names) for names in (_CHAINS, _STEPS, _DIVERGENT))
-        read = {dose, *parameters.values(), *(column for columns in variables.values() for column in columns)}
+        read = {
+            *dose,
+            *parameters.values(),
+            *(column for columns in variables.values() for column in columns),
+        }
         watched = worth_watching(self.table, self._unexplained(read))
         return Shape(variables, parameters, dose, chain, step, divergent, watched)
 
-    def _unexplained(self, read: Collection[int | None]) -> Iterator[int]:
+    def _of_dose(self, has_values: bool) -> tuple[int, ...]:
+        drugs = [drug.name for drug in drugs_of(self.doses)]
+        if self.found.keys() & drugs or any(names_drug(text, self.doses) for text in self.table.headers):
+            return find_dose_columns(self.table, self.found, self.doses).drugs
+        dose = self._column("dose")
+        # `--column dose=` may be meant for a summary, and these be a wide table's row names.
+        if dose is None or not (self.table.headers[dose] or has_values):
+            return ()
+        return (dose,)
+
+    def _unexplained(self, read: Collection[int]) -> Iterator[int]:
         counters = {
             column for name in (*_CHAINS, *_STEPS, *_DIVERGENT) for column in self.found.get(name, ())
         }
         for column, header in enumerate(self.table.headers):
             if not header or column in read or column in counters or is_indexed(header):
+                continue
+            if self.mappings.is_ignored(header):
                 continue
             if divides_by_name(header) or not _BOOKKEEPING.fullmatch(header.lower()):
                 yield column

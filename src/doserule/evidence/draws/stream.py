@@ -1,6 +1,7 @@
 """A text file of draws, read in blocks so that memory holds the numbers and never the text."""
 
 import codecs
+import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -31,8 +32,8 @@ _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?(?:[,;\t]|$))|```")
 class TextFile:
     """Yields the file's text in blocks of whole lines, once. `sha256` is the file's when they are used up."""
 
-    def __init__(self, file: str, progress: bool) -> None:
-        self.file, self._progress, self.sha256 = file, progress, sha256()
+    def __init__(self, file: str, progress: bool, content: bytes | None = None) -> None:
+        self.file, self._progress, self._content, self.sha256 = file, progress, content, sha256()
 
     def __iter__(self) -> Iterator[str]:
         try:
@@ -42,8 +43,14 @@ class TextFile:
             raise refusal(message, Place(self.file), "check its name and folder") from None
 
     def _blocks(self) -> Iterator[str]:
-        with open(self.file, "rb") as stream, ExitStack() as stack:
-            size, bar, rest = os.fstat(stream.fileno()).st_size, None, b""
+        with ExitStack() as stack:
+            stream: io.BufferedReader[Any]
+            if self._content is None:
+                stream = stack.enter_context(open(self.file, "rb"))
+                size = os.fstat(stream.fileno()).st_size
+            else:
+                stream, size = io.BufferedReader(io.BytesIO(self._content)), len(self._content)
+            bar, rest = None, b""
             # UTF-16 cannot be cut at a byte that looks like a line break, so it is one block.
             whole = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             left = limit = maxima.UTF16_BYTES if whole else maxima.DRAWS_BYTES
