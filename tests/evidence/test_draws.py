@@ -284,7 +284,8 @@ def test_a_column_that_is_set_aside_divides_nothing(saved):
 
 def test_long_draws_of_combinations_may_have_a_column_for_each_drug(saved):
     rule = doserule.parse(
-        "doses a = 1, 2.5 mg with b = 10, 20 mg; define estimate = mean(tox); select lowest estimate; else none"
+        "doses a = 1, 2.5 mg with b = 10, 20 mg;"
+        "define estimate = mean(tox); select lowest estimate; else none"
     )
     rows = "20,2.5,0.4\n10,1,0.1\n10.0,2.5,0.3\n20,1,0.2\n" * 2
     trace = rule.run(draws=saved("b (mg),a,tox\n" + rows))

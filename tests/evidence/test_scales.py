@@ -11,7 +11,7 @@ import doserule
 def eligible(condition, header, cells, defines=""):
     rule = doserule.parse(f"{defines} eligible where {condition}; select all; else none")
     summary = {"dose": [10, 20], "overdose": [0.02, 0.18], "n": [3, 3], "dlt": [0, 1], header: cells}
-    columns = {"level_x": header} if "ng" in header else None
+    columns = {"level_x": header} if "ng/" in header else None
     return rule.run(summary=summary, columns=columns).decisions[0].doses
 
 

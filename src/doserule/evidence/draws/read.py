@@ -76,7 +76,9 @@ def read_draws(
     findings += _divergences(sum(sample.divergent for sample in samples), sum(chains))
     joined = {name: _joined([sample.series[name] for sample in samples]) for name in samples[0].series}
     findings += _repeated_chains(joined, chains, files)
-    parameters = {} if "tox" in joined or "tox" not in wanted else _parameters(joined)
+    parameters = {}
+    if "tox" in wanted - joined.keys() and "log_alpha" in joined and joined.keys() & {"log_beta", "slope"}:
+        parameters = _parameters(joined)
     count = len(doses.doses.labels) if doses.doses else 1
     variables = {
         name: values if len(values) == count else np.broadcast_to(values, (count, sum(chains)))
