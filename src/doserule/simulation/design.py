@@ -9,6 +9,7 @@ from doserule.language import tree
 from doserule.language.queries import constant
 from doserule.language.reads import columns_read, decisions_used, draws_read, expressions_of
 from doserule.language.tree import NEXT_DOSE, Node
+from doserule.models.beta import Beta
 from doserule.rule.alerts import AlertCheck
 from doserule.rule.start import starting_program
 from doserule.simulation.eligibility import needs_only_data
@@ -67,8 +68,11 @@ class Design:
         cost = max(1.0, len(self.decisions) / 3)
         if any(node.statistic in ("median", "quantile") for node in self.posterior):
             cost += 30
-        if self.posterior:
-            cost += 60 if is_sampled(self.program, self.posterior) else 10
+        models = [self.program.models[name].settings for name in draws_read(self.posterior)]
+        if is_sampled(self.program, self.posterior):
+            cost += 60
+        else:
+            cost += sum(0.5 if isinstance(model, Beta) else 10 for model in models)
         return cost * max(1.0, len(self.doses.labels) / 10)
 
     @cached_property
