@@ -52,18 +52,19 @@ _HALF_WAY = """"x" <- c(0.25, 0.25, 0.25, 0.5, 0.5, 0.5, 1, 1, 1)
 
 
 def _design(
-    doses: int, max_patients: int, size: int = 3, figure: str = "P(tox >= 0.33)", limit: float = 0.25
+    doses: int, max_patients: int, stops: bool = True, figure: str = "P(tox >= 0.33)", limit: float = 0.25
 ) -> str:
+    stopping = 'require n < 9 or target < 0.5 else none "enough";' if stops else ""
     amounts = np.geomspace(5, 160, doses).round(3)
     return f"""
         doses {", ".join(f"{amount:g}" for amount in amounts)} mg;
         model blrm(reference = 80, prior = normal(mean = [-1.1, 0], sd = [2, 1]));
-        trial cohorts(start = 5, size = {size}, max_patients = {max_patients}, result = mtd);
+        trial cohorts(start = 5, size = 3, max_patients = {max_patients}, result = mtd);
         define target = P(0.16 <= tox < 0.33); define risk = {figure};
         admissible where risk <= {limit};
         decision next_dose {{
           admissible where dose <= 2 * dose at current; select highest dose;
-          require n < 9 or target < 0.5 else none "enough"; else none "too toxic";
+          {stopping} else none "too toxic";
         }}
         decision mtd {{ eligible where n >= 3; select highest target; ties lowest dose; else none }}"""
 
@@ -151,7 +152,8 @@ def too_large(folder: Path) -> Iterator[Row]:
 
 
 def long_trials(folder: Path) -> Iterator[Row]:
-    arguments = ("simulate", *_files(folder, _design(15, 60)), "--trials", 10_000)
+    """With no stopping rule, these meet a quarter of a million states."""
+    arguments = ("simulate", *_files(folder, _design(15, 60, stops=False)), "--trials", 10_000)
     commands = [Command(*arguments), Command(*arguments, "--jobs", 2)]
     if before := os.environ.get("DOSERULE_BEFORE"):
         commands.append(Command(*arguments, program=shlex.split(before)))

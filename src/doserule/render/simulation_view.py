@@ -96,6 +96,13 @@ def _notes(designs: Designs) -> Iterator[str]:
     )
     if any(scenario.several for design in designs for scenario in design.scenarios):
         yield "A result of several doses counts at each of them, so the shares add up to more than 100%."
+    errors = [one.standard_errors for design in designs for one in design.scenarios if one.standard_errors]
+    if errors and not first.random_scenarios:
+        largest = max(max(one.correct, one.overdose_selected, one.early_stop) for one in errors)
+        yield (
+            "Correct selection, overdose selection and early stops have standard errors of at most "
+            f"{100 * largest:.2f} percentage points."
+        )
     yield from study_view.model_notes(designs)
     if first.data_file:
         borrowed = f", and borrows from {first.borrowed} more" if first.borrowed else ""
