@@ -11,7 +11,7 @@ _HOMES = {
     **dict.fromkeys(("Rule", "load", "parse"), "rule"),
     **dict.fromkeys(("adopt", "load_record", "load_trace", "verify"), "audit"),
     "Adoption": "records.adoption",
-    **dict.fromkeys(("compare", "run_tests"), "authoring"),
+    **dict.fromkeys(("check", "compare", "run_tests"), "authoring"),
     "paths": "simulation.decision_paths",
     "simulate": "simulation.operating_characteristics",
     "step_table": "simulation.step_table",
@@ -26,6 +26,7 @@ __all__ = [
     "Rule",
     "Trace",
     "adopt",
+    "check",
     "compare",
     "format_rule",
     "load",
@@ -43,7 +44,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from doserule.audit import adopt, load_record, load_trace, verify
-    from doserule.authoring import compare, run_tests
+    from doserule.authoring import check, compare, run_tests
     from doserule.language.formatter import format_rule
     from doserule.records.adoption import Adoption
     from doserule.records.trace import Trace

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from doserule.authoring import compare
 
 MODEL = (EXAMPLES / "neuenschwander.rule").read_text(encoding="utf-8")
 SMALL_MODEL = (EXAMPLES / "tutorial" / "mtd.rule").read_text(encoding="utf-8")
+NO_PRIOR = re.sub(r"(?s)model blrm.*?;", "", MODEL)
 DATA = {"dose": [10, 20], "n": [3, 6], "dlt": [0, 1]}
 
 
@@ -65,9 +67,10 @@ def on_disk(folder, *texts):
         ("select highest 0.37 * efficacy - 1.9 * overdose; ties lowest dose; else none", "lowest", "highest"),
         ("select highest dose; else none", "highest", "lowest"),
         ('doses "10+5", "20+5" unordered; select highest target; ties all; else none', "ties all;", ""),
-        (MODEL, "<= 0.25", "< 0.25"),
-        (MODEL, "tox >= 0.35", "tox >= 0.36"),
-        (MODEL, "0.20 <= tox", "0.16 <= tox"),
+        (NO_PRIOR, "<= 0.25", "< 0.25"),
+        (NO_PRIOR, "tox >= 0.35", "tox >= 0.36"),
+        (NO_PRIOR, "0.20 <= tox", "0.16 <= tox"),
+        (highest("n > 0"), "n > 0", "cohorts > 0"),
         (SMALL_MODEL, "sd = [2, 1]", "sd = [1, 1]"),
         (SMALL_MODEL, "reference = 40", "reference = 20"),
     ],
@@ -210,7 +213,16 @@ def test_a_witness_holds_no_formula_for_a_spreadsheet(tmp_path):
     assert rows[1:] == [[" @low", " =sum(a1)"], [" -high", " =sum(a1)"]]
 
 
-def test_a_witness_never_replaces_a_rule(tmp_path):
-    first, second = on_disk(tmp_path, MAX_TARGET, highest("true"))
-    assert command("compare", first, second, "--witness", first).status == 2
-    assert first.read_text() == MAX_TARGET
+def test_a_witness_replaces_no_rule_and_no_other_file_without_force(tmp_path):
+    first, second, data = on_disk(tmp_path, MAX_TARGET, highest("true"), "dose,n,dlt")
+    assert command("compare", first, second, "--witness", first, "--force").status == 2
+    assert command("compare", first, second, "--witness", data).status == 2
+    assert (first.read_text(), data.read_text()) == (MAX_TARGET, "dose,n,dlt")
+    assert command("compare", first, second, "--witness", data, "--force").status == 1
+    assert "overdose" in data.read_text()
+
+
+def test_the_json_keeps_its_count_of_tables():
+    comparison = amended(MAX_TARGET, "<=", "<")
+    assert json.loads(comparison.model_dump_json())["tables"] == comparison.tried > 0
+    assert comparison.tables()["decisions"]["outcome"] == ["dose", "none"]

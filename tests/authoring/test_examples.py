@@ -75,6 +75,11 @@ def test_an_example_passes_only_on_the_outcome_that_it_states(written, expect, r
         (example("expect.final = 10\nexpect.Final = 20"), 9, "expected twice"),
         (example('expect.final = 20\nrefused = "x"'), 10, "keep one of the two"),
         (example("expect.final = none"), 9, "not valid TOML"),
+        (example('alerts.final = ["above-toxic"]'), 9, "did you mean `above-toxic-dose`"),
+        (example("alerts.mtd = []"), 9, "no decision `mtd`"),
+        (example('alerts.final = "short-cohort"'), 9, "as in `alerts.final"),
+        (example("expect.final = 20\nignore = [1]"), 10, "write a list"),
+        (example("expect.final = 20\nwhere.arm = true"), 10, "where.arm"),
         (HEAD + "expect.final = 20", 1, "no evidence"),
         (HEAD + 'data = "gone.csv"\nrefused = "cannot read"', 3, "there is no file"),
         (f"[[example]]\n{TABLE}expect.final = 20", 1, "no `name`"),
@@ -165,3 +170,52 @@ def test_a_decision_that_no_example_states_is_not_exercised(written):
 def test_an_expected_dose_may_carry_the_unit_of_the_doses(written, dose, passes):
     path = written(example(f'expect.final = "{dose}"'), "doses 10, 20, 40 mg;" + MAX_TARGET)
     assert run_tests(path).passed == passes
+
+
+STOPPING = """doses 10, 20, 40 mg or between; admissible where dlt < 2; select highest dose;
+    stop when n >= 6 "enough"; else none "too toxic";"""
+
+
+def with_data(rows, keys, header="dose,n,dlt"):
+    return example(keys, rows, header).replace("summary =", "data =")
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys", "passes"),
+    [
+        ("40,6,0", 'expect.final = "stop"', True),
+        ("40,6,0", 'expect.final = { stop = "enough" }', True),
+        ("40,6,0", 'expect.final = { none = "enough" }', True),
+        ("40,6,0", 'expect.final = { stop = "too toxic" }', False),
+        ("10,3,2 20,3,2 40,3,2", 'expect.final = "stop"', False),
+        ("20,9,2", 'alerts.final = ["above-excluded-dose"]', True),
+        ("20,3,2", 'alerts.final = ["above-excluded-dose"]', False),
+        ("20,9,2", "expect.final = 40\nalerts.final = []", False),
+        ("20,3,0", "alerts.final = []", True),
+        ("30,3,0 40,3,2", "add_doses = [30]\nexpect.final = 30", True),
+        ("30,3,0 40,3,2", "expect.final = 30", False),
+    ],
+)
+def test_an_example_can_expect_a_stop_or_alerts_and_add_a_dose(written, rows, keys, passes):
+    status, out, _ = command("test", written(with_data(rows, keys), STOPPING))
+    assert (status, "FAILED" in out) == (0 if passes else 1, not passes)
+
+
+def test_an_example_can_choose_rows_and_set_columns_aside(written):
+    keys = 'where.arm = "A"\nignore = ["batch"]\nexpect.final = 20'
+    tests = with_data("40,3,2,A,7 20,3,0,A,8 20,3,3,B,9", keys, "dose,n,dlt,arm,batch")
+    assert run_tests(written(tests, STOPPING)).passed
+    assert not run_tests(written(tests.replace('where.arm = "A"', ""), STOPPING)).passed
+
+
+@pytest.mark.parametrize(("dose", "passes"), [("2+10", True), ("2.0 + 10 mg", True), ("1+10", False)])
+def test_an_expected_combination_is_spelt_as_people_type_it(written, dose, passes):
+    rule = "doses a = 1, 2 mg with b = 10, 20 mg; eligible where n > 0; select highest dose; else none"
+    assert run_tests(written(with_data("2+10,3,0", f'expect.final = "{dose}"'), rule)).passed == passes
+
+
+def test_draws_may_stand_in_the_test_file(written):
+    tests = example("expect.final = 10", "0.1,0.5 0.2,0.6", "10,20").replace("summary =", "draws =")
+    assert run_tests(
+        written(tests, "define overdose = P(tox > 0.33); " + MAX_TARGET.replace("target", "dose"))
+    ).passed

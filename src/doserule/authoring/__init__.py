@@ -1,6 +1,7 @@
-"""Tools for the author of a rule: run its examples, and compare it with another."""
+"""Tools for the author of a rule: check it, run its tests, and compare it with another."""
 
+from doserule.authoring.checking import Checks, check
 from doserule.authoring.comparison import Comparison, compare
 from doserule.authoring.testing import Results, run_tests
 
-__all__ = ["Comparison", "Results", "compare", "run_tests"]
+__all__ = ["Checks", "Comparison", "Results", "check", "compare", "run_tests"]

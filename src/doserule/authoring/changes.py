@@ -5,7 +5,7 @@ from typing import Literal
 
 from doserule.language import tree
 from doserule.language.meaning import unshared_statements
-from doserule.language.queries import quantity_of, shape
+from doserule.language.queries import quantity_of, shape, variable_of
 from doserule.language.reads import posterior_definitions
 from doserule.language.tree import Program
 from doserule.records.base import Record
@@ -21,7 +21,7 @@ class Statement(Record):
 
 
 class Change(Record):
-    kind: Literal["doses", "model", "trial", "definition", "decision", "evidence"]
+    kind: Literal["doses", "model", "trial", "group", "waiver", "definition", "decision", "evidence"]
     name: str | None = None
     message: str
 
@@ -32,15 +32,11 @@ def differing_statements(first: Program, second: Program) -> Iterator[Statement]
 
 
 def same_but_for_model(first: Program, second: Program) -> bool:
-    ours, theirs = (
-        [
-            meaning
-            for span, meaning in program.statements
-            if not (program.model and span == program.model.span)
-        ]
-        for program in (first, second)
-    )
-    return ours == theirs
+    def others(program: Program) -> list[str]:
+        models = {model.span for model in program.models.values()}
+        return [meaning for span, meaning in program.statements if span not in models]
+
+    return others(first) == others(second)
 
 
 def paired_decisions(first: Program, second: Program) -> list[tuple[tree.Decision, tree.Decision]]:
@@ -55,17 +51,23 @@ def paired_decisions(first: Program, second: Program) -> list[tuple[tree.Decisio
 
 def quantity_key(definition: tree.Defined) -> Hashable:
     """The same for two posterior definitions that ask for the same thing."""
-    return quantity_of(definition.body) or shape(definition.body)
+    quantity = quantity_of(definition.body)
+    return (variable_of(definition.body), quantity) if quantity else shape(definition.body)
 
 
 def changes(first: Program, second: Program) -> Iterator[Change]:
     """What makes two rules differ even if they treat every summary alike."""
     if _doses(first) != _doses(second):
         yield Change(kind="doses", message="the `doses` differ")
-    if _model(first) != _model(second):
+    if _models(first) != _models(second):
         yield Change(kind="model", message="the `model` or its prior differs")
     if _trial(first) != _trial(second):
         yield Change(kind="trial", message="the `trial` differs; `doserule simulate` shows the effect")
+    if _groups(first) != _groups(second):
+        yield Change(kind="group", message="the `group`, or those that it borrows from, differs")
+    for code in sorted(first.waivers.keys() ^ second.waivers.keys()):
+        message = f"only the {'first' if code in first.waivers else 'second'} rule waives `{code}`"
+        yield Change(kind="waiver", name=code, message=message)
 
     ours, theirs = (
         {name: quantity_key(one) for name, one in posterior_definitions(program).items()}
@@ -93,13 +95,25 @@ def changes(first: Program, second: Program) -> Iterator[Change]:
 
 def _doses(program: Program) -> object:
     doses = program.doses
-    return doses and (list(map(dose_key, doses.labels)), unit_key(doses.unit or ""), doses.order)
+    if doses is None:
+        return None
+    drugs = [(drug.name, unit_key(drug.unit or "")) for drug in doses.drugs]
+    labels = list(map(dose_key, doses.labels))
+    return labels, unit_key(doses.unit or ""), doses.order, drugs, program.allows_between
 
 
-def _model(program: Program) -> object:
-    return program.model and (program.model.kind.name, program.model.settings)
+def _models(program: Program) -> object:
+    return {name: (one.kind.name, one.settings, one.events) for name, one in program.models.items()}
+
+
+def _groups(program: Program) -> object:
+    groups = program.groups
+    return groups and (groups.own.lower(), {name.lower() for name in groups.borrowed})
 
 
 def _trial(program: Program) -> object:
     trial, labels = program.trial, program.doses.labels if program.doses else ()
-    return trial and (dose_key(labels[trial.start]), shape(trial.sizes[0]), trial.max_patients, trial.result)
+    if trial is None:
+        return None
+    start, sizes = dose_key(labels[trial.start]), sorted(map(shape, trial.sizes))
+    return start, sizes, trial.max_patients, trial.result, trial.backfill, trial.backfill_size

@@ -1,10 +1,10 @@
 """`doserule compare`: does an amendment change anything?"""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
-from pydantic import Field, computed_field
+from pydantic import Field, SerializerFunctionWrapHandler, computed_field, model_serializer
 
 from doserule.authoring.changes import (
     Change,
@@ -14,18 +14,20 @@ from doserule.authoring.changes import (
     paired_decisions,
     same_but_for_model,
 )
-from doserule.authoring.inline import Inline, run_inline
+from doserule.authoring.joint_walk import Sought, can_walk_both, walk_both
 from doserule.authoring.same_outcome import bare, same_outcome
-from doserule.authoring.search import Batch, search_summaries
+from doserule.authoring.search import search_summaries
 from doserule.authoring.shared_summary import clashes
-from doserule.authoring.trials import search_trials
-from doserule.authoring.witness import Witness
-from doserule.core.errors import DoseRuleError, Place, each_or_refuse
+from doserule.authoring.walking import Walked
+from doserule.authoring.witness import Witness, decision_in
+from doserule.core.errors import DoseRuleError, each_or_refuse, refusal
 from doserule.core.files import PathLike
-from doserule.records.base import Record
+from doserule.records.base import Record, Result
 from doserule.records.decision import Decision, Outcome
+from doserule.records.tidy import Columns, tidy
 from doserule.records.trace import Trace
 from doserule.rule import Rule, load
+from doserule.simulation.trial_so_far import read_trial
 from doserule.trial.doses import dose_key
 
 Stage = Literal["admissible", "eligible", "select", "require"]
@@ -51,14 +53,18 @@ class DecisionPair(Record):
     parting: Parting | None
 
 
-class Comparison(Record):
+class Comparison(Result):
     rules: list[Compared]
     statements: list[Statement]
     changes: list[Change]
     """Differences in their own right, whatever the outcomes."""
-    tables: int | None
-    """How many the search tried. None if evidence was given."""
+    walks: list[Walked]
+    """The first rule's trial, and the second's if that is another."""
+    tried: int | None
+    """How many further tables the search tried. None if evidence was given. The JSON has it as `tables`."""
     witness: Witness | None
+    off_plan: bool
+    """The witness departs from the planned trial, in whose states no disagreement was found."""
     decisions: list[DecisionPair]
     """On the evidence, or on the witness."""
     traces: list[Trace] = Field(exclude=True)
@@ -66,29 +72,66 @@ class Comparison(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def differs(self) -> bool:
-        """False means that no difference was found, not that there is none."""
+        """False means that no difference was found. Only `proved` says that there is none."""
         return bool(self.changes) or any(pair.differs for pair in self.decisions)
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def proved(self) -> bool:
+        """The outcomes are the same in every state that the planned trial can reach."""
+        is_in_doubt = any(change.kind == "evidence" for change in self.changes)
+        disagree = self.witness is not None and not self.off_plan
+        return bool(self.walks) and all(one.complete for one in self.walks) and not (is_in_doubt or disagree)
 
-def compare(first: Rule | PathLike, second: Rule | PathLike, **evidence: Any) -> Comparison:
-    """Both rules on the evidence, given as for `Rule.run`. With none, search for evidence that parts them."""
+    @model_serializer(mode="wrap")
+    def _as_json_names_it(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {"tables" if key == "tried" else key: value for key, value in serialize(self).items()}
+
+    def tables(self) -> dict[str, Columns]:
+        outcomes = [
+            {"rule": rule.name, "decision": name, "differs": pair.differs, **outcome.model_dump()}
+            for pair in self.decisions
+            for rule, name, outcome in zip(self.rules, pair.names, pair.outcomes, strict=True)
+        ]
+        return {
+            "decisions": tidy(("rule", "decision", "outcome", "doses", "label", "differs"), outcomes),
+            "changes": tidy(Change.model_fields, [one.model_dump() for one in self.changes]),
+            "statements": tidy(Statement.model_fields, [one.model_dump() for one in self.statements]),
+            "witness": dict(self.witness.columns) if self.witness else {},
+        }
+
+
+def compare(
+    first: Rule | PathLike, second: Rule | PathLike, *, walk_from: Any = None, **evidence: Any
+) -> Comparison:
+    """Both rules on the evidence, given as for `Rule.run`. With none, look for evidence that parts them.
+
+    `walk_from` is trial data: the patients so far and the borrowed ones, from whom the walk starts.
+    """
     rules = each_or_refuse(lambda rule: rule if isinstance(rule, Rule) else load(rule), (first, second))
     programs = [rule.program for rule in rules]
-    changed, tables, witness = list(changes(*programs)), None, None
-    if evidence:
-        traces = [rule.run(**evidence) for rule in rules]
-        changed = [change for change in changed if not _was_tried(change, traces)]
+    changed = list(changes(*programs))
+    has_evidence = any(evidence.get(role) is not None for role in ("summary", "draws", "data"))
+    if has_evidence and walk_from is not None:
+        raise refusal("with evidence there is no walk to start", advice="leave out one of the two")
+    if has_evidence:
+        sought = Sought(traces=[rule.run(**evidence) for rule in rules])
+        changed = [change for change in changed if not _was_tried(change, sought.traces)]
     else:
-        tables, witness, traces, obstacles = _search(rules, changed)
+        sought, obstacles = _search(rules, changed, walk_from, evidence)
+        if sought.doubt:
+            obstacles.append(f"the rules disagree on a table that `run` does not confirm: {sought.doubt}")
         changed += [Change(kind="evidence", message=message) for message in obstacles]
     return Comparison(
         rules=[Compared(name=rule.program.source.name, digest=rule.digest) for rule in rules],
         statements=list(differing_statements(*programs)),
         changes=changed,
-        tables=tables,
-        witness=witness,
-        decisions=list(_pairs(rules, traces)),
-        traces=traces,
+        walks=list(sought.walks),
+        tried=None if has_evidence else sought.tried,
+        witness=sought.witness,
+        off_plan=sought.off_plan,
+        decisions=_pairs(rules, sought.traces),
+        traces=list(sought.traces),
     )
 
 
@@ -106,48 +149,74 @@ def _was_tried(change: Change, traces: Sequence[Trace]) -> bool:
 
 
 def _search(
-    rules: Sequence[Rule], changed: Sequence[Change]
-) -> tuple[int, Witness | None, list[Trace], list[str]]:
-    """The number of tables tried, a witness with its traces, and what stood in the way."""
+    rules: Sequence[Rule], changed: Sequence[Change], walk_from: Any, reading: Mapping[str, Any]
+) -> tuple[Sought, list[str]]:
+    """What was found, and what stood in the way."""
     programs, kinds = [rule.program for rule in rules], {change.kind for change in changed}
+    if "add_doses" in reading:
+        raise refusal("a dose is added only to evidence", advice="write it into both rules' `doses`")
+    is_walkable = can_walk_both(rules)
+    if walk_from is not None and not (is_walkable and "doses" not in kinds):
+        raise refusal("to walk from trial data, both rules must have the same `doses` and need nothing else")
+    course = read_trial(programs[0], walk_from, reading).course
+    if not paired_decisions(*programs):
+        return Sought(), []
     obstacles = list(dict.fromkeys(clashes(rules)))
-    searches: list[Iterator[Batch]] = []
-    if paired_decisions(*programs):
-        two_grids = "doses" in kinds and all(program.doses for program in programs)
-        if not (obstacles or two_grids or ("model" in kinds and same_but_for_model(*programs))):
-            searches.append(search_summaries(rules))
-        if obstacles or kinds & {"doses", "model", "definition"}:
-            searches.append(search_trials(programs))
-    tables, unconfirmed = 0, []
-    for count, witness in chain(*searches):
-        tables += count
+    two_grids = "doses" in kinds and all(program.doses for program in programs)
+    summaries_serve = not (obstacles or two_grids or ("model" in kinds and same_but_for_model(*programs)))
+    if not is_walkable:
+        return _among_summaries(rules) if summaries_serve else Sought(), obstacles
+
+    same_trial = not kinds & {"trial", "doses", "decision"}
+    sought = walk_both(rules, course, partial(_confirmed, rules), same_trial=same_trial)
+    is_settled = sought.witness or sought.doubt or all(walk.complete for walk in sought.walks)
+    # With no proof to give, it is worth asking what a summary would do in place of the model.
+    if summaries_serve and not is_settled and any(rule.reads().posterior for rule in rules):
+        found = _among_summaries(rules)
+        sought = found._replace(tried=sought.tried + found.tried, walks=sought.walks)
+    return sought, []
+
+
+def _among_summaries(rules: Sequence[Rule]) -> Sought:
+    tried, doubts = 0, []
+    for count, witness in search_summaries(rules):
+        tried += count
         if witness is None:
             continue
         try:
-            inline = {str(witness.role): Inline(witness.csv(), Place("witness"))}
-            traces = [run_inline(rule, inline) for rule in rules]
-            if any(pair.differs for pair in _pairs(rules, traces)):
-                return tables, witness, traces, obstacles
-            unconfirmed.append("on reading it, they agree")
+            if traces := _confirmed(rules, witness):
+                return Sought(tried, witness, traces)
+            doubts.append("on reading it, they agree")
         except DoseRuleError as error:
-            unconfirmed.append(error.problems[0].message)
-        if len(unconfirmed) == _CONFIRMATIONS:
+            doubts.append(error.problems[0].message)
+        if len(doubts) == _CONFIRMATIONS:
             break
-    lost = [f"the rules disagree on a table that `run` does not confirm: {why}" for why in unconfirmed[:1]]
-    return tables, None, [], obstacles + lost
+    return Sought(tried, doubt=doubts[0] if doubts else None)
 
 
-def _pairs(rules: Sequence[Rule], traces: Sequence[Trace]) -> Iterator[DecisionPair]:
-    records = [{decision.name: decision for decision in trace.decisions} for trace in traces]
-    for one, other in paired_decisions(rules[0].program, rules[1].program) if traces else ():
-        first, second = records[0][one.name], records[1][other.name]
-        differs = not same_outcome(first, second)
-        yield DecisionPair(
-            names=(one.name, other.name),
-            outcomes=(bare(first), bare(second)),
-            differs=differs,
-            parting=_parting(first, second) if differs else None,
-        )
+def _confirmed(rules: Sequence[Rule], witness: Witness) -> list[Trace] | None:
+    traces = [witness.run(rule) for rule in rules]
+    return traces if any(pair.differs for pair in _pairs(rules, traces)) else None
+
+
+def _pairs(rules: Sequence[Rule], traces: Sequence[Trace]) -> list[DecisionPair]:
+    if not traces:
+        return []
+    return [
+        _pair(decision_in(traces[0], one.name), decision_in(traces[1], other.name))
+        for one, other in paired_decisions(rules[0].program, rules[1].program)
+    ]
+
+
+def _pair(first: Decision, second: Decision) -> DecisionPair:
+    differs = not same_outcome(first, second)
+    by_clauses = first.settled_by == second.settled_by == "clauses"
+    return DecisionPair(
+        names=(first.name, second.name),
+        outcomes=(bare(first), bare(second)),
+        differs=differs,
+        parting=_parting(first, second) if differs and by_clauses else None,
+    )
 
 
 def _parting(first: Decision, second: Decision) -> Parting | None:

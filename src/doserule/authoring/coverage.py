@@ -39,7 +39,8 @@ class Coverage:
         """A decision whose outcome the example does not state has not been tested by it."""
         reading = _Reading(self._program, trace)
         for decision, record in zip(self._program.decisions, trace.decisions, strict=True):
-            if decision.name in asserted:
+            # Where `trial` or the pending patients settled the outcome, the clauses were not tested either.
+            if decision.name in asserted and record.settled_by == "clauses":
                 self._met.update(reading.marks(decision, record))
 
     def gaps(self) -> list[Gap]:

@@ -1,176 +1,144 @@
-"""A `NAME.test.toml` file: an author's examples, checked before any of them runs."""
+"""The examples and properties of a test file, held against their rule before any of them runs."""
 
 import os
-import re
-import tomllib
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-
-from doserule.authoring.inline import Inline
-from doserule.core.errors import Place, Problem, did_you_mean, refusal
-from doserule.core.files import decode, read_bytes
-from doserule.core.numbers import show
+from doserule.authoring.conditions import compile_condition
+from doserule.authoring.toml_places import Block
+from doserule.authoring.written_tests import (
+    Expected,
+    WrittenCase,
+    WrittenExample,
+    WrittenProperty,
+    read_written,
+)
+from doserule.core.alert_codes import ALERTS
+from doserule.core.errors import Place, Problem, did_you_mean, each_or_refuse, refusal
 from doserule.core.words import listed
+from doserule.evidence import InlineText
 from doserule.language.compiler import refuse_if_any
-from doserule.records.decision import Outcome
+from doserule.language.reads import decisions_used
+from doserule.language.tree import Node, Program
+from doserule.simulation.eligibility import walkable_decisions
+from doserule.simulation.trial_so_far import read_trial
+from doserule.trial.course import Course
 
-FILE_BYTES = 2_000_000
 _ROLES = ("summary", "data", "draws")
-_HEADER = re.compile(r"\s*\[\[\s*example\s*\]\]")
-_OUTCOMES = 'write a dose, a list of doses, "none", { none = "its label" } or "undecided"'
-
-
-def _outcome(given: object) -> Outcome:
-    match given:
-        case str() if given.lower() in ("none", "undecided"):
-            return Outcome.model_validate({"outcome": given.lower(), "doses": [], "label": None})
-        case {"none": str(label), **others} if not others:
-            return Outcome(outcome="none", doses=[], label=label)
-    doses: list[Any] = given if isinstance(given, list) else [given]
-    if not doses or not all(type(dose) in (str, int, float) and 0 < len(str(dose)) <= 200 for dose in doses):
-        raise ValueError(_OUTCOMES)
-    return Outcome(outcome="dose", doses=[d if isinstance(d, str) else show(d) for d in doses], label=None)
-
-
-_Text = Annotated[str, Field(pattern=r"\S")]
-_STRICT = ConfigDict(extra="forbid", strict=True, defer_build=True)
-
-
-class _Written(BaseModel):
-    model_config = _STRICT
-
-    name: _Text
-    summary: _Text | None = None
-    data: _Text | None = None
-    draws: _Text | None = None
-    columns: dict[str, str] = {}
-    expect: dict[str, Annotated[Outcome, BeforeValidator(_outcome)]] = {}
-    refused: _Text | None = None
-
-
-class _File(BaseModel):
-    model_config = _STRICT
-
-    example: list[_Written] = []
 
 
 class Example(NamedTuple):
     name: str
     line: int | None
-    inline: dict[str, Inline]
-    files: dict[str, str]
-    columns: dict[str, str]
-    expect: dict[str, Outcome]
+    evidence: dict[str, Any]
+    """The keywords for `Rule.run`."""
+    expect: dict[str, Expected]
+    alerts: dict[str, list[str]]
     refused: str | None
 
 
-def read_examples(path: str, decisions: Sequence[str]) -> list[Example]:
-    text = decode(read_bytes(path, FILE_BYTES), path).removeprefix("\ufeff")
-    places = _Places(path, text)
-    try:
-        written = _File.model_validate(tomllib.loads(text)).example
-    except ValidationError as error:
-        refuse_if_any([_misfit(fault, places) for fault in error.errors()])
-        raise
-    except (ValueError, RecursionError) as error:
-        reason, _, where = str(error).partition(" (at ")
-        place = places.at(*map(int, re.findall("[0-9]+", where))) if "line" in where else Place(path)
-        raise refusal(f"this is not valid TOML: {reason}", place, "texts stand in quotes") from None
-    if not written:
-        raise refusal("there are no examples here", Place(path), "start each one with a line `[[example]]`")
-
-    examples = [_example(one, index, places) for index, one in enumerate(written)]
-    refuse_if_any(list(_faults(written, examples, decisions, places)))
-    return examples
+class Property(NamedTuple):
+    name: str
+    line: int | None
+    decision: str
+    holds: str
+    condition: Node
+    course: Course
+    """The patients that the walk starts from."""
 
 
-class _Places:
-    """tomllib keeps no positions, so a key is looked for under its example's header."""
-
-    def __init__(self, file: str, text: str) -> None:
-        self.file, self._lines = file, text.replace("\r\n", "\n").split("\n")
-        self._headers = [number for number, line in enumerate(self._lines) if _HEADER.match(line)]
-
-    def at(self, line: int, column: int = 1, width: int = 1) -> Place:
-        return Place(self.file, line, column, self._lines[line - 1], width)
-
-    def of(self, example: int | None, *keys: str) -> Place:
-        """The last of the nested keys that can be found, or else the header."""
-        if example is not None and example >= len(self._headers):
-            return Place(self.file)
-        start, end = (0, None) if example is None else [*self._headers[example:][:2], None][:2]
-        first = start or 0
-        for key in reversed(keys):
-            pattern = re.compile(rf"""(?:^|[.{{,\[])\s*["']?({re.escape(key)})["']?\s*[=.\]]""")
-            for number, line in enumerate(self._lines[first:end], first + 1):
-                if not line.lstrip().startswith("#") and (found := pattern.search(line)):
-                    return self.at(number, found.start(1) + 1, len(key))
-        return self.at(first + 1, width=len(self._lines[first]))
+def read_tests(path: str, program: Program) -> tuple[list[Example], list[Property]]:
+    written, blocks = read_written(path)
+    examples = each_or_refuse(
+        lambda at: _example(written.example[at], blocks.of("example", at), program),
+        range(len(written.example)),
+    )
+    properties = each_or_refuse(
+        lambda at: _property(written.always[at], blocks.of("always", at), program), range(len(written.always))
+    )
+    return examples, properties
 
 
-def _misfit(fault: Any, places: _Places) -> Problem:
-    path = fault["loc"]
-    example, keys = (path[1], path[2:]) if len(path) > 1 else (None, path)
-    place, key = places.of(example, *keys), ".".join(keys) or "example"
-    match fault["type"]:
-        case "extra_forbidden":
-            known = list((_File if example is None else _Written).model_fields)
-            advice = did_you_mean(key, known) or f"the keys here are {listed([f'`{k}`' for k in known])}"
-            return Problem(f"there is no key `{key}`", place, advice)
-        case "missing":
-            return Problem(f"this example has no `{key}`", place, f'add `{key} = "…"`')
-        case "value_error":
-            return Problem(f"`{key}` is not an outcome", place, _OUTCOMES)
-    forms = {
-        "example": "start each one with a line `[[example]]`",
-        "expect": "name the decision, as in `expect.final = 20`",
-        "columns": 'write `columns.overdose = "POVER"`',
-    }
-    return Problem(f"`{key}` cannot be given like this", place, forms.get(key, "write a text, in quotes"))
-
-
-def _example(written: _Written, index: int, places: _Places) -> Example:
-    inline, files = {}, {}
-    for role in _ROLES:
-        text: str | None = getattr(written, role)
-        if text and "\n" in text:
-            place = places.of(index, role)
-            starts_below = place.excerpt.endswith(('"""', "'''"))
-            inline[role] = Inline(text, Place(place.file, (place.line or 1) + starts_below))
-        elif text:
-            files[role] = os.path.join(os.path.dirname(places.file), text)
-    expect = {name.lower(): outcome for name, outcome in written.expect.items()}
+def _example(written: WrittenExample, block: Block, program: Program) -> Example:
+    tables = _tables(written, block)
+    refuse_if_any([*_missing_files(tables, block), *_example_faults(written, block, program)])
     return Example(
-        written.name, places.of(index).line, inline, files, written.columns, expect, written.refused
+        written.name,
+        block.of().line,
+        {**tables, **written.reading()},
+        {name.lower(): outcome for name, outcome in written.expect.items()},
+        {name.lower(): codes for name, codes in written.alerts.items()},
+        written.refused,
     )
 
 
-def _faults(
-    written: Sequence[_Written], examples: Sequence[Example], decisions: Sequence[str], places: _Places
-) -> Iterator[Problem]:
-    for index, one in enumerate(examples):
-        if not (one.inline or one.files):
-            yield Problem(
-                "this example has no evidence", places.of(index), "add `summary`, `data` or `draws`"
-            )
-        if not (one.expect or one.refused):
-            advice = f'add `expect.{decisions[-1]} = …`, or `refused = "words of the message"`'
-            yield Problem("this example expects nothing", places.of(index), advice)
-        if one.expect and one.refused:
-            yield Problem(
-                "a refusal has no outcome to expect", places.of(index, "refused"), "keep one of the two"
-            )
-        if len(one.expect) < len(written[index].expect):
-            yield Problem("a decision is expected twice", places.of(index, "expect"), "keep one of the two")
-        for name in written[index].expect:
-            if name.lower() not in decisions:
-                advice = did_you_mean(name, decisions) or f"it has {listed([f'`{d}`' for d in decisions])}"
-                yield Problem(f"the rule has no decision `{name}`", places.of(index, "expect", name), advice)
-        for role, file in one.files.items():
-            if not os.path.isfile(file):
-                advice = (
-                    'give a path from this file\'s folder, or the table itself on several lines inside """'
-                )
-                yield Problem(f"there is no file {file}", places.of(index, role), advice)
+def _tables(written: WrittenCase, block: Block) -> dict[str, InlineText | str]:
+    """A text of several lines is the table itself, and any other is a path."""
+    tables: dict[str, InlineText | str] = {}
+    for role in _ROLES:
+        text: str | None = getattr(written, role, None)
+        if text and "\n" in text:
+            place = block.of(role)
+            line = place.line or 1
+            if place.excerpt.endswith(('"""', "'''")):
+                line += 1
+            tables[role] = InlineText(text, Place(place.file, line))
+        elif text:
+            tables[role] = os.path.join(os.path.dirname(block.file), text)
+    return tables
+
+
+def _missing_files(tables: Mapping[str, InlineText | str], block: Block) -> Iterator[Problem]:
+    for role, table in tables.items():
+        if isinstance(table, str) and not os.path.isfile(table):
+            advice = 'give a path from this file\'s folder, or the table itself on several lines inside """'
+            yield Problem(f"there is no file {table}", block.of(role), advice)
+
+
+def _example_faults(written: WrittenExample, block: Block, program: Program) -> Iterator[Problem]:
+    expects = written.expect or written.alerts
+    if not (written.summary or written.data or written.draws):
+        yield Problem("this example has no evidence", block.of(), "add `summary`, `data` or `draws`")
+    if not (expects or written.refused):
+        advice = f'add `expect.{program.decisions[-1].name} = …`, or `refused = "words of the message"`'
+        yield Problem("this example expects nothing", block.of(), advice)
+    if expects and written.refused:
+        yield Problem("a refusal has no outcome to expect", block.of("refused"), "keep one of the two")
+    for key, names in (("expect", written.expect.keys()), ("alerts", written.alerts.keys())):
+        if len({name.lower() for name in names}) < len(names):
+            yield Problem("a decision is expected twice", block.of(key), "keep one of the two")
+        for name in names:
+            yield from _unknown_decision(name, block.of(key, name), program)
+    for name, codes in written.alerts.items():
+        for code in codes:
+            if code not in ALERTS:
+                advice = did_you_mean(code, ALERTS) or f"the alerts are {listed(list(ALERTS))}"
+                yield Problem(f"there is no alert `{code}`", block.of("alerts", name), advice)
+
+
+def _unknown_decision(name: str, place: Place, program: Program) -> Iterator[Problem]:
+    decisions = [decision.name for decision in program.decisions]
+    if name.lower() not in decisions:
+        advice = did_you_mean(name, decisions) or f"it has {listed([f'`{one}`' for one in decisions])}"
+        yield Problem(f"the rule has no decision `{name}`", place, advice)
+
+
+def _property(written: WrittenProperty, block: Block, program: Program) -> Property:
+    first, *others = (decision.name for decision in program.decisions)
+    if written.decision is None and others:
+        raise refusal("this property has no `decision`", block.of(), f'add `decision = "{first}"`')
+    name, tables = written.decision or first, _tables(written, block)
+    refuse_if_any([*_unknown_decision(name, block.of("decision"), program), *_missing_files(tables, block)])
+    if program.doses is None:
+        raise refusal("a property needs a rule that states its `doses`", block.of(), "add them to the rule")
+
+    condition = compile_condition(program, written.holds, block.of("holds"))
+    walkable = {decision.name for decision in walkable_decisions(program)}
+    for lacking in sorted({name.lower(), *decisions_used(condition)} - walkable):
+        message = f"`{lacking}` needs more than trial data, so its trial's states cannot be walked"
+        raise refusal(message, block.of(), "give the rule a `model`, or test it with an `[[example]]`")
+    if written.reading() and not tables:
+        key = next(iter(written.reading()))
+        raise refusal(f"`{key}` says how to read `data`, and there is none", block.of(key))
+    course = read_trial(program, tables.get("data"), written.reading()).course
+    return Property(written.name, block.of().line, name.lower(), written.holds, condition, course)

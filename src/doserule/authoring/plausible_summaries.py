@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from doserule.authoring.shared_summary import COUNTS, SummaryColumn, layout_of
-from doserule.authoring.witness import Witness, witness_of
+from doserule.authoring.witness import Witness, summary_witness
 from doserule.core.values import Numbers, Values, truths
 from doserule.language import tree
 from doserule.language.queries import is_named, thresholds, unaliased
@@ -20,7 +20,7 @@ _USUAL = {
     "dose": [1, 2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150, 200],
     "n": [0, 0, 0, 0, 1, 2, 3, 3, 3, 3, 3, 4, 5, 6, 6, 6, 7, 8, 9, 10, 12, 15, 20, 100],
     "dlt": [0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3, 4, 6],
-    "cohorts": [1, 1, 2, 3, 4],
+    "cohorts": [0, 1, 1, 1, 2, 3, 4],
     "last_n": [1, 2, 3, 3, 4, 6],
     "last_dlt": [0, 0, 1, 2, 3],
 }
@@ -55,14 +55,15 @@ class Tables:
         # A number is taken to be positive, unless a rule hints that it need not be.
         self._signed = {self.rows[key] for key, own in limits.items() if min(own, default=1) <= 0}
         for side, own in enumerate(nodes):
-            sizes = [node for node in own if isinstance(node, tree.Call) and node.function.name == "abs"]
+            sizes = [node for node in own if isinstance(node, tree.Call) and node.function.is_size]
             self._signed.update(row for row in self.rows_behind(side, sizes) if row != self.rows.get("dose"))
         self._pools = [(self._usual(key, own), np.array(own)) for key, own in limits.items()]
 
     def rows_behind(self, side: int, nodes: Sequence[Node]) -> list[int]:
         """The free numbers that these expressions of one rule depend on."""
         keys = [key for name in columns_read(nodes, self._columns[side]) for key in self._weights(side, name)]
-        keys += ["dose"] * (not self._doses and any(is_named(node, "dose") for node in walk(nodes)))
+        if not self._doses and any(is_named(node, "dose") for node in walk(nodes)):
+            keys.append("dose")
         return [
             self.rows[key] for key in keys if self.kinds[key] not in ("truth", "text") and key != "current"
         ]
@@ -151,7 +152,7 @@ class Tables:
 
     def witness(self, table: Numbers) -> Witness:
         labels = {"dose": np.array(self._doses.labels)} if self._doses else {}
-        return witness_of("summary", labels | {h: v[:, 0] for h, v in self.shown(table[..., None]).items()})
+        return summary_witness(labels | {h: v[:, 0] for h, v in self.shown(table[..., None]).items()})
 
     def _values(self, column: SummaryColumn, free: Numbers) -> Values:
         total = np.full(free.shape[1:], column.offset)
@@ -177,7 +178,8 @@ def _consistent(
     marked = current.cumsum(axis=0)
     current = (np.arange(len(n))[:, None] == (marked > marked[-1] // 2).argmax(axis=0)) + 0.0
     n = np.maximum(n, current)
-    dlt, cohorts = np.minimum(dlt, n), np.clip(cohorts, n > 0, n)
+    # Any other dose may have had backfill patients, and no cohort.
+    dlt, cohorts = np.minimum(dlt, n), np.clip(cohorts, current, n)
     n_here, dlt_here, cohorts_here = ((values * current).sum(axis=0) for values in (n, dlt, cohorts))
     size = np.clip(last_n[0], 1, n_here - cohorts_here + 1)
     dlts = np.clip(last_dlt[0], np.maximum(0, dlt_here - (n_here - size)), np.minimum(size, dlt_here))

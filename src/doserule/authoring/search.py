@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.authoring.plausible_summaries import Tables
-from doserule.authoring.witness import Witness, disagreements
+from doserule.authoring.same_outcome import disagreements
+from doserule.authoring.walking import as_run
+from doserule.authoring.witness import Witness
 from doserule.core.values import Flags, Numbers, Values
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import decide, decide_batch
@@ -19,7 +21,7 @@ from doserule.rule import Rule
 from doserule.rule.binding import types_of
 from doserule.trial.doses import Doses
 
-SEED = 1
+_SEED = 1
 _DOSES, _MOST_DOSES = 6, 40
 _BATCHES, _MOVES = 12, 4
 _CELLS, _VALUES = 20_000, 10_000_000
@@ -28,7 +30,7 @@ _BESIDE = [0, 0, 0, 0, 0, 0, 1e-2, -1e-2, 1e-4, -1e-4, 1e-8, -1e-8]
 _SIMPLIFICATIONS, _PATIENCE = 80, 4
 
 
-class Batch(NamedTuple):
+class Tried(NamedTuple):
     tables: int
     witness: Witness | None
 
@@ -41,7 +43,7 @@ class _Edge(NamedTuple):
     rows: list[int]
 
 
-def search_summaries(rules: Sequence[Rule]) -> Iterator[Batch]:
+def search_summaries(rules: Sequence[Rule]) -> Iterator[Tried]:
     """Batch after batch, from the fewest doses up."""
     doses = rules[0].program.doses or rules[1].program.doses or _labelled_doses(rules)
     search = _Search(Tables(rules, doses))
@@ -56,7 +58,7 @@ def search_summaries(rules: Sequence[Rule]) -> Iterator[Batch]:
                 free = search.moved(free) if move else free
                 found = free[..., search.disagree(free)]
                 witness = search.tables.witness(search.simplest(found)) if found.shape[2] else None
-                yield Batch(free.shape[2], witness)
+                yield Tried(free.shape[2], witness)
 
 
 def _sizes(rules: Sequence[Rule]) -> list[int]:
@@ -67,7 +69,7 @@ def _sizes(rules: Sequence[Rule]) -> list[int]:
         for bound in thresholds(rule.program.clause_expressions())
         for more in (1, 2)
         if any(
-            is_named(node, "level") or (isinstance(node, tree.Call) and node.function.name == "count")
+            is_named(node, "level") or (isinstance(node, tree.Call) and node.function.counts)
             for node in walk([bound.subject])
         )
     ]
@@ -85,13 +87,14 @@ def _labelled_doses(rules: Sequence[Rule]) -> Doses | None:
         if found := re.fullmatch(r"(\D+)([0-9]{1,6})(\D*)", label):
             labels += [f"{found[1]}{max(1, int(found[2]) + step)}{found[3]}" for step in (-1, 1)]
     labels = list({label.lower(): label for label in labels}.values())
-    summary = {"dose": labels + ["other"] * (len(labels) == 1)}
-    return gather(rules[0].needs, summary=summary).doses if labels else None
+    if len(labels) == 1:
+        labels.append("other")
+    return gather(rules[0].needs, summary={"dose": labels}).doses if labels else None
 
 
 class _Search:
     def __init__(self, tables: Tables) -> None:
-        self.tables, self._random = tables, np.random.default_rng(SEED)
+        self.tables, self._random = tables, np.random.default_rng(_SEED)
         self._cells = min(_CELLS, _VALUES // (tables.size + len(tables.rows) + 1))
         self._is_count = np.array([kind == "count" for kind in tables.kinds.values()], bool)
         self._edges = [
@@ -110,6 +113,9 @@ class _Search:
             decide_batch(program, doses, *self.tables.inputs(side, free))
             for side, program in enumerate(programs)
         ]
+        if "n" in self.tables.shown(free[..., :1]):
+            enrolled = free[self.tables.rows["n"]].sum(axis=0)
+            outcomes = [as_run(*own, enrolled) for own in zip(programs, outcomes, strict=True)]
         return disagreements(programs, (doses, doses), outcomes)
 
     def moved(self, free: Numbers) -> Numbers:

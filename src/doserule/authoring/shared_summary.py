@@ -12,7 +12,7 @@ from doserule.core.intervals import Interval, Region
 from doserule.core.numbers import show
 from doserule.core.values import Type
 from doserule.language import tree
-from doserule.language.queries import quantity_of
+from doserule.language.queries import quantity_of, variable_of
 from doserule.language.reads import columns_read, posterior_definitions
 from doserule.rule import Rule
 from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
@@ -113,8 +113,8 @@ def _from_tails(header: str, region: Region) -> SummaryColumn:
 
 def _kind(name: str, rules: Sequence[Rule], definition: tree.Defined | None) -> Kind:
     quantity = quantity_of(definition.body) if definition else None
-    if quantity and quantity.statistic in ("mean", "median", "quantile"):
-        return "rising"
+    if definition and quantity and quantity.statistic in ("mean", "median", "quantile"):
+        return "rising" if variable_of(definition.body) == "tox" else "probability"
     if any(name in rule.needs.probabilities for rule in rules):
         return "probability"
     return _KINDS.get(next(filter(None, (rule.needs.columns.get(name) for rule in rules)), None), "number")

@@ -1,20 +1,24 @@
-"""`doserule test`: run the examples that stand beside rules."""
+"""`doserule test`: run the examples and properties that stand beside rules."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import computed_field
 
 from doserule.authoring.coverage import Coverage, Gap
-from doserule.authoring.examples import Example, read_examples
-from doserule.authoring.inline import run_inline
+from doserule.authoring.examples import Example, Property, read_tests
+from doserule.authoring.properties import PropertyResult, try_properties
 from doserule.authoring.same_outcome import bare, same_outcome
+from doserule.authoring.written_tests import Expected
 from doserule.core.errors import DoseRuleError, Place, did_you_mean, each_or_refuse, refusal
 from doserule.core.files import PathLike
-from doserule.records.base import Record
-from doserule.records.decision import Outcome
+from doserule.core.installation import code_digest, platform_name
+from doserule.language.drugs import written_key
+from doserule.records.base import Record, Result
+from doserule.records.decision import Decision, Outcome
+from doserule.records.tidy import Columns, tidy
 from doserule.records.trace import Trace
 from doserule.rule import Rule, load
 from doserule.rule.catalogue import catalogue
@@ -26,10 +30,16 @@ _RULE, _TESTS = ".rule", ".test.toml"
 
 class Mismatch(Record):
     decision: str
-    expected: Outcome
+    expected: Expected
     found: Outcome
     cause: str | None
     """Why the decision was undecided."""
+
+
+class AlertMismatch(Record):
+    decision: str
+    expected: list[str]
+    found: list[str]
 
 
 class ExampleResult(Record):
@@ -37,6 +47,7 @@ class ExampleResult(Record):
     line: int | None
     passed: bool
     mismatches: list[Mismatch]
+    alert_mismatches: list[AlertMismatch]
     expected_refusal: str | None
     refusal: str | None
 
@@ -46,12 +57,15 @@ class RuleResult(Record):
     digest: str
     file: str
     examples: list[ExampleResult]
+    properties: list[PropertyResult]
     gaps: list[Gap]
     """What no passing example exercises."""
 
 
-class Results(Record):
+class Results(Result):
     versions: dict[str, str]
+    platform: str
+    code_digest: str
     rules: list[RuleResult]
     without_tests: list[str]
     """Rules in the given folders that have no examples beside them."""
@@ -59,11 +73,26 @@ class Results(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
-        return all(example.passed for rule in self.rules for example in rule.examples)
+        examples = [one.passed for rule in self.rules for one in rule.examples]
+        return all(examples) and all(one.passed for rule in self.rules for one in rule.properties)
+
+    def tables(self) -> dict[str, Columns]:
+        names = {
+            "examples": ("name", "line", "passed", "refusal"),
+            "properties": ("name", "line", "decision", "holds", "passed", "proved", "failure", "witness"),
+            "gaps": ("kind", "line", "message"),
+        }
+        rules = [rule.model_dump() for rule in self.rules]
+        return {
+            table: tidy(
+                ("rule", *own), [{"rule": rule["rule"], **row} for rule in rules for row in rule[table]]
+            )
+            for table, own in names.items()
+        }
 
 
 def run_tests(paths: Iterable[PathLike] | PathLike = ()) -> Results:
-    """Run the examples of rule files, test files, folders or catalogue rules. With none, the catalogue's."""
+    """Run the tests of rule files, test files, folders or catalogue rules. With none, the catalogue's."""
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     given = given or list(catalogue().values())
     if not given:
@@ -72,6 +101,8 @@ def run_tests(paths: Iterable[PathLike] | PathLike = ()) -> Results:
     tested = [stem for stem in stems if os.path.isfile(stem + _TESTS)]
     return Results(
         versions=versions(),
+        platform=platform_name(),
+        code_digest=code_digest(),
         rules=[_run_file(*one) for one in each_or_refuse(_read, tested)],
         without_tests=[stem + _RULE for stem in stems if stem not in tested],
     )
@@ -98,55 +129,77 @@ def _stems(given: PathLike) -> list[str]:
     return stems
 
 
-def _read(stem: str) -> tuple[Rule, str, list[Example]]:
+def _read(stem: str) -> tuple[Rule, str, list[Example], list[Property]]:
     rule, file = load(stem + _RULE), stem + _TESTS
-    return rule, file, read_examples(file, [decision.name for decision in rule.program.decisions])
+    return rule, file, *read_tests(file, rule.program)
 
 
-def _run_file(rule: Rule, file: str, examples: list[Example]) -> RuleResult:
+def _run_file(rule: Rule, file: str, examples: list[Example], properties: list[Property]) -> RuleResult:
     coverage = Coverage(rule.program)
-    results = [_run_example(rule, example, coverage) for example in examples]
     return RuleResult(
-        rule=rule.program.source.name, digest=rule.digest, file=file, examples=results, gaps=coverage.gaps()
+        rule=rule.program.source.name,
+        digest=rule.digest,
+        file=file,
+        examples=[_run_example(rule, example, coverage) for example in examples],
+        properties=try_properties(rule, properties),
+        gaps=coverage.gaps(),
     )
 
 
 def _run_example(rule: Rule, example: Example, coverage: Coverage) -> ExampleResult:
-    mismatches, message = [], None
+    mismatches, alert_mismatches, message = [], [], None
     try:
-        trace = run_inline(rule, example.inline, columns=example.columns, **example.files)
+        trace = rule.run(**example.evidence)
     except DoseRuleError as error:
         # Only the message counts: the quoted line and the file's name could hold the words by chance.
         words, message = (example.refused or "").lower(), str(error)
         passed = bool(words) and any(words in problem.message.lower() for problem in error.problems)
     else:
-        mismatches = _mismatches(example, trace)
-        if passed := not (mismatches or example.refused):
+        mismatches, alert_mismatches = (
+            list(_mismatches(example, trace)),
+            list(_alert_mismatches(example, trace)),
+        )
+        passed = not (mismatches or alert_mismatches or example.refused)
+        if passed:
             coverage.add(trace, example.expect)
     return ExampleResult(
         name=example.name,
         line=example.line,
         passed=passed,
         mismatches=mismatches,
+        alert_mismatches=alert_mismatches,
         expected_refusal=example.refused,
         refusal=message,
     )
 
 
-def _mismatches(example: Example, trace: Trace) -> list[Mismatch]:
-    mismatches = []
+def _mismatches(example: Example, trace: Trace) -> Iterator[Mismatch]:
     for found in trace.decisions:
-        if expected := example.expect.get(found.name):
-            doses = [_without_unit(dose, trace.unit) for dose in expected.doses]
-            expected, any_label = expected.model_copy(update={"doses": doses}), expected.label is None
-            if not same_outcome(expected, found.model_copy(update={"label": None}) if any_label else found):
-                mismatches.append(
-                    Mismatch(decision=found.name, expected=expected, found=bare(found), cause=found.cause)
-                )
-    return mismatches
+        if found.name in example.expect:
+            expected = example.expect[found.name]
+            expected = expected.model_copy(update={"doses": [_label(dose, trace) for dose in expected.doses]})
+            if not _is_met(expected, found):
+                yield Mismatch(decision=found.name, expected=expected, found=bare(found), cause=found.cause)
 
 
-def _without_unit(dose: str, unit: str | None) -> str:
-    """`20 mg` is the dose 20, if the doses are in mg."""
-    parts = re.fullmatch(r"\s*([0-9.]+)(.+)", dose)
-    return parts[1] if parts and unit and unit_key(parts[2]) == unit_key(unit) else dose
+def _is_met(expected: Expected, found: Decision) -> bool:
+    if expected.stopped and not found.stopped:
+        return False
+    return same_outcome(
+        expected, found.model_copy(update={"label": None}) if expected.label is None else found
+    )
+
+
+def _alert_mismatches(example: Example, trace: Trace) -> Iterator[AlertMismatch]:
+    for found in trace.decisions:
+        expected = example.alerts.get(found.name, found.alerts)
+        if set(expected) != set(found.alerts):
+            yield AlertMismatch(decision=found.name, expected=expected, found=found.alerts)
+
+
+def _label(dose: str, trace: Trace) -> str:
+    """`20 mg` is the dose 20, if the doses are in mg; and `3.0 + 400` is the combination `3+400`."""
+    parts = re.fullmatch(r"([0-9.+\s]+)(.+)", dose)
+    if parts and trace.unit and unit_key(parts[2]) == unit_key(trace.unit):
+        dose = parts[1].strip()
+    return written_key(trace.doses, dose) if trace.drugs else dose

@@ -1,28 +1,29 @@
-"""Evidence on which two rules disagree."""
+"""A table of evidence that shows what a rule does, in the form that `run` reads."""
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal
 
-import numpy as np
+from pydantic import computed_field
 
-from doserule.authoring.changes import paired_decisions
-from doserule.authoring.same_outcome import label_key
+from doserule.core.errors import Place
 from doserule.core.numbers import show
-from doserule.core.values import Flags, Values, plain
-from doserule.engine.selection import Outcomes
-from doserule.language.tree import Decision, Program
+from doserule.core.values import Values, plain
+from doserule.evidence import InlineText
 from doserule.records.base import Record
-from doserule.trial.doses import Doses, dose_key
+from doserule.records.decision import Decision
+from doserule.records.trace import Trace
+from doserule.rule import Rule
 
+Cell = float | bool | str
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Witness(Record):
     role: Literal["summary", "data"]
     """The keyword of `run` that reads it."""
-    columns: dict[str, list[float | bool | str]]
+    columns: dict[str, list[Cell]]
 
     def cells(self) -> dict[str, list[str]]:
         return {header: list(map(_shown, values)) for header, values in self.columns.items()}
@@ -39,33 +40,33 @@ class Witness(Record):
             )
         return text.getvalue()
 
+    def run(self, rule: Rule) -> Trace:
+        table = InlineText(self.csv(), Place("witness"))
+        return rule.run(summary=table) if self.role == "summary" else rule.run(data=table)
 
-def _shown(value: float | bool | str) -> str:
+
+def decision_in(trace: Trace, name: str) -> Decision:
+    return next(one for one in trace.decisions if one.name == name)
+
+
+def _shown(value: Cell) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return show(value, 15) if isinstance(value, float) else value
 
 
-def witness_of(role: Literal["summary", "data"], columns: Mapping[str, Values]) -> Witness:
-    return Witness(role=role, columns={header: plain(values) for header, values in columns.items()})
+def summary_witness(columns: Mapping[str, Values]) -> Witness:
+    return Witness(role="summary", columns={header: plain(values) for header, values in columns.items()})
 
 
-def disagreements(
-    programs: Sequence[Program], doses: Sequence[Doses], outcomes: Sequence[Mapping[str, Outcomes]]
-) -> Flags:
-    """The tables of a batch in which some decision of two rules ends differently."""
-    keys = [list(map(dose_key, own.labels)) for own in doses]
-    rows = {key: row for row, key in enumerate(dict.fromkeys(keys[0] + keys[1]))}
-    labels: dict[str, int] = {}
+class Witnessed(Record):
+    """Something that one trial may show."""
 
-    def aligned(side: int, decision: Decision) -> Outcomes:
-        selected, undecided, label = outcomes[side][decision.name]
-        on_both_grids = np.zeros((len(rows), len(undecided)), bool)
-        on_both_grids[[rows[key] for key in keys[side]]] = selected
-        codes = [labels.setdefault(label_key(text), len(labels)) for text in decision.labels]
-        return Outcomes(on_both_grids, undecided, np.array([*codes, -1], np.int16)[label])
+    trial: Witness | None
+    """The shortest that does. `run` has confirmed it."""
 
-    pairs = paired_decisions(*programs)
-    return np.asarray(
-        np.any([aligned(0, one).differs_from(aligned(1, other)) for one, other in pairs], axis=0)
-    )
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def witness(self) -> str | None:
+        """The same trial as the text of a CSV file."""
+        return self.trial.csv() if self.trial else None

@@ -2,11 +2,13 @@ import argparse
 
 from doserule.authoring import compare
 from doserule.cli import options as shared
-from doserule.cli.console import FAULT_FOUND, ascii_json, complain
+from doserule.cli.console import FAULT_FOUND, ascii_json
 from doserule.cli.exit_status import exit_status, report_findings
-from doserule.core.errors import printable, refusal
-from doserule.core.files import write_text
-from doserule.render.authoring_view import comparison_screen
+from doserule.cli.outputs import Outputs
+from doserule.cli.witness_file import add_witness, tell_of_witness, witness_content
+from doserule.core.errors import refusal
+from doserule.render.compare_view import comparison_document
+from doserule.render.terminal_writer import terminal_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_rule(parser, "second")
     shared.add_evidence(parser, "RULE RULE")
     parser.add_argument(
-        "--witness", action=shared.Once, metavar="OUT.csv", help="save the table on which the rules disagree"
+        "--walk-from",
+        action=shared.Once,
+        metavar="FILE",
+        help="trial data: compare the rules in every state that can follow it",
     )
+    add_witness(parser, "save the table on which the rules disagree")
     shared.add_json(parser)
 
 
@@ -23,22 +29,16 @@ def main(options: argparse.Namespace) -> int:
     evidence = shared.evidence_of(options)
     if evidence and options.witness:
         raise refusal("with evidence there is no search, so no witness", advice="leave out one of the two")
-    if options.column and not evidence:
-        raise refusal("--column needs evidence to apply to", advice="give --summary, --draws or --data")
-    shared.check_outputs([options.witness], [options.first, options.second])
-    comparison = compare(options.first, options.second, **evidence)
+    files = Outputs(options, [options.first, options.second, options.walk_from])
+    keywords = evidence or shared.reading_of(options)
+    comparison = compare(options.first, options.second, walk_from=options.walk_from, **keywords)
 
-    if options.witness and comparison.witness:
-        write_text(options.witness, comparison.witness.csv())
-    document = ascii_json(comparison.model_dump_json(indent=2)) if options.json else None
-    print(document or comparison_screen(comparison), flush=True)
+    files.write(**witness_content(comparison.witness))
+    if options.json:
+        print(ascii_json(comparison.model_dump_json(indent=2)), flush=True)
+    else:
+        print(terminal_text(comparison_document(comparison).blocks), flush=True)
     if evidence:
         report_findings(found for trace in comparison.traces for found in trace.findings)
-    if options.witness and comparison.witness:
-        complain(
-            printable(f"Saved: `doserule run RULE --{comparison.witness.role} {options.witness}` reads it.")
-        )
-    elif options.witness:
-        complain(printable(f"There is no witness, so {options.witness} was not written."))
-
+    tell_of_witness(options, comparison.witness)
     return FAULT_FOUND if comparison.differs else exit_status(*comparison.traces)

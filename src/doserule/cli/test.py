@@ -3,7 +3,7 @@ import argparse
 from doserule.authoring import run_tests
 from doserule.cli import options as shared
 from doserule.cli.console import DECIDED, FAULT_FOUND, ascii_json
-from doserule.render.authoring_view import results_screen
+from doserule.render.tests_view import results_screen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,6 +15,9 @@ _VIEWS = {
     "Characteristics": "simulation_view.characteristics_document",
     "SideBySide": "simulation_view.characteristics_document",
     "StepTable": "step_table_view.step_table_document",
+    "Checks": "check_view.checks_document",
+    "Comparison": "compare_view.comparison_document",
+    "Results": "tests_view.results_document",
     "Paths": "paths_view.paths_document",
 }
 

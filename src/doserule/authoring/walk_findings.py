@@ -1,0 +1,163 @@
+"""The faults that show when a rule is decided in every state of its trial."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from doserule.authoring.idle_caps import IdleCaps
+from doserule.authoring.stalling import COHORTS_IN_A_ROW, stalls
+from doserule.authoring.trial_listing import trial_witness
+from doserule.authoring.walking import Hunt, outcomes_of, walked_part
+from doserule.authoring.witness import Witness, decision_in
+from doserule.core.errors import Finding
+from doserule.core.values import Flags
+from doserule.core.words import counted, listed
+from doserule.engine.selection import Outcomes
+from doserule.language.reads import decisions_used
+from doserule.language.tree import NEXT_DOSE, quote
+from doserule.records.decision import Decision
+from doserule.records.trace import Trace
+from doserule.rule import Rule
+from doserule.rule.conduct import SEVERAL_DOSES, UNKNOWN_SIZE
+from doserule.simulation.walk import Batch, Walk
+
+UNDECIDED, NEVER_STARTS = "can-be-undecided", "never-starts"
+_ADVICE = {
+    "above-toxic-dose": "close such a dose and all above it, as in "
+    "`admissible where not at_or_above(dlt >= 2 and dlt >= n / 2)`",
+    "above-excluded-dose": "rule out the higher doses too: `at_or_above(CONDITION)` is true at all of them",
+    "no-overdose-control": "add `admissible where overdose <= 0.25`",
+    "short-cohort": "stay at a dose until it has the planned number of patients",
+    UNDECIDED: "say in the rule what is to happen then",
+    NEVER_STARTS: "start lower, or look again at the prior",
+}
+
+_Reading = Callable[[Trace, Decision], str | None]
+"""What a run shows of a fault, as a message; None if it shows none."""
+
+
+class Shown(NamedTuple):
+    finding: Finding
+    witness: Witness | None = None
+
+
+def walk_findings(rule: Rule, walk: Walk, has_begun: bool) -> list[Shown]:
+    """This goes through the whole walk. If the trial `has_begun`, it says nothing of the whole design."""
+    faults = _Faults(walked_part(rule, walk.design), walk)
+    idle = None if has_begun else IdleCaps(rule.program, walk.design)
+    for batch in walk:
+        faults.see(batch)
+        if idle:
+            idle.see(batch)
+    found = list(faults.findings())
+    if idle:
+        found += [*faults.stalling(), *_idle_caps(rule, walk, idle)]
+    return found
+
+
+def _idle_caps(rule: Rule, walk: Walk, idle: IdleCaps) -> Iterator[Shown]:
+    source, states = rule.program.source, counted(walk.states, "state")
+    scope = f"any of the trial's {states}" if walk.complete else f"any of the {states} that were tried"
+    for span in dict.fromkeys(cap.comparison.span for cap in idle.caps):
+        message = f"`{quote(source, span)}` changes no outcome in {scope}"
+        advice = "either it is looser than you meant, or other clauses always hold the dose as low"
+        yield Shown(Finding("cap-never-acts", message, source.place(span), advice))
+
+
+class _Faults:
+    """Those that one trial can show, each with the shortest such trial."""
+
+    def __init__(self, rule: Rule, walk: Walk) -> None:
+        self._rule, self._walk, self._design = rule, walk, walk.design
+        self._hunts: dict[tuple[str, str], Hunt[str]] = {}
+
+    def see(self, batch: Batch) -> None:
+        program = self._rule.program
+        outcomes = outcomes_of(program, batch)
+        selected = {name: one.selected for name, one in outcomes.items()}
+        for alert in self._design.alert_check.alerts(batch.evaluate, batch.columns, selected):
+            if alert.code not in program.waivers:
+                self._look(batch, alert.decision, alert.code, alert.raised, partial(_alerted, alert.code))
+        # Before the first patient, only the trial's `start` is acted on.
+        if batch.patients:
+            for name in outcomes:
+                self._look(batch, name, UNDECIDED, self._undecided(name, outcomes), _left_undecided)
+        elif batch.steps:
+            self._look(batch, NEXT_DOSE, NEVER_STARTS, outcomes[NEXT_DOSE].label >= 0, _not_started)
+        if batch.steps:
+            stop = batch.steps.stop
+            self._look(
+                batch, NEXT_DOSE, UNDECIDED, (stop == SEVERAL_DOSES) | (stop == UNKNOWN_SIZE), _unplaced
+            )
+
+    def findings(self) -> Iterator[Shown]:
+        for (name, code), hunt in self._hunts.items():
+            message = hunt.found or f"`{name}` seems to do this in some trial, unlike in a run: {hunt.doubt}"
+            advice = _ADVICE.get(code, "")
+            if code not in (UNDECIDED, NEVER_STARTS):
+                advice += f'\nif the protocol means it, write `waive "{code}" because "…";`'
+            place = self._rule.program.source.place(self._design.decisions[name].span)
+            yield Shown(Finding(code, message, place, advice), hunt.witness)
+
+    def stalling(self) -> Iterator[Shown]:
+        program, doses = self._rule.program, self._design.doses
+        for decision, dose, course in stalls(self._design, self._walk.max_patients):
+            witness = trial_witness([self._rule], doses, course)
+            if decision_in(witness.run(self._rule), decision.name).doses == [doses.labels[dose]]:
+                message = (
+                    f"with no DLT in {counted(course.enrolled, 'patient')}, `{decision.name}` gives "
+                    f"{doses.named(dose)} to {COHORTS_IN_A_ROW} cohorts in a row"
+                )
+                advice = "run the rule on this trial, to see which clause holds back the next dose"
+                yield Shown(
+                    Finding("never-escalates", message, program.source.place(decision.span), advice), witness
+                )
+                return
+
+    def _undecided(self, name: str, outcomes: dict[str, Outcomes]) -> Flags:
+        """Not where it only follows an earlier decision, which has its own finding."""
+        own = outcomes[name].undecided
+        if own.any():
+            for used in frozenset().union(*map(decisions_used, self._design.decisions[name].expressions())):
+                own = own & ~outcomes[used].undecided
+        return own
+
+    def _look(self, batch: Batch, name: str, code: str, suspects: Flags, reading: _Reading) -> None:
+        def confirm(witness: Witness, _: int) -> str | None:
+            trace = witness.run(self._rule)
+            return reading(trace, decision_in(trace, name))
+
+        if suspects.any():
+            hunt = self._hunts.setdefault((name, code), Hunt(self._rule))
+            hunt.look(self._walk, batch, suspects, confirm)
+
+
+def _gives(trace: Trace, decision: Decision) -> str:
+    named = [trace.doses.named(trace.doses.labels.index(label)) for label in decision.doses]
+    return f"`{decision.name}` can give {listed(named)}"
+
+
+def _alerted(code: str, trace: Trace, decision: Decision) -> str | None:
+    return (
+        f"{_gives(trace, decision)}, but {decision.alert_reasons[code]}" if code in decision.alerts else None
+    )
+
+
+def _left_undecided(_: Trace, decision: Decision) -> str | None:
+    return (
+        f"`{decision.name}` can be undecided: {decision.cause}" if decision.outcome == "undecided" else None
+    )
+
+
+def _unplaced(trace: Trace, decision: Decision) -> str | None:
+    if len(decision.doses) > 1:
+        return f"{_gives(trace, decision)} at once, and a cohort needs one dose"
+    if decision.doses and not decision.cohort_sizes:
+        return f"{_gives(trace, decision)} to a cohort whose size is unknown"
+    return None
+
+
+def _not_started(_: Trace, decision: Decision) -> str | None:
+    if decision.outcome != "none":
+        return None
+    return f"before any patient, `{decision.name}` rules out the starting dose"

@@ -1,0 +1,121 @@
+"""What `check`, `test` and `compare` share when they walk a trial's states."""
+
+from collections.abc import Callable, Mapping
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from doserule.authoring.trial_listing import trial_witness
+from doserule.authoring.witness import Witness
+from doserule.core.errors import DoseRuleError
+from doserule.core.values import Flags, Values
+from doserule.engine.selection import NO_LABEL, Outcomes
+from doserule.inference.fitting import is_sampled
+from doserule.language.tree import NEXT_DOSE, Program
+from doserule.records.base import Record
+from doserule.rule import Rule
+from doserule.rule.conduct import overruled
+from doserule.simulation.design import Design
+from doserule.simulation.walk import Batch, Walk
+from doserule.trial.history import History
+
+Found = TypeVar("Found")
+
+_RUNS, _RUNS_IN_A_BATCH = 8, 2
+
+
+class Walked(Record):
+    """How much a walk covered."""
+
+    states: int
+    complete: bool
+    """These are all the states that the trial can reach."""
+    complete_to: int
+    """Every state with up to this many patients is among them."""
+    max_patients: int
+    plain: bool
+    """A plain trial stood in, since the rule steers none."""
+    sampled_model: bool
+    """The probabilities had Monte Carlo errors."""
+    decisions: list[str]
+    left_out: list[str]
+    """The decisions that need more than trial data."""
+
+
+def extent_of(walk: Walk, rule: Rule) -> Walked:
+    design = walk.design
+    return Walked(
+        states=walk.states,
+        complete=walk.complete,
+        complete_to=walk.complete_to,
+        max_patients=walk.max_patients,
+        plain=walk.plain,
+        sampled_model=is_sampled(design.program, design.posterior),
+        decisions=list(design.decisions),
+        left_out=[one.name for one in rule.program.decisions if one.name not in design.decisions],
+    )
+
+
+def walked_part(rule: Rule, design: Design) -> Rule:
+    """The rule without the decisions that need more than trial data, so that it runs on a witness."""
+    if len(design.decisions) == len(rule.program.decisions):
+        return rule
+    trial = design.trial
+    if trial and trial.result not in design.decisions:
+        trial = trial._replace(result=NEXT_DOSE)
+    return Rule(design.program._replace(trial=trial))
+
+
+def as_run(program: Program, outcomes: Mapping[str, Outcomes], enrolled: Values) -> dict[str, Outcomes]:
+    """A full trial has no next dose. Its label follows those that `next_dose` has of its own."""
+    if program.trial is None or NEXT_DOSE not in outcomes:
+        return dict(outcomes)
+    is_full = (enrolled >= program.trial.max_patients) & (outcomes[NEXT_DOSE].label == NO_LABEL)
+    next_dose = overruled(outcomes[NEXT_DOSE], is_full, undecided=False)
+    next_dose.label[is_full] = next(len(one.labels) for one in program.decisions if one.name == NEXT_DOSE)
+    return {**outcomes, NEXT_DOSE: next_dose}
+
+
+def outcomes_of(program: Program, batch: Batch) -> dict[str, Outcomes]:
+    outcomes = {name: decided.outcomes for name, decided in batch.decided.items()}
+    return as_run(program, outcomes, batch.history.enrolled())
+
+
+def simplest_first(history: History, suspects: Flags) -> list[int]:
+    """The flagged states: those with the fewest DLTs first, and then those that keep to low doses."""
+    states = np.flatnonzero(suspects)
+    n, dlt = (history.counts(name)[states].astype(np.int64) for name in ("n", "dlt"))
+    order: list[int] = states[np.lexsort((n @ np.arange(history.doses), dlt.sum(axis=1)))].tolist()
+    return order
+
+
+class Hunt(Generic[Found]):
+    """The search for the shortest trial that shows something when `run` reads it.
+
+    The walk and a run fit a model separately, so they can differ where a probability is almost on a cutoff.
+    """
+
+    def __init__(self, *rules: Rule) -> None:
+        self._rules, self._runs = rules, 0
+        self.witness: Witness | None = None
+        self.found: Found | None = None
+        self.doubt: str | None = None
+        """Why the first suspect was not confirmed; None if there was none, or a later one was."""
+
+    def look(
+        self, walk: Walk, batch: Batch, suspects: Flags, confirm: Callable[[Witness, int], Found | None]
+    ) -> None:
+        """`confirm` takes a witness and its state's index in the batch."""
+        if self.witness or not suspects.any():
+            return
+        for state in simplest_first(batch.history, suspects)[: min(_RUNS_IN_A_BATCH, _RUNS - self._runs)]:
+            self._runs += 1
+            witness = trial_witness(self._rules, walk.design.doses, walk.course(batch, state))
+            try:
+                self.found = confirm(witness, state)
+            except DoseRuleError as error:
+                self.doubt = self.doubt or f"it refuses the trial: {error.problems[0].message}"
+            if self.found is not None:
+                self.witness, self.doubt = witness, None
+                return
+            self.doubt = self.doubt or "a probability lies within its error of a cutoff or a tie"

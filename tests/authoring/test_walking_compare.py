@@ -1,0 +1,147 @@
+import pytest
+from authoring.walked_rules import (
+    BLRM,
+    CLOSED,
+    DOSES,
+    ONE_UP,
+    TRIAL,
+    columns_of,
+    decision_on,
+    design,
+    every_trial,
+    patients_in,
+    tiny_designs,
+)
+from helpers import command, outcome
+from hypothesis import given, settings
+
+import doserule
+from doserule.simulation import budget
+
+SOUND = design(CLOSED, ONE_UP)
+
+
+def amended(text, old, new, **keywords):
+    assert old in text
+    return doserule.compare(doserule.parse(text), doserule.parse(text.replace(old, new)), **keywords)
+
+
+def screen(folder, text, old, new):
+    (folder / "a.rule").write_text(text)
+    (folder / "b.rule").write_text(text.replace(old, new))
+    status, out, _ = command("compare", folder / "a.rule", folder / "b.rule")
+    return status, " ".join(out.split())
+
+
+@settings(max_examples=12)
+@given(tiny_designs, tiny_designs)
+def test_a_proof_is_given_just_if_every_run_agrees_and_otherwise_the_shortest_trial(first, second):
+    ours, theirs = ({course: outcome(one) for course, one in every_trial(rule)} for rule in (first, second))
+    parting = [2 * len(course) for course in ours.keys() & theirs.keys() if ours[course] != theirs[course]]
+    comparison = doserule.compare(first, second)
+    assert comparison.proved == (not parting)
+    if parting:
+        assert patients_in(comparison.witness.csv()) == min(parting)
+    if comparison.witness:
+        one, other = (outcome(decision_on(rule, comparison.witness.csv())) for rule in (first, second))
+        assert one != other
+
+
+def test_a_rewording_is_proved_the_same(tmp_path):
+    status, out = screen(tmp_path, SOUND, CLOSED, "not any(dlt > 1) or level < min(level where dlt > 1)")
+    assert status == 0
+    assert out.startswith("The outcomes are the same in all ") and "not a proof" not in out
+
+
+def test_a_different_starting_dose_shows_on_the_empty_trial():
+    comparison = amended(SOUND, "start = 10", "start = 20")
+    assert patients_in(comparison.witness.csv()) == 0
+    assert [one.doses for one in comparison.decisions[0].outcomes] == [["10"], ["20"]]
+
+
+def test_so_does_a_first_dose_that_the_clauses_give():
+    text = design(CLOSED, "level <= (if any(current) then level at current + 1 else 1)", head=DOSES)
+    assert patients_in(amended(text, "else 1", "else 2").witness.csv()) == 0
+
+
+def test_a_longer_trial_shows_where_the_shorter_is_full():
+    comparison = amended(SOUND, "= 18", "= 21")
+    assert patients_in(comparison.witness.csv()) == 18
+    assert comparison.decisions[0].outcomes[0].label == "the trial is full"
+
+
+def test_the_second_rules_own_trial_is_walked_too():
+    text = design(CLOSED, ONE_UP, "n != 4")
+    other = text.replace("size = 3", "size = [3, 4]").replace("n != 4", "true")
+    comparison = doserule.compare(doserule.parse(text), doserule.parse(other))
+    assert "4" in columns_of(comparison.witness.csv())["n"]
+    assert len(comparison.walks) == 2 and not comparison.off_plan
+
+
+@pytest.mark.parametrize(
+    ("cap", "old", "new", "column", "last"),
+    [
+        ("level <= max(level where n > 0) + 1", "n > 0", "cohorts > 0", "backfill", "yes"),
+        ("level <= level at current + (if n at current >= 3 then 1 else 0)", ">= 3", ">= 2", "n", "2"),
+        (f"{ONE_UP} and (sum(pending) == 0 or dose <= dose at current)", "== 0", "<= 1", "dlt", "pending"),
+    ],
+)
+def test_rules_that_agree_on_the_plan_may_part_one_step_off_it(tmp_path, cap, old, new, column, last):
+    comparison = amended(design(CLOSED, cap), old, new)
+    assert comparison.proved and comparison.off_plan and comparison.differs
+    assert columns_of(comparison.witness.csv())[column][-1] == last
+    status, out = screen(tmp_path, design(CLOSED, cap), old, new)
+    assert status == 1 and "the same in all " in out and "not as planned" in out
+
+
+def test_a_changed_prior_stays_a_difference_even_if_no_outcome_shows_it(tmp_path):
+    text = design(ONE_UP, head=DOSES + TRIAL.replace("18", "6") + BLRM)
+    status, out = screen(tmp_path, text, "-1.1", "-1.1001")
+    assert status == 1 and out.startswith("The rules differ. The outcomes are the same in all ")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        ("doses", 'waive "short-cohort" because "section 8"; doses', "waiver"),
+        ("mg;", "mg or between;", "doses"),
+        ("size = 3", "size = [3, 3, 4]", "trial"),
+    ],
+)
+def test_a_change_of_the_new_statements_is_a_difference(old, new, kind):
+    assert [change.kind for change in amended(SOUND, old, new).changes] == [kind]
+
+
+def test_two_models_variables_are_not_taken_for_each_other():
+    head = (
+        "model beta(a = 1, b = 1); model eff = beta(a = 1, b = 1, events = response); define p = mean(tox);"
+    )
+    comparison = amended(design("p < 0.9", head=head), "mean(tox)", "mean(eff)")
+    assert [change.kind for change in comparison.changes] == ["definition"]
+
+
+def test_a_walk_that_was_cut_short_is_no_proof_and_summaries_are_then_searched(tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "WALKED_STATES", 1_000)
+    status, out = screen(tmp_path, SOUND.replace("= 18", "= 60"), "dlt >= 2", "dlt > 1")
+    assert status == 0 and "not a proof" in out
+    text = design(ONE_UP, head=DOSES + TRIAL.replace("18", "45") + BLRM)
+    assert amended(text, "<= 0.25", "< 0.25").witness.role == "summary"
+
+
+def test_an_amendment_may_be_harmless_from_the_trial_so_far():
+    text = design(CLOSED, ONE_UP, "dose <= 40 or sum(dlt) == 0")
+    so_far = {"cohort": [1, 2, 3], "dose": [10, 20, 40], "n": [3, 3, 3], "dlt": [0, 0, 2]}
+    assert not amended(text, "== 0", "<= 1").proved
+    assert amended(text, "== 0", "<= 1", walk_from=so_far).proved
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"ignore": ["age"]}, {"add_doses": [30]}, {"walk_from": {}, "data": {}}]
+)
+def test_an_option_that_would_do_nothing_is_refused(keywords):
+    with pytest.raises(doserule.DoseRuleError):
+        amended(SOUND, "2", "3", **keywords)
+
+
+def test_a_comparison_gives_a_page():
+    assert "The rules disagree on this trial data" in doserule.report(amended(SOUND, ">= 2", ">= 3"))
