@@ -5,6 +5,7 @@ from helpers import command
 
 import doserule
 from doserule.authoring import run_tests
+from doserule.core.installation import code_digest, platform_name
 from doserule.rule.catalogue import catalogue, description
 
 
@@ -14,7 +15,9 @@ def test_a_catalogue_rule_is_described_sound_formatted_and_fully_exercised(name)
     results = run_tests([name])
     assert results.passed
     assert results.rules[0].gaps == []
-    assert doserule.load(name).check() == []
+    assert all(one.proved for one in results.rules[0].properties)
+    assert results.rules[0].properties or not doserule.load(name).program.trial
+    assert doserule.check(name).findings == []
     assert command("fmt", "--check", path).status == 0
     assert 20 < len(description(path)) < 160
 
@@ -23,6 +26,7 @@ def test_the_installation_check_names_every_version_and_rule():
     status, out, _ = command("test")
     assert status == 0
     assert f"doserule {doserule.__version__}\npython 3." in out
+    assert f"platform {platform_name()}\ncode digest {code_digest()}\n" in out
     assert all(f"{name} ({doserule.load(name).digest[:12]})" in out for name in catalogue())
 
 
