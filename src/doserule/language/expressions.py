@@ -17,7 +17,7 @@ from doserule.core.words import STATISTICS, counted, listed
 from doserule.language import syntax_errors, tree
 from doserule.language.drugs import is_a_dose, level_name
 from doserule.language.queries import constant, depth
-from doserule.language.syntax import Syntax, span_of, subtrees, words
+from doserule.language.syntax import Syntax, first_token, last_token, span_of, subtrees, words
 from doserule.language.tree import Node, quote, walk
 from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
 
@@ -113,8 +113,7 @@ class Expressions:
 
     def check_commas(self, syntax: Syntax) -> bool:
         """Whether the arguments are free of what may be a decimal comma."""
-        edges = [list(part.scan_values(bool)) for part in subtrees(syntax)]
-        pairs = ((span_of(first[-1]), span_of(second[0])) for first, second in pairwise(edges))
+        pairs = ((span_of(last_token(a)), span_of(first_token(b))) for a, b in pairwise(subtrees(syntax)))
         found = [problem for pair in pairs if (problem := syntax_errors.decimal_comma(self.source, *pair))]
         self.problems += found
         return not found
@@ -127,9 +126,9 @@ class Expressions:
             return self._checked(self._call(syntax, span, level))
         parts = [self._node(part, level + 1) for part in subtrees(syntax)]
         tokens = words(syntax)
-        self.problems += [
-            syntax_errors.mistyped(self.source, token) for token in tokens if token in syntax_errors.MISTYPED
-        ]
+        for token in tokens:
+            if token in syntax_errors.MISTYPED:
+                self.problems.append(syntax_errors.mistyped(self.source, token))
         match syntax.data:
             case "number":
                 if math.isinf(value := number_of(syntax)):

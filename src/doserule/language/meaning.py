@@ -15,7 +15,7 @@ def meaning_of(item: Syntax | Token) -> str:
     if isinstance(item, Token):
         if item.type == "STRING":
             return f'"{item[1:-1].strip().lower()}"'
-        return repr(float(item)) if item.type == "NUMBER" else PLAIN_SIGNS.get(item, item.lower())
+        return repr(float(item)) if item.type == "NUMBER" else PLAIN_SIGNS.get(item.value, item.lower())
     while item.data == "group":
         item = subtrees(item)[0]
     if item.data == "number":

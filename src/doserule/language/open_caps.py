@@ -1,7 +1,6 @@
 """Caps that are set from the top of the dose list, as in `level <= max(level) + 1`, and so always hold."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from doserule.core.errors import Problem
 from doserule.core.numbers import MIRRORED
@@ -17,8 +16,16 @@ _ELSEWHERE, _AT_THE_TOP, _PAST_THE_TOP = range(3)
 _NO_CHANGE = {"+": 0.0, "-": 0.0, "*": 1.0, "/": 1.0}
 
 
-def open_cap(source: Source, node: Node) -> Problem | None:
-    if not (isinstance(node, tree.Compare) and _has_top(node)) or node.operator in ("==", "!="):
+def open_caps(source: Source, nodes: Sequence[Node]) -> Iterator[Problem]:
+    if not any(map(_top_of, nodes)):
+        return
+    for node in nodes:
+        if isinstance(node, tree.Compare) and (problem := _open_cap(source, node)):
+            yield problem
+
+
+def _open_cap(source: Source, node: tree.Compare) -> Problem | None:
+    if node.operator in ("==", "!="):
         return None
     for capped, sign, bound in (
         (node.left, node.operator, node.right),
@@ -41,7 +48,7 @@ def open_cap(source: Source, node: Node) -> Problem | None:
 def _capped(side: Node, bound: Node) -> tuple[str | None, int]:
     """The name that is capped, and where the cap lies."""
     if isinstance(side, tree.Name) and measures_dose(side):
-        return side.name, _height_against(side.name)(bound)
+        return side.name, _heights(bound).get(side.name, _ELSEWHERE)
     if isinstance(side, tree.Arithmetic) and side.operator in "-/":
         own = unaliased(side.left)
         if isinstance(own, tree.Name) and _top_of(unaliased(side.right)) == own.name:
@@ -49,26 +56,35 @@ def _capped(side: Node, bound: Node) -> tuple[str | None, int]:
     return None, _ELSEWHERE
 
 
-def _height_against(name: str) -> Callable[[Node], int]:
-    @cache
-    def height(node: Node) -> int:
-        match node:
-            case tree.Defined():
-                return height(node.body)
-            case tree.Arithmetic(operator="+" | "*"):
-                sides = (children(node), children(node)[::-1])
-                return max(_moved(height(start), node.operator, step) for start, step in sides)
-            case tree.If():
-                # The top itself is a fair way to say "no cap" in one arm. A step past it is a slip.
-                arms = height(node.then), height(node.otherwise)
-                return _PAST_THE_TOP if _PAST_THE_TOP in arms else min(arms)
-            case tree.Call() if node.function.extreme and not node.function.takes_where:
-                parts = list(map(height, node.arguments))
-                counts = node.function.extreme == "highest" or _PAST_THE_TOP in parts
-                return max(parts) if counts else min(parts)
-        return _AT_THE_TOP if _top_of(node) == name else _ELSEWHERE
+@once_per_node
+def _heights(node: Node) -> Mapping[str, int]:
+    """Where a bound lies against the top of each name. It lies elsewhere for any that is left out."""
+    match node:
+        case tree.Defined():
+            return _heights(node.body)
+        case tree.Arithmetic(operator="+" | "*"):
+            sides = (children(node), children(node)[::-1])
+            moved = (
+                (name, _moved(h, node.operator, step))
+                for start, step in sides
+                for name, h in _heights(start).items()
+            )
+            return {name: height for name, height in moved if height != _ELSEWHERE}
+        case tree.If():
+            return _joined((node.then, node.otherwise), min)
+        case tree.Call() if node.function.extreme and not node.function.takes_where:
+            return _joined(node.arguments, max if node.function.extreme == "highest" else min)
+    name = _top_of(node)
+    return {name: _AT_THE_TOP} if name else {}
 
-    return height
+
+def _joined(parts: Sequence[Node], pick: Callable[[list[int]], int]) -> Mapping[str, int]:
+    """The top itself is a fair way to say "no cap" in one part. A step past it is a slip in any."""
+    joined = {}
+    for name in {name for part in parts for name in _heights(part)}:
+        heights = [_heights(part).get(name, _ELSEWHERE) for part in parts]
+        joined[name] = _PAST_THE_TOP if _PAST_THE_TOP in heights else pick(heights)
+    return joined
 
 
 def _moved(height: int, operator: str, step: Node) -> int:
@@ -88,8 +104,3 @@ def _top_of(node: Node) -> str | None:
         if node.where is None and isinstance(subject, tree.Name) and measures_dose(subject):
             return subject.name
     return None
-
-
-@once_per_node
-def _has_top(node: Node) -> bool:
-    return _top_of(node) is not None or any(map(_has_top, children(node)))

@@ -7,7 +7,7 @@ from doserule.core.numbers import TOLERANCE, show
 from doserule.core.source import Source, Span
 from doserule.language import tree
 from doserule.language.drugs import measures_dose
-from doserule.language.queries import constant, is_probability, shape, unaliased, varies_by_dose
+from doserule.language.queries import bound_of, constant, is_probability, shape, unaliased, varies_by_dose
 from doserule.language.tree import Node, children, once_per_node, quote, walk
 
 
@@ -38,6 +38,8 @@ def _at_on_a_constant(source: Source, node: tree.At) -> Problem | None:
 def _at_on_one_side(
     source: Source, node: tree.Arithmetic | tree.Compare, in_parentheses: Collection[Node]
 ) -> Problem | None:
+    if not isinstance(node.right, tree.At | tree.Arithmetic | tree.Negative):
+        return None
     lookups = [at for at in _bare_lookups(node.right, in_parentheses) if constant(at.subject) is None]
     if not lookups:
         return None
@@ -81,7 +83,7 @@ def _percentage_of_nothing(source: Source, node: tree.Arithmetic | tree.Compare)
     if node.operator in ("*", "/"):
         return None
     for amount, share in ((node.left, node.right), (node.right, node.left)):
-        if _is_dose(amount) and _is_percentage(share):
+        if _is_percentage(share) and _is_dose(amount):
             fraction = constant(share) or 0.5
             factor = show(1 - fraction if node.operator == "-" else 1 + fraction)
             dose = quote(source, amount.span) if isinstance(node, tree.Arithmetic) else "dose at current"
@@ -137,7 +139,7 @@ def _is_dose(node: Node) -> bool:
 
 
 def _compared_with_itself(source: Source, node: Node) -> Problem | None:
-    if not isinstance(node, tree.Compare):
+    if not isinstance(node, tree.Compare) or bound_of(node):
         return None
     scaled = node.operator not in ("==", "!=") and _scaled_dose(node.left)
     if shape(node.left) != shape(node.right) and not (scaled and scaled == _scaled_dose(node.right)):

@@ -1,5 +1,6 @@
 """Settings as `model` and `trial` write them: `KIND(NAME = VALUE, …)`."""
 
+import math
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -8,7 +9,7 @@ from lark import Token
 from doserule.core.errors import did_you_mean
 from doserule.core.limits import NESTING
 from doserule.core.source import Span
-from doserule.language.expressions import Expressions, too_deep
+from doserule.language.expressions import Expressions, number_of, too_deep
 from doserule.language.queries import constant
 from doserule.language.syntax import Syntax, span_of, subtrees, words
 
@@ -106,6 +107,8 @@ class _Reader:
         match item.data:
             case "kind":
                 return {**self.settings(item, path), "kind": words(item)[0].lower()}
+            case "number" if math.isfinite(number := number_of(item)):
+                return number
             case "list":
                 return [self._value(part, (*path, i)) for i, part in enumerate(item.children[1::2])]
             case "name" if path not in self._as_numbers:

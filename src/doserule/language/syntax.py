@@ -22,7 +22,19 @@ _PASTED = str.maketrans("“”„‘’−\u200b\u2060\ufeff", '"""\'\'-   ')
 @cache
 def _parser() -> Lark:
     grammar = (shipped("grammar") / "doserule.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", keep_all_tokens=True, maybe_placeholders=False)
+    return Lark(
+        grammar,
+        parser="lalr",
+        lexer="basic",
+        keep_all_tokens=True,
+        maybe_placeholders=False,
+        tree_class=_tree,
+    )
+
+
+def _tree(rule: str, children: list[Syntax | Token]) -> Syntax:
+    """Lark names a rule by a Token, which is many times slower to compare than a plain text."""
+    return Tree(str(rule), children)
 
 
 def tokens_of(source: Source) -> list[Token]:
@@ -47,13 +59,20 @@ def statements_of(source: Source, problems: list[Problem]) -> list[Syntax]:
     return statements
 
 
+def first_token(item: Syntax | Token) -> Token:
+    while isinstance(item, Tree):
+        item = item.children[0]
+    return item
+
+
+def last_token(item: Syntax | Token) -> Token:
+    while isinstance(item, Tree):
+        item = item.children[-1]
+    return item
+
+
 def span_of(item: Syntax | Token) -> Span:
-    first = last = item
-    while isinstance(first, Tree):
-        first = first.children[0]
-    while isinstance(last, Tree):
-        last = last.children[-1]
-    return syntax_errors.token_span(first).through(syntax_errors.token_span(last))
+    return Span(first_token(item).start_pos or 0, last_token(item).end_pos or 0)
 
 
 def subtrees(tree: Syntax) -> list[Syntax]:

@@ -5,6 +5,7 @@ import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import wraps
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from doserule.core.numbers import Operator
@@ -258,30 +259,27 @@ def quote(source: Source, span: Span) -> str:
     )
 
 
+_CHILDREN: dict[type, Callable[[Any], tuple[Node, ...]]] = {
+    Literal: lambda _: (),
+    Name: lambda _: (),
+    Defined: lambda node: (node.body,),
+    Negative: lambda node: (node.operand,),
+    Not: lambda node: (node.operand,),
+    Arithmetic: attrgetter("left", "right"),
+    Compare: attrgetter("left", "right"),
+    Logic: attrgetter("parts"),
+    If: attrgetter("condition", "then", "otherwise"),
+    At: attrgetter("subject", "condition"),
+    Call: lambda node: (*node.arguments, node.where) if node.where else node.arguments,
+    Posterior: lambda node: (node.argument,),
+}
+
+
 def children(node: Node) -> tuple[Node, ...]:
-    match node:
-        case Literal() | Name():
-            return ()
-        case Arithmetic() | Compare():
-            return node.left, node.right
-        case Logic():
-            return node.parts
-        case Defined():
-            return (node.body,)
-        case Negative() | Not():
-            return (node.operand,)
-        case If():
-            return node.condition, node.then, node.otherwise
-        case At():
-            return node.subject, node.condition
-        case Call():
-            return (*node.arguments, node.where) if node.where else node.arguments
-        case Posterior():
-            return (node.argument,)
-    raise TypeError(node)
+    return _CHILDREN[type(node)](node)
 
 
-def walk(roots: Iterable[Node], into: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+def walk(roots: Iterable[Node], into: Callable[[Node], bool] | None = None) -> Iterator[Node]:
     """Every node once, in reading order. The children of a node are skipped unless `into` accepts it."""
     seen: set[Node] = set()
     waiting = list(roots)[::-1]
@@ -290,8 +288,8 @@ def walk(roots: Iterable[Node], into: Callable[[Node], bool] = lambda _: True) -
         if node not in seen:
             seen.add(node)
             yield node
-            if into(node):
-                waiting += children(node)[::-1]
+            if into is None or into(node):
+                waiting += _CHILDREN[type(node)](node)[::-1]
 
 
 def outside_posterior(node: Node) -> bool:

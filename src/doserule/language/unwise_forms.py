@@ -9,7 +9,7 @@ from doserule.core.errors import Problem
 from doserule.core.intervals import UNIT, Region, complement, intersection, union
 from doserule.core.numbers import show
 from doserule.language import tree
-from doserule.language.open_caps import open_cap
+from doserule.language.open_caps import open_caps
 from doserule.language.pitfalls import pitfall
 from doserule.language.queries import constant, is_named, is_toxicity, quantity_of, unaliased
 from doserule.language.safety import fallback_problems
@@ -17,11 +17,14 @@ from doserule.language.tree import Node, children, once_per_node, walk
 
 
 def unwise_expressions(program: tree.Program, in_parentheses: Collection[Node]) -> Iterator[Problem]:
-    for node in walk(program.expressions()):
-        if problem := pitfall(program.source, node, in_parentheses) or open_cap(program.source, node):
+    nodes = list(walk(program.expressions()))
+    for node in nodes:
+        if problem := pitfall(program.source, node, in_parentheses):
             yield problem
+    yield from open_caps(program.source, nodes)
     yield from _overdose_as_a_band(program)
-    yield from _dlts_of_which_dose(program)
+    if any(is_named(node, "dlt") for node in nodes):
+        yield from _dlts_of_which_dose(program)
 
 
 def unwise_fallbacks(program: tree.Program) -> Iterator[Problem]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.core.numbers import MIRRORED, NEGATED, Operator, compare
+from doserule.core.numbers import MIRRORED, NEGATED, Operator, least_equal, slack
 from doserule.core.plugin_kinds import Function
-from doserule.core.values import TRUE, Numbers, Type
+from doserule.core.values import Numbers, Type
 from doserule.language import tree
 from doserule.language.drugs import drug_columns
 from doserule.language.queries import calculated, is_named, is_probability
@@ -31,11 +31,12 @@ class Range(NamedTuple):
 
 
 def between(low: float | Numbers, high: float | Numbers) -> Range:
-    return Range(np.atleast_1d(np.asarray(low, float)), np.atleast_1d(np.asarray(high, float)))
+    return Range(np.array(low, float, ndmin=1), np.array(high, float, ndmin=1))
 
 
 def just(value: float | Numbers) -> Range:
-    return between(value, value)
+    values = np.array(value, float, ndmin=1)
+    return Range(values, values)
 
 
 _ANYTHING, _POSITIVE, _UNIT = between(-_HUGE, _HUGE), between(0, _HUGE), between(0, 1)
@@ -168,6 +169,7 @@ def _through(function: Function, arguments: list[Range], declared: Range) -> Ran
     return Range(*ends) if (ends[0] <= ends[1]).all() else declared
 
 
+@np.errstate(over="ignore")
 def _may_compare(left: Range, operator: Operator, right: Range) -> Numbers:
     if operator == "==":
         return np.minimum(_may_compare(left, "<=", right), _may_compare(left, ">=", right))
@@ -175,4 +177,6 @@ def _may_compare(left: Range, operator: Operator, right: Range) -> Numbers:
         return np.maximum(_may_compare(left, "<", right), _may_compare(left, ">", right))
     if ">" in operator:
         return _may_compare(right, MIRRORED[operator], left)
-    return np.asarray(compare(left.low, operator, right.high) == TRUE, float)
+    if operator == "<":
+        return (left.low < least_equal(right.high)).astype(float)
+    return (left.low <= right.high + slack(right.high)).astype(float)

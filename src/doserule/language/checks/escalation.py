@@ -11,7 +11,7 @@ from doserule.core.values import Numbers
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds, Range, just
 from doserule.language.queries import extreme_over_doses, implied, is_named, unaliased, varies_by_dose
-from doserule.language.tree import Node, quote, walk
+from doserule.language.tree import Node, once_per_node, quote, walk
 from doserule.trial.doses import Doses
 
 
@@ -20,11 +20,16 @@ def unreachable_doses(program: tree.Program, doses: Doses | None) -> Iterator[Fi
     amounts = doses.amounts if doses else None
     if doses is None or amounts is None:
         return
+    capped = [one for one in program.decisions if any(map(_looks_where_the_trial_stands, one.expressions()))]
+    if not capped:
+        return
     real = _stepping_up(doses, np.append(amounts[0], amounts[:-1]))
     shorter = _stepping_up(doses, amounts * (1 - 1e-9))
     above_start = np.arange(len(amounts)) > (program.trial.start if program.trial else 0)
-    for decision in program.decisions:
-        barred = above_start & (_may_select(decision, shorter) > _may_select(decision, real))
+    for decision in capped:
+        barred = above_start & (_may_select(decision, real) == 0)
+        if barred.any():
+            barred &= _may_select(decision, shorter) > 0
         if not barred.any():
             continue
         index = int(barred.argmax())
@@ -56,6 +61,11 @@ def _stepping_up(doses: Doses, start: Numbers) -> Bounds:
         return there(tree.children(node)[0]) if _is_where_the_trial_stands(node) else None
 
     return Bounds(doses, suppose)
+
+
+@once_per_node
+def _looks_where_the_trial_stands(node: Node) -> bool:
+    return _is_where_the_trial_stands(node) or any(map(_looks_where_the_trial_stands, tree.children(node)))
 
 
 def _is_where_the_trial_stands(node: Node) -> bool:
