@@ -6,6 +6,7 @@ Run by hand: `PYTHONPATH=tests python tests/language/fuzz_rules.py SECONDS`.
 import re
 import tomllib
 
+from every_statement import EVERY_STATEMENT
 from fuzzing import fuzz
 from helpers import ROOT, TABLE
 
@@ -15,15 +16,24 @@ RULES = [path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("rules/*.
 RULES += [
     case["rule"] for case in tomllib.loads((ROOT / "tests/cases/language.toml").read_text("utf-8"))["case"]
 ]
+RULES += [EVERY_STATEMENT] * 20
+RULES += [
+    "doses 10, 20, 40, 60 mg or between; define w = 1 / 2; model beta(a = w, b = sqrt(4) - w);"
+    "model raw = beta(a = 1, b = 1, events = dlt); define overdose = P(raw > exp(-1));"
+    'waive "short-cohort" because "x"; admissible where not at_or_above(overdose > 0.9);'
+    'select highest dose; stop when streak >= 2 and pending == 0 "found"; else none'
+] * 10
 TOKEN = re.compile(r'#.*|"[^"\n]*"|[\w.]+|[<>=!]=|\S')
 WORDS = sorted({word for text in RULES for word in TOKEN.findall(text) if word[0] != "#"})
 ODD = [*'\0\n\r\f"#%≤≠−“”\xa0İ²٣\u2028\ufeff\ud800', '""', "1e308", "1e999", "5e-324", "9" * 400, "0", "1."]
 # N is a number, C a condition and T a text. The last of each kind end the expression.
 FORMS = {
     "N": "(N + N)|(N - N)|N * N|N / N|-N|(N at (C))|(if C then N else N)|sum(N)|min(N where C)|max(N)|"
-    "count(C)|abs(N)|greatest(N, N)|least(N, N, N)|isotonic(N, N where C)",
+    "count(C)|abs(N)|greatest(N, N)|least(N, N, N)|isotonic(N, N where C)|log(N)|exp(N)|logit(N)|"
+    "sqrt(N)|power(N, N)|round(N, N)",
     "C": "N < N|N <= N|N >= N|N == N|N < N <= N|(C and C)|(C or C)|not C|any(C)|all(C where C)|T == T|"
-    "T != T|((C) == (C))|((C) at (C))|(if C then C else C)|dose == T|dose <= T",
+    "T != T|((C) == (C))|((C) at (C))|(if C then C else C)|dose == T|dose <= T|at_or_above(C)|"
+    "at_or_above(C where C)|dose < dose at (C)",
     "T": "(if C then T else T)|(T at (C))|arm|arm",
 }
 LEAVES = {
@@ -36,6 +46,7 @@ EVIDENCE = [
     {"summary": {**SUMMARY, "arm": ["a", "A ", "D2", None], "draws": [400] * 4}},
     {"summary": {**SUMMARY, "arm": ["D1", "20", "true", "D4"], "dose": ["D1", "D2", "D3", "D4"]}},
     {"summary": {name: cells[:1] for name, cells in {**SUMMARY, "arm": ["a"]}.items()}},
+    {"summary": {**SUMMARY, "arm": list("abcd"), "dose": ["1+10", "1+20", "2+10", "2+20"]}},
     {"data": {"dose": [10, 20], "n": [3, 3], "dlt": [0, 1], "cohort": [1, 2]}},
 ]
 
@@ -53,9 +64,13 @@ def rule_text(random):
         first = "decision first { admissible where overdose < 0.3; select highest target; else none }"
         second = (
             "admissible where n >= 0; eligible where C; select highest N; ties lowest N, all;"
-            'require C else none "no"; else select lowest N; else none'
+            'require C else none "no"; stop when C "found"; else select lowest N; else none'
         )
-        return expanded(random, f"define x = N; {first} decision second {{ {second} }}", 2)
+        text = expanded(random, f"define x = N; {first} decision second {{ {second} }}", 2)
+        if random.random() < 0.3:
+            text = re.sub(r"\blevel\b", lambda _: random.choice(["level(a)", "level(b)", "a"]), text)
+            text = re.sub(r'"(D2|20)"', '"2+10"', f"doses a = 1, 2 with b = 10, 20; {text}")
+        return text
     words = [word for word in TOKEN.findall(random.choice(RULES)) if word[0] != "#"]
     for _ in range(random.choice([1, 1, 1, 2, 5])):
         donor, start = TOKEN.findall(random.choice(RULES)), random.randrange(len(words) + 1)

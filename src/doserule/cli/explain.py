@@ -3,9 +3,10 @@ import argparse
 from doserule.cli import options as shared
 from doserule.cli import outputs
 from doserule.cli.console import DECIDED
+from doserule.render.report import report, word_report
 from doserule.render.rule_view import english_blocks, rule_document
 from doserule.render.terminal_writer import terminal_text
-from doserule.rule import Rule, load
+from doserule.rule import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,19 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     files = outputs.Outputs(options, inputs=[options.rule])
     rule = load(options.rule)
-    files.write(html=lambda: _page(rule), docx=lambda: _word_file(rule))
+    files.write(html=lambda: report(rule_document(rule)), docx=lambda: word_report(rule_document(rule)))
     print(terminal_text(english_blocks(rule.record.reading, as_text=str)))
     print(f"\nRule digest: {rule.digest}")
     return DECIDED
-
-
-def _page(rule: Rule) -> str:
-    from doserule.render.report import report
-
-    return report(rule_document(rule))
-
-
-def _word_file(rule: Rule) -> bytes:
-    from doserule.render.report import word_report
-
-    return word_report(rule_document(rule))
