@@ -31,7 +31,7 @@ _CELL_HEIGHTS = (26, 42)
 _PLOT_HEIGHT = 124
 _NARROWEST_CELL = 20
 _MOST_GRIDS = 8
-_FILLS = {"underdose": "eef2f6", "target": "cfe8d5", "overdose": "f6d3c8"}
+_FILLS = {"underdose": "e3ebf4", "target": "cfe8d5", "overdose": "f6d3c8"}
 
 
 def least_width(facts: DoseFacts) -> float:
@@ -87,18 +87,19 @@ def _axis_name(drug: Drug, x: float, y: float, room: float) -> Label:
 
 
 def _cell(facts: DoseFacts, dose: int, box: Box) -> Iterator[Shape]:
-    observed = facts.observed.get(dose)
+    observed, is_out = facts.observed.get(dose), dose in facts.ruled_out
     counts = str(observed) if observed and observed.n else ""
     if facts.curve:
         point = facts.curve.points[dose]
-        bands = (band.name for band in facts.curve.bands if _holds(band.limits, point.mean))
-        yield box._replace(fill=_FILLS.get(next(bands, ""), WHITE), outline=WHITE, thickness=1.5)
+        band = next((band.name for band in facts.curve.bands if _holds(band.limits, point.mean)), "")
+        # Green would invite the reader to a combination that the rule does not admit.
+        fill = WHITE if is_out and band != "overdose" else _FILLS.get(band, WHITE)
+        yield box._replace(fill=fill, outline=RULED, thickness=0.5)
         main, second = rate(point.mean), counts
     else:
         yield box._replace(fill=WHITE, outline=RULED)
         main, second = counts, ""
     x, y = box.x + box.width / 2, box.y + box.height / 2
-    is_out = dose in facts.ruled_out
     size = 9.5 if text_width(main, 9.5) < box.width - 4 else 6.5
     if main:
         yield Label(x, y - 4.5 if second else y, main, "middle", size, MUTED if is_out else INK, not is_out)

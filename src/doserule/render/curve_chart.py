@@ -86,13 +86,16 @@ def _observed(x: float, y: float, patients: int) -> Dot:
 
 
 def _dose_labels(facts: DoseFacts, x: Scale, y: float) -> Iterator[Label]:
-    """As many as have room, the chosen doses first."""
+    """Where all have no room: the chosen doses, and others at even steps from them."""
     doses = facts.doses
     if doses.unit:
         yield Label(_LEFT - 4, y, shortened(doses.unit, _LEFT - 4, SMALL), "end", SMALL, MUTED)
+    step = (x.end - x.start) / len(doses.labels)
+    texts = [shortened(label, max(_WIDEST_LABEL, step - 4), SMALL) for label in doses.labels]
+    every = math.ceil((max(text_width(text, SMALL) for text in texts) + 1.5) / step)
     taken: list[tuple[float, float]] = []
-    for dose in (*facts.chosen, *range(len(doses.labels))):
-        text = shortened(doses.labels[dose], max(_WIDEST_LABEL, x(1) - x(0) - 4), SMALL)
+    for dose in (*facts.chosen, *range(min(facts.chosen, default=0) % every, len(texts), every)):
+        text = texts[dose]
         half = text_width(text, SMALL) / 2
         middle = min(max(x(dose), x.start + half - 2), x.end - half)
         if all(middle - half > end + 1 or middle + half < start - 1 for start, end in taken):

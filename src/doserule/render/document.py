@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from doserule.render.shapes import Shape
 
-_LONG_HEADLINE = 62
+_LONG_HEADLINE = 68
 
 
 class Code(str):

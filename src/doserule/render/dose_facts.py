@@ -27,6 +27,8 @@ class DoseFacts(NamedTuple):
     chosen_as: str = "recommended"
     ruled_out: Mapping[int, str] = {}
     """Why a dose is not admissible, in a few words."""
+    also: Mapping[int, str] = {}
+    """The other decisions that gave a dose."""
     probabilities: Mapping[str, list[str]] = {}
     """The rule's own figures for `underdose`, `target` or `overdose`, with the digits that decide."""
 

@@ -22,19 +22,19 @@ def dose_sheet(facts: DoseFacts) -> Sheet:
     observed = [facts.observed.get(dose, Observed(0, 0)) for dose in doses]
     columns: dict[str, list[str]] = {"Dose": list(map(facts.doses.named, doses))}
     if facts.doses.drugs:
-        columns = {"Dose\n" + " + ".join(drug.name for drug in facts.doses.drugs): columns["Dose"]}
+        columns = {" +\n".join(drug.name for drug in facts.doses.drugs): columns["Dose"]}
     if any(one.n for one in observed):
         columns["DLTs/\npatients"] = list(map(str, observed))
     if any(one.pending for one in observed):
         columns["Pending"] = [str(one.pending or "") for one in observed]
     columns |= _estimates(facts)
     rows: list[list[str | Cell]] = [list(row) for row in zip(*columns.values(), strict=True)]
-    if not facts.chosen and not facts.ruled_out:
+    if not (facts.chosen or facts.ruled_out or facts.also):
         return Sheet(list(columns), rows)
     for dose, row in enumerate(rows):
-        row.append(
-            facts.chosen_as if dose in facts.chosen else Cell(facts.ruled_out.get(dose, ""), tone="quiet")
-        )
+        said = [facts.chosen_as if dose in facts.chosen else facts.ruled_out.get(dose), facts.also.get(dose)]
+        is_out = dose in facts.ruled_out and dose not in facts.chosen
+        row.append(Cell("; ".join(filter(None, said)), tone="quiet" if is_out else ""))
     return Sheet([*columns, "By the rule"], rows, chosen=facts.chosen, text_columns=[len(columns)])
 
 

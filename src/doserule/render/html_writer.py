@@ -175,7 +175,7 @@ def _write_headings(row: Element, sheet: doc.Sheet, columns: list[int]) -> None:
 
 def _write_rows(body: Element, sheet: doc.Sheet, part: page_tables.Part) -> None:
     columns = part.columns
-    marked = {column for column in columns if any(doc.cell_of(row[column]).mark for row in sheet.rows)}
+    marked = {column for column in columns if page_tables.mark_width(sheet, column)}
     for index in page_tables.rows_of(sheet, part):
         row = _add(body, "tr", _when(index in sheet.chosen, "chosen"))
         for column in columns:

@@ -11,10 +11,9 @@ MARKS = {"yes": "✓ yes", "no": "✗ no", "unknown": "? unknown", "best": "★ 
 MOST_ROWS_KEPT_TOGETHER = 20
 
 # In points.
-_PADDING = 12
+_PADDING = 11
 _WIDEST_CELL = 190
 _HEADING_ROOMS = (120, 76, 40)
-_MARK_WIDTH = 36
 
 
 class Part(NamedTuple):
@@ -64,10 +63,15 @@ def _cell_width(sheet: Sheet, column: int) -> float:
     widest = max((_width(cell.text) for cell in cells), default=0)
     if column in sheet.text_columns:
         widest += _PADDING / 2
-    marks = {cell.mark for cell in cells} - {""}
-    if marks:
-        widest += _MARK_WIDTH + (20 if "unknown" in marks else 0)
-    return min(widest, _WIDEST_CELL)
+    return min(widest + mark_width(sheet, column), _WIDEST_CELL)
+
+
+def mark_width(sheet: Sheet, column: int) -> float:
+    """The room that a column keeps for its marks."""
+    marks = {cell_of(row[column]).mark for row in sheet.rows} - {""}
+    if not marks:
+        return 0
+    return 56 if "unknown" in marks else 36
 
 
 def _heading_width(sheet: Sheet, column: int, room: float) -> float:

@@ -145,6 +145,8 @@ def _reason(trace: Trace, decision: Decision, loss: Loss, dose: int, alone: bool
         values = ranked_values(step, trace.doses.labels)[0]
         own, best = figures.pair(values[loss.dose], values[step.kept[0]])
         return f"{lead} `{step.text}`: {own}{at}, against {best} at {winners}"
+    if decision.settled_by == "start" and loss.stage == "eligible":
+        return "not the starting dose"
     lead = f"not {loss.stage}"
     if loss.stage == "require":
         stops = decision.branches[-1].requirements[loss.position].stops

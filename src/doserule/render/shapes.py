@@ -99,8 +99,11 @@ def shortened(text: str, width: float, size: float = 8) -> str:
 
 
 def _character_width(character: str) -> float:
-    if character in " .,:;/()'iljtfr|-":
-        return 0.33
-    if character in "mwMW%@" or ord(character) > 0x2000:
-        return 0.95
-    return 0.72 if character.isupper() else 0.58
+    """In Arial, as a share of the type's size."""
+    if character in " .,:;/'iljtf|I":
+        return 0.28
+    if character in "r()-":
+        return 0.34
+    if character in "mwMW%@" or ord(character) > 0x2013:
+        return 0.92
+    return 0.72 if character.isupper() else 0.57

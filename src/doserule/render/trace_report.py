@@ -5,10 +5,11 @@ from doserule.records.trace import Trace
 from doserule.render import review_sections
 from doserule.render.bar_chart import bar_charts
 from doserule.render.document import Code, Document, Paragraph, Section, Signatures, Strong, Text
-from doserule.render.first_page import dose_facts, first_page
+from doserule.render.first_page import first_page
 from doserule.render.next_cohort_section import next_cohort_section
 from doserule.render.provenance_section import made_at, provenance_section
 from doserule.render.trace_blocks import TraceBlocks
+from doserule.render.trace_facts import dose_facts
 from doserule.simulation.briefing import briefing
 
 _CONDITIONS = (
@@ -16,6 +17,8 @@ _CONDITIONS = (
     "supplied. It shows what the rule gives for that evidence, not that any of them is right for the trial, "
     "nor that a dose is safe. Numerical stability concerns computing error alone."
 )
+_MOST_DOSES_ON_A_PAGE = 20
+"""With more, the first page runs on, and a break after it would leave a page nearly empty."""
 _ROLES = ("Prepared by", "Checked by", "Approved by")
 
 
@@ -23,7 +26,7 @@ def trace_document(trace: Trace) -> Document:
     view, brief = TraceBlocks(trace), briefing(trace)
     facts = dose_facts(view, brief.curve)
     opening = first_page(view, facts, brief.why_no_curve)
-    later = [next_cohort_section(view, brief)]
+    later = [next_cohort_section(brief)]
     if trace.previous:
         from doserule.render.meeting_view import changes_blocks
 
@@ -45,7 +48,7 @@ def trace_document(trace: Trace) -> Document:
     second, *others = (section for section in later if section.blocks)
     return Document(
         f"Dose selection report: {trace.rule.protocol}" if trace.rule.protocol else "Dose selection report",
-        [*opening, second._replace(new_page=True), *others],
+        [*opening, second._replace(new_page=len(trace.table) <= _MOST_DOSES_ON_A_PAGE), *others],
         _subtitle(trace),
         f"Trace digest {trace.digest[:16]}",
     )

@@ -3,8 +3,9 @@
 import io
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, zip_longest
 
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
 from docx.oxml import parse_xml
 from docx.shared import Pt, RGBColor
 from docx.table import Table, _Cell, _Row
@@ -19,6 +20,7 @@ from doserule.render.word_styles import element, styled_document
 
 _LONGEST_PROPERTY = 255
 _TERM_WIDTH = 120
+_CELL_MARGINS = 9
 _TINTS = {"good": shapes.PALE_GREEN, "caution": shapes.PALE_AMBER, "bad": shapes.PALE_RED}
 _CALLOUT_COLOURS = {
     "": (shapes.BLUE, "eaf1f9"),
@@ -65,14 +67,16 @@ class _Writer:
         footer._p.append(element("fldSimple", "<w:r><w:t>1</w:t></w:r>", instr="PAGE"))
 
     def blocks(self, blocks: Sequence[doc.Block], depth: int) -> None:
-        for block in blocks:
+        for block, following in zip_longest(blocks, blocks[1:]):
             match block:
                 case doc.Section():
                     heading = self.paragraph(block.title, f"Heading {min(depth, 3)}")
                     heading.paragraph_format.page_break_before = block.new_page or None
                     self.blocks(block.blocks, depth + 1)
                 case doc.Paragraph():
-                    self.paragraph(block.text, "Note" if block.quiet else "Normal")
+                    paragraph = self.paragraph(block.text, "Note" if block.quiet else "Normal")
+                    if isinstance(following, doc.Sheet | doc.Bullets | doc.Signatures):
+                        paragraph.paragraph_format.keep_with_next = True
                 case doc.Bullets():
                     self.bullets(block)
                 case doc.Facts():
@@ -163,10 +167,14 @@ class _Writer:
             ]
             self.headings(table, [sheet.headings[column] for column in part.columns], styles)
             rows = page_tables.rows_of(sheet, part)
+            rooms = [page_tables.mark_width(sheet, column) for column in part.columns]
             for index in rows:
                 cells = _new_row(table).cells
-                for cell, column, style in zip(cells, part.columns, styles, strict=True):
-                    self.cell(cell, doc.cell_of(sheet.rows[index][column]), style, index in sheet.chosen)
+                for place, column in enumerate(part.columns):
+                    value = doc.cell_of(sheet.rows[index][column])
+                    paragraph = self.cell(cells[place], value, styles[place], index in sheet.chosen)
+                    if rooms[place]:
+                        _add_mark(paragraph, value.mark, part.widths[place] - _CELL_MARGINS - rooms[place])
                 if len(rows) <= page_tables.MOST_ROWS_KEPT_TOGETHER and index != rows[-1]:
                     cells[0].paragraphs[0].paragraph_format.keep_with_next = True
 
@@ -182,18 +190,14 @@ class _Writer:
             paragraph.paragraph_format.keep_with_next = True
             _tint(cell, shapes.WASH)
 
-    def cell(self, cell: _Cell, value: doc.Cell, style: str, is_chosen: bool) -> None:
+    def cell(self, cell: _Cell, value: doc.Cell, style: str, is_chosen: bool) -> Paragraph:
         paragraph = self.fill(cell.paragraphs[0], value.text, style, bold=is_chosen)
         if value.tone == "quiet":
             for run in paragraph.runs:
                 _colour(run, shapes.MUTED)
-        if value.mark:
-            mark = paragraph.add_run("  " + page_tables.MARKS[value.mark].replace(" ", "\xa0"))
-            if value.mark in _MARK_COLOURS:
-                mark.bold = True
-                _colour(mark, _MARK_COLOURS[value.mark])
         if value.tone in _TINTS or is_chosen:
             _tint(cell, _TINTS.get(value.tone, shapes.PALE_BLUE))
+        return paragraph
 
     def signatures(self, signatures: doc.Signatures) -> None:
         table = self.table([shapes.PAGE_WIDTH / 4] * 4)
@@ -208,6 +212,20 @@ def _new_row(table: Table) -> _Row:
     row: _Row = table.add_row()  # type: ignore[no-untyped-call]
     row._tr.get_or_add_trPr().append(element("cantSplit"))
     return row
+
+
+def _add_mark(paragraph: Paragraph, mark: doc.Mark, figures_end: float) -> None:
+    """Tabs keep the figures in one column, and their marks in another."""
+    layout = paragraph.paragraph_format
+    layout.alignment = WD_ALIGN_PARAGRAPH.LEFT
+    layout.tab_stops.add_tab_stop(Pt(max(figures_end, 1)), WD_TAB_ALIGNMENT.RIGHT)
+    layout.tab_stops.add_tab_stop(Pt(max(figures_end, 1) + 4))
+    paragraph._p.pPr.addnext(element("r", "<w:tab/>"))
+    if mark:
+        run = paragraph.add_run("\t" + page_tables.MARKS[mark].replace(" ", "\xa0"))
+        if mark in _MARK_COLOURS:
+            run.bold = True
+            _colour(run, _MARK_COLOURS[mark])
 
 
 def _tint(cell: _Cell, colour: str) -> None:
