@@ -158,6 +158,16 @@ _MAKERS = {
     "two-drugs": lambda: meeting(
         ("3+400", "NNN"), ("4.5+400", "NNNN"), ("4.5+600", "DNN"), ("6+400", "NDN"), rule=TWO_DRUGS
     ),
+    "twelve-cohorts": lambda: meeting(
+        *SO_FAR,
+        (60, "NNN"),
+        (80, "DNNX"),
+        (80, "NND"),
+        (100, "DDN"),
+        (60, "NNN"),
+        (60, "NP"),
+        rule=PROTOCOL.replace("n >= 9", "n >= 18").replace("= 36", "= 48"),
+    ),
     "thirty-doses": thirty_doses,
     "no-patients": no_patients,
     "none": lambda: run(f'{MAX_TARGET} "all doses too toxic"', overdose=[0.3, 0.45, 0.6, 0.8], ess=[900] * 4),

@@ -120,16 +120,27 @@ def test_only_an_upper_limit_is_said_to_be_exceeded(limit, said):
 
 
 def test_a_supplied_summary_is_never_shown_under_the_figures_of_the_rules_own_model():
-    rule = doserule.parse(PROTOCOL.replace("5, 10, 20, 30, 45, 60, 80, 100, 130, 160", "5, 10"))
+    rule = doserule.parse(f"doses 5, 10 mg; model beta(a = 1, b = 1); {MAX_TARGET}")
     summary = {"dose": [5, 10], "target": [0.111, 0.222], "overdose": [0.011, 0.022]}
     table = by_dose(rule.run(summary=summary, data=cohorts((5, 3, 0))))
-    assert table["10 mg"] == {
-        "Dose": "10 mg",
-        "DLTs/ patients": "-",
-        "P(target)": "0.222",
-        "P(overdose)": "0.022",
-        "By the rule": table["10 mg"]["By the rule"],
-    }
+    assert list(table["10 mg"].values()) == ["10 mg", "-", "0.222", "0.022", "recommended"]
+
+
+def test_a_target_range_that_is_not_the_rules_is_said_to_be_a_usual_one():
+    assert "a usual one" in section(doserule.parse(BETA).run(data=cohorts((10, 3, 0))), "Each dose").text
+    assert "a usual one" not in section(shown_trace("meeting"), "Each dose").text
+
+
+def test_once_the_trial_has_stopped_its_result_is_the_dose_that_is_marked():
+    assert [row.text.split()[0] for row in section(shown_trace("stop"), "Each dose").all("tr", "chosen")] == [
+        "45"
+    ]
+    assert by_dose(shown_trace("stop"))["45 mg"]["By the rule"] == "MTD"
+
+
+def test_no_dose_is_called_out_on_the_known_outcomes_while_patients_are_pending():
+    assert "By the rule" not in by_dose(shown_trace("pending"))["160 mg"]
+    assert by_dose(shown_trace("pending"))["30 mg"]["Pending"] == "2"
 
 
 def test_each_patient_has_a_mark_at_their_dose():
@@ -178,6 +189,7 @@ def test_the_curve_its_band_and_the_observed_rates_are_drawn_to_scale():
 
 def test_two_drugs_are_a_grid_with_each_combination_in_its_place():
     trace = shown_trace("two-drugs")
+    assert "That is drug_a 6 mg with drug_b 600 mg." in page(trace).all(kind="callout")[0].text
     every = drawn(trace)
     labels = of_kind(shapes.Label, every)
     grid = labels[[label.text for label in labels].index("DLT rate by combination") :]

@@ -75,13 +75,13 @@ def test_the_grid_gives_each_verdict_in_words():
 def test_a_wide_grid_goes_on_in_further_tables_and_loses_no_condition():
     part = section(shown_trace("many-conditions"), "Doses and conditions")
     assert len(part.all("table")) > 1
-    assert sum("biomarker" in code.text for code in part.all("code")) == 14
+    assert sum("biomarker" in code.text for table in part.all("table") for code in table.all("code")) == 14
 
 
 def test_a_requirement_is_one_sentence_and_no_column():
     part = section(shown_trace("meeting"), "Doses and conditions")
     assert len(part.all("table")) == 2
-    assert "sum(dlt) >= 1 holds, with 1" in part.all("li")[-1].text
+    assert "sum(dlt) >= 1 holds, with 2" in part.all("li")[-1].text
 
 
 def test_a_near_miss_has_its_deciding_digit_wherever_it_is_shown():
@@ -120,7 +120,8 @@ def test_users_text_adds_no_markup(view, text):
 
     plain, marked = (Page(view(with_text_everywhere(one))).root for one in ("z" * len(text), text))
     assert shape(marked) == shape(plain)
-    assert marked.text.count(text) == plain.text.count("z" * len(text)) > 12
+    shown, expected = (root.all(kind="doserule")[0].text for root in (marked, plain))
+    assert shown.count(text) == expected.count("z" * len(text)) > 15
 
 
 @pytest.mark.parametrize("character", ["\x00", "\x1b", "\u202e", "\u2067", "\u200b"])

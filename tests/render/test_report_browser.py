@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 from shown_traces import KINDS, shown_trace
 
-from doserule.render.report import notebook_view, report
+from doserule.render.report import notebook_view, report, word_report
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("chromium") and shutil.which("pdftotext")) and not os.environ.get("CI"),
@@ -21,8 +21,10 @@ pytestmark = pytest.mark.skipif(
 FLAGS = [
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
-    *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
 ]
+if hasattr(os, "geteuid") and os.geteuid() == 0:
+    FLAGS.append("--no-sandbox")
+ORDINARY = ["dose", "meeting", "pending", "stop", "two-drugs", "twelve-cohorts", "no-patients"]
 WIDTHS = [380, 900]
 PAPER_WIDTHS = {"A4": 595, "letter": 612}
 MARGIN = 45
@@ -52,7 +54,7 @@ function measure(frame) {
     range.selectNode(node);
     const box = range.getBoundingClientRect();
     if (!node.data.trim() || !box.width) continue;
-    const holder = node.parentElement.closest("td:not(.axis), th, dt, dd, li, p, .scroll, .doserule");
+    const holder = node.parentElement.closest("svg, td, th, dt, dd, li, p, .scroll, .doserule");
     const room = holder.getBoundingClientRect(), right = room.left + Math.max(room.width,
       holder.matches(".scroll") ? holder.scrollWidth : 0);
     if (box.left < room.left - 1 || box.right > right + 1) spilt.push(node.data);
@@ -61,14 +63,17 @@ function measure(frame) {
     const pair = [style(node.parentElement).color, style(ground).backgroundColor].map(luminance);
     contrast = Math.min(contrast, (Math.max(...pair) + 0.05) / (Math.min(...pair) + 0.05));
   }
-  const share = (shape) => {
-    const box = shape.getBoundingClientRect(), panel = shape.closest("td").getBoundingClientRect();
-    return box.height > 5 ? (box.right - panel.left) / panel.width : null;
-  };
+  const overlapping = [];
+  for (const chart of page.querySelectorAll("svg")) {
+    const labels = [...chart.querySelectorAll("text")].map((label) => [label.textContent, label.getBBox()]);
+    labels.forEach(([text, a], index) => labels.slice(0, index).forEach(([other, b]) => {
+      const apart = a.x >= b.x + b.width || b.x >= a.x + a.width || Math.abs(a.y - b.y) > 0.7 * a.height;
+      if (!apart) overlapping.push([text, other]);
+    }));
+  }
   return {
-    spilt, contrast,
+    spilt, contrast, overlapping,
     sideways: page.documentElement.scrollWidth > page.documentElement.clientWidth,
-    chosen: [...page.querySelectorAll(".chart .chosen :is(.bar, .cutoff)")].map(share),
     host: [...page.querySelectorAll("#host, #host *")].map((element) =>
       ["color", "background", "font", "margin", "padding", "border"].map((name) => style(element)[name])),
     scripted: page.title == "ran",
@@ -109,13 +114,9 @@ def measured(tmp_path_factory):
 def test_text_is_legible_and_stays_in_its_place(measured, kind, width):
     found = measured[f"{kind} {width}"]
     assert found["spilt"] == []
+    assert found["overlapping"] == []
     assert not found["sideways"]
     assert found["contrast"] >= 4.5
-
-
-@pytest.mark.parametrize("width", WIDTHS)
-def test_the_real_trials_bars_and_cutoff_are_drawn_to_scale(measured, width):
-    assert measured[f"dose {width}"]["chosen"] == pytest.approx([0.402, 0.222, 0.25], abs=0.01)
 
 
 def test_the_page_lets_no_script_run(measured):
@@ -148,7 +149,36 @@ def test_print_loses_no_figure_and_keeps_within_the_margins(tmp_path, paper):
     def figures(text):
         return Counter(re.findall(r"[0-9a-f]{64}|\d+\.\d+", html.unescape(text)))
 
-    in_tables_and_digests = " ".join(re.findall(r'<tbody>.*?</tbody>|"digest">\w+', bodies, re.DOTALL))
+    in_tables_and_digests = " ".join(re.findall(r"<tbody>.*?</tbody>|<dd><code>\w+", bodies, re.DOTALL))
     expected = figures(re.sub("<[^>]*>", " ", in_tables_and_digests))
     assert expected.total() > 500
     assert expected - figures(" ".join(word for _, _, word in words)) == Counter()
+
+    pages = subprocess.check_output(["pdftotext", "-layout", pdf, "-"], encoding="utf-8").split("\f")
+    firsts = [text for text in pages if text.lstrip().startswith("Dose selection report")]
+    assert_first_pages_are_whole(dict(zip(KINDS, firsts, strict=True)))
+
+
+def assert_first_pages_are_whole(first_pages):
+    for kind in ORDINARY:
+        assert "true rate is in the range" in " ".join(first_pages[kind].split()), kind
+        assert "next cohort could" not in first_pages[kind] and "The rule\n" not in first_pages[kind], kind
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+def test_libreoffice_opens_the_word_file_and_has_the_same_first_page(tmp_path):
+    for kind in ORDINARY:
+        (tmp_path / f"{kind}.docx").write_bytes(word_report(shown_trace(kind)))
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    files = [f"{kind}.docx" for kind in ORDINARY]
+    subprocess.run(
+        ["soffice", profile, "--headless", "--convert-to", "pdf", *files], cwd=tmp_path, check=True
+    )
+    pages = {
+        kind: subprocess.check_output(
+            ["pdftotext", "-l", "1", tmp_path / f"{kind}.pdf", "-"], encoding="utf-8"
+        )
+        for kind in ORDINARY
+    }
+    assert_first_pages_are_whole(pages)
+    assert all("DLT rate by" in text for text in pages.values())

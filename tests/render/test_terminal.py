@@ -6,7 +6,7 @@ import pytest
 from helpers import MAX_TARGET, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shown_traces import KINDS, LONG_LABELS, shown_trace
+from shown_traces import KINDS, LONG_LABELS, PROTOCOL, SO_FAR, STEP_UP, listing, meeting, shown_trace
 
 import doserule
 from doserule.render import figures
@@ -33,6 +33,16 @@ def test_every_kind_of_result_fits_80_columns(kind):
         ("tie", "Undecided: 20 and 40 are tied"),
         ("provisional", "Provisional: dose 40 is recommended."),
         ("three-decisions", "ABC-101, section 9.4 next_dose: 80 mg is recommended."),
+        (
+            "meeting",
+            "ABC-101, section 9.4 next_dose: 45 mg is recommended for the next cohort of 3 patients.",
+        ),
+        ("two-drugs", "ABC-102, section 8 next_dose: 6+600 mg is recommended for the next cohort of 3 or 4"),
+        ("stop", "ABC-101, section 9.4 next_dose: Stop: the MTD is found (at 45 mg)."),
+        (
+            "alert",
+            "next_dose: Provisional: the rule gives 60 mg, but that is above 40 mg, where 3 of 3 had a DLT",
+        ),
         ("long-labels", f'Provisional: dose "{LONG_LABELS[12]}" is recommended.'),
     ],
 )
@@ -43,6 +53,84 @@ def test_the_outcome_comes_first(kind, opening):
 @pytest.mark.parametrize(("kind", "marked"), [("dose", ["20"]), ("none", []), ("tie", [])])
 def test_only_a_recommended_dose_is_marked(kind, marked):
     assert re.findall(r"^> +(\S+)", screen(shown_trace(kind)), re.MULTILINE) == marked
+
+
+def test_a_stop_is_never_worded_as_no_dose():
+    assert "no dose" not in screen(shown_trace("stop")).split("Decision mtd")[0].lower()
+
+
+def test_a_full_trial_says_so_and_its_result_is_final():
+    text = flowing(screen(meeting(*SO_FAR, rule=PROTOCOL.replace("max_patients = 36", "max_patients = 18"))))
+    assert "next_dose: No further cohort: the trial is full. mtd: 45 mg is recommended." in text
+
+
+def test_the_result_is_interim_and_recommends_nothing_while_the_trial_goes_on():
+    assert "mtd: Interim result: 45 mg, if the trial ended now." in screen(shown_trace("meeting"))
+
+
+def test_an_outcome_that_the_pending_patients_cannot_change_says_so():
+    rule = "doses 10, 20, 40 mg; eligible where n >= 1 and dlt <= 2; select highest dose; else none"
+    text = screen(meeting((10, "NNN"), (20, "NPP"), rule=rule))
+    assert text.startswith("20 mg is recommended, whatever happens to the 2 pending patients.")
+
+
+def test_each_way_of_the_pending_patients_is_listed_with_what_a_run_would_then_give():
+    text = screen(shown_trace("pending"))
+    for events, letters in (("no more DLTs", "NNN"), ("1 more DLT", "NND"), ("2 more DLTs", "NDD")):
+        (dose,) = meeting((5, "NNN"), (10, "NNN"), (20, "NNN"), (30, letters)).decisions[0].doses
+        assert f"with {events} at 30 mg: {dose} mg" in text
+
+
+def test_many_ways_are_summed_up_by_outcome():
+    rule = "doses 10, 20, 40 mg; eligible where dlt == 0; select highest dose; else none"
+    text = flowing(screen(meeting((10, "PP"), (20, "PP"), (40, "PP"), rule=rule)))
+    assert re.findall(r"(\d+ mg|no dose) in (\d+) of 27 ways", text) == [
+        ("40 mg", "9"),
+        ("20 mg", "6"),
+        ("10 mg", "4"),
+        ("no dose", "8"),
+    ]
+
+
+def test_every_finding_is_on_the_screen_and_those_on_safety_come_before_the_steps():
+    trace = meeting((10, "NNN"), (40, "NNN"), rule=STEP_UP.replace("highest dose", "lowest n"))
+    text = flowing(screen(trace))
+    assert {one.safety for one in trace.findings} == {True, False}
+    for finding in trace.findings:
+        assert (text.index(finding.message) < text.index("DLTs/n")) == finding.safety
+
+
+def test_the_screen_says_what_was_read_and_what_was_not():
+    data = listing((5, "NDNX"), (7.5, "NP"), (10, "NNN"))
+    data |= {"arm": [*"AAAAAABBB"], "age": list(range(50, 59)), "batch": list(range(9))}
+    trace = doserule.parse(PROTOCOL).run(data=data, where={"arm": "A"}, ignore=["batch"], add_doses=[7.5])
+    assert flowing(screen(trace)).endswith(
+        "4 patients counted, 1 with a DLT; 1 pending; 1 not evaluable; 3 left out, keeping only arm = A. "
+        "Columns passed over: age, batch. Added to the rule's doses: 7.5 mg."
+    )
+
+
+def test_combinations_are_never_run_together_as_a_range():
+    text = flowing(screen(shown_trace("two-drugs")))
+    assert "3+400, 3+600, 3+800, 4.5+400" in text and not re.search(r"\+\d+ to ", text)
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(st.floats(1e-6, 1), min_size=4, max_size=4).map(sorted),
+    st.sampled_from(["<", "<="]),
+    st.sampled_from([0.1, 0.25, 0.3333]),
+)
+def test_each_printed_end_of_a_tipping_range_gives_the_outcome(overdose, sign, limit):
+    def at(threshold):
+        return run(
+            f"admissible where overdose {sign} {threshold}; select highest dose; else none", overdose=overdose
+        )
+
+    trace = at(limit)
+    span = re.search(r"were anything (.*?);", flowing(screen(trace)))[1]
+    for end in re.findall(r"(?:from|to) ([0-9.]+)", span):
+        assert at(end).decisions[0].doses == trace.decisions[0].doses, span
 
 
 def test_a_label_or_value_wider_than_the_screen_is_wrapped_and_not_cut():
@@ -119,7 +207,7 @@ def test_printed_figures_never_contradict_a_verdict(bound, offsets, sign, is_lit
     literal = format(Decimal(repr(bound)), "f")
     rule = f"eligible where x {sign} {literal if is_literal else 'y'}; select all; else none"
     text = screen(run(rule, x=[nudged(bound, offset) for offset in offsets], y=[bound] * 4))
-    cells = re.findall(rf"^[> ] \d+ +\S+ +({FIGURE})(?: {sign} ({FIGURE}))? (yes|NO)", text, re.MULTILINE)
+    cells = re.findall(rf"^[> ]*\d+ +\S+ +({FIGURE})(?: {sign} ({FIGURE}))? (yes|NO)", text, re.MULTILINE)
     assert len(cells) == 4
     for left, right, verdict in cells:
         assert agrees(left, sign, right or literal, verdict == "yes"), text
@@ -141,7 +229,7 @@ def test_two_figures_stand_in_the_order_that_the_rule_gives_them(bound, first, s
 @given(bounds, st.lists(nudges, min_size=4, max_size=4))
 def test_the_best_dose_is_printed_above_those_that_it_beat(bound, offsets):
     text = screen(run("select highest x; else none", x=[nudged(bound, offset) for offset in offsets]))
-    cells = re.findall(rf"^[> ] \d+ +\S+ +({FIGURE})( best)?$", text, re.MULTILINE)
+    cells = re.findall(rf"^[> ]*\d+ +\S+ +({FIGURE})( best)?$", text, re.MULTILINE)
     winners, losers = ([value for value, best in cells if bool(best) == won] for won in (True, False))
     assert len(cells) == 4 and len(set(winners)) == 1, text
     assert all(agrees(winners[0], ">", loser, True) for loser in losers), text

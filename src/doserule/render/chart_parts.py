@@ -22,11 +22,11 @@ def key(entries: Sequence[KeyEntry], top: float, width: float) -> tuple[list[Sha
     shapes: list[Shape] = []
     x, y = 0.0, top + KEY_HEIGHT / 2
     for sample, meaning in entries:
-        room = 13 + text_width(meaning, SMALL)
+        room = 14 + text_width(meaning, SMALL)
         if x and x + room > width:
             x, y = 0.0, y + KEY_HEIGHT
-        shapes += [*sample(x + 5.5, y), Label(x + 13, y, meaning, size=SMALL, colour=MUTED)]
-        x += room + 6
+        shapes += [*sample(x + 5.5, y), Label(x + 14, y, meaning, size=SMALL, colour=MUTED)]
+        x += room + 5
     return shapes, y + KEY_HEIGHT / 2
 
 

@@ -37,6 +37,7 @@ _PLOT_HEIGHT = 140
 _MOST_ROWS_WITH_GAPS = 9
 _WIDEST_LABEL, _WIDEST_COLUMN = 110, 48
 _MOST_CHARTS = 4
+_MOST_ROOMY_COHORTS = 8
 
 
 class _Slot(NamedTuple):
@@ -46,6 +47,9 @@ class _Slot(NamedTuple):
     cohort: TreatedCohort | None
     """None for the cohort to come."""
     advised: Sequence[str]
+    is_tight: bool = False
+    """In a long trial, three patients take two rows."""
+    is_provisional: bool = False
 
     @property
     def size(self) -> int:
@@ -53,13 +57,13 @@ class _Slot(NamedTuple):
 
     @property
     def marks_in_a_row(self) -> int:
-        return min(self.size, max(3, math.ceil(self.size / 2)))
+        return min(self.size, max(2 if self.is_tight else 3, math.ceil(self.size / 2)))
 
     @property
     def width(self) -> float:
         if self.size > _MOST_MARKS:
             return _WIDEST_COLUMN
-        return max(self.marks_in_a_row * _PITCH + 7, text_width(self.name, SMALL) + 5)
+        return max(self.marks_in_a_row * _PITCH + 6, text_width(self.name, SMALL) + 5)
 
 
 class CohortPicture:
@@ -119,10 +123,13 @@ class CohortPicture:
 
 
 def _slots(cohorts: Sequence[TreatedCohort], next_dose: Decision | None) -> Iterator[_Slot]:
+    is_tight = len(cohorts) > _MOST_ROOMY_COHORTS
     for name, cohort in zip(cohort_names(cohorts), cohorts, strict=True):
-        yield _Slot("B" if cohort.backfill else name, cohort, cohort.advised.doses if cohort.advised else ())
+        advised = cohort.advised.doses if cohort.advised else ()
+        yield _Slot("B" if cohort.backfill else name, cohort, advised, is_tight)
     if next_dose and next_dose.doses:
-        yield _Slot("next", None, next_dose.doses)
+        name = "next?" if next_dose.provisional else "next"
+        yield _Slot(name, None, next_dose.doses, is_provisional=next_dose.provisional)
 
 
 def cohort_names(cohorts: Sequence[TreatedCohort]) -> Iterator[str]:
@@ -134,11 +141,12 @@ def cohort_names(cohorts: Sequence[TreatedCohort]) -> Iterator[str]:
 
 
 def _column(slot: _Slot, x: float, middles: dict[str, float], foot: float) -> Iterator[Shape]:
-    width = slot.width - 3
+    width = slot.width - 2
+    colour = AMBER if slot.is_provisional else BLUE
     for dose in slot.advised:
-        yield Box(x - width / 2, middles[dose] - 8, width, 16, WHITE if slot.cohort else BLUE, BLUE, 0.9)
+        yield Box(x - width / 2, middles[dose] - 8, width, 16, WHITE if slot.cohort else colour, colour, 0.9)
     if slot.cohort is None:
-        yield from (Label(x, middles[dose], "next", "middle", 7, WHITE, bold=True) for dose in slot.advised)
+        yield from (Label(x, middles[dose], slot.name, "middle", 7, WHITE, True) for dose in slot.advised)
         return
     y = middles[slot.cohort.dose]
     if slot.cohort.departure:

@@ -28,7 +28,8 @@ from doserule.render.shapes import (
 )
 
 _LEFT = 26
-_PLOT_HEIGHT = 140
+_PLOT_HEIGHT, _WIDE_PLOT_HEIGHT = 140, 110
+"""A chart as wide as the page may have to share its height with the cohorts."""
 _WIDEST_LABEL = 60
 _TARGET = "cfe8d5"
 _BAND, _BAND_OPACITY = "5b8fc4", 0.28
@@ -36,7 +37,8 @@ _BAND, _BAND_OPACITY = "5b8fc4", 0.28
 
 def curve_chart(facts: DoseFacts, curve: Curve, width: float = PAGE_WIDTH) -> Chart:
     """Doses stand at even steps, whatever their amounts."""
-    count, foot = len(curve.points), TITLE_HEIGHT + _PLOT_HEIGHT
+    count = len(curve.points)
+    foot = TITLE_HEIGHT + (_PLOT_HEIGHT if width < PAGE_WIDTH else _WIDE_PLOT_HEIGHT)
     x, y = Scale(-0.5, count - 0.5, _LEFT, width), Scale(0, 1, foot, TITLE_HEIGHT)
     target = next(band for band in curve.bands if band.name == "target")
     shapes: list[Shape] = [chart_parts.title("DLT rate by dose")]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from doserule.core.numbers import show
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.words import listed
 from doserule.language.tree import NEXT_DOSE
 from doserule.records.decision import Decision
@@ -81,12 +82,22 @@ def _pictures(view: TraceBlocks, facts: DoseFacts) -> list[Chart]:
 
 
 def _table_notes(view: TraceBlocks, facts: DoseFacts) -> Iterator[str]:
-    yield evidence_sentences.patients_read(view.trace)
+    trace = view.trace
+    origins = {column.origin for column in trace.columns}
+    yield evidence_sentences.patients_read(trace)
     if facts.curve:
-        if any(one.n for one in facts.observed.values()):
+        if "draws" in origins:
+            yield "DLT rates are estimated from the supplied draws."
+        elif any(one.n for one in facts.observed.values()):
             yield "DLT rates are the model's estimates."
         else:
             yield "DLT rates are the model's view before any outcome of this trial."
         yield "P is the probability that the true rate is in the range."
+        if "target" not in facts.probabilities:
+            yield "The target range is a usual one, shown for information: the rule does not define it."
+    elif any(column.origin == "summary" and column.name in PROBABILITIES for column in trace.columns):
+        yield "The probabilities are those of the supplied summary."
     if view.main.ways:
         yield "The figures leave out the pending patients; the decision allows for any outcome of theirs."
+    elif trace.trial and any(cohort.followup for cohort in trace.trial.cohorts):
+        yield "The model counts each pending patient by their share of the follow-up."

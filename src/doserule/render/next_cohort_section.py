@@ -20,14 +20,9 @@ def next_cohort_section(brief: Briefing) -> Section:
 
 def _outlook(outlook: Paths) -> list[Block]:
     if len(outlook.paths) > _MOST_ROWS:
-        count = f"{len(outlook.paths):,}"
-        return [
-            Paragraph(prose(f"There are {count} outcomes, too many to print. `doserule paths` lists them."))
-        ]
+        return [Paragraph(prose("The outcomes are too many to print here. `doserule paths` lists them."))]
     if outlook.paths[0].cohorts:
-        lead = (
-            "Under each outcome of the pending patients stands each outcome of the cohort that would follow"
-        )
+        lead = "Under each outcome of the pending patients is each outcome of the next cohort"
     else:
         lead = "Each indented row is an outcome of the next cohort"
     blocks: list[Block] = [Paragraph(f"{lead}, with the dose that the rule would then give.")]

@@ -25,7 +25,7 @@ class Part(NamedTuple):
 
 
 def parts_of(sheet: Sheet) -> list[Part]:
-    """Headings are wrapped more closely where that saves a part."""
+    """Headings and columns of text are wrapped more closely where that saves a part."""
     cells = [_cell_width(sheet, column) for column in range(len(sheet.headings))]
     parts = min((_packed(sheet, cells, room) for room in _HEADING_ROOMS), key=len)
     return [_stretched(part) for part in parts]
@@ -40,8 +40,11 @@ def rows_of(sheet: Sheet, part: Part) -> list[int]:
 
 
 def _packed(sheet: Sheet, cells: list[float], room: float) -> list[Part]:
+    needed = [
+        min(cell, 2 * room) if column in sheet.text_columns else cell for column, cell in enumerate(cells)
+    ]
     first, *others = (
-        max(cell, _heading_width(sheet, column, room)) + _PADDING for column, cell in enumerate(cells)
+        max(cell, _heading_width(sheet, column, room)) + _PADDING for column, cell in enumerate(needed)
     )
     parts = [Part([0], [first])]
     for column, width in enumerate(others, 1):

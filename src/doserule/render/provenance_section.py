@@ -61,20 +61,26 @@ def _facts(trace: Trace) -> Iterator[tuple[Text, Text]]:
 
 
 def _values(trace: Trace) -> Sheet:
-    comparisons = comparisons_by_column(trace)
+    comparisons, all_alike = comparisons_by_column(trace), _draws_of_all(trace)
     headings: list[Text] = ["Dose"]
     columns = [list(map(trace.doses.named, range(len(trace.table))))]
     for name in (column.name for column in trace.columns):
         headings.append([Code(name), "\nvalue"])
         columns.append(value_texts([row.values.get(name) for row in trace.table], comparisons[name]))
         for heading, field, form in _ERRORS:
-            if name in getattr(trace.table[0], field):
+            if name in getattr(trace.table[0], field) and not (field == "draws" and all_alike):
                 errors = [getattr(row, field).get(name) for row in trace.table]
                 headings.append([Code(name), f"\n{heading}"])
                 columns.append(
                     [figures.UNKNOWN if e is None else format(e, form).rstrip(".") for e in errors]
                 )
     return Sheet(headings, list(zip(*columns, strict=True)))
+
+
+def _draws_of_all(trace: Trace) -> float | None:
+    """The number of draws, if every estimate has the same."""
+    counts = {count for row in trace.table for count in row.draws.values()}
+    return counts.pop() if len(counts) == 1 else None
 
 
 def _value_notes(trace: Trace) -> Iterator[str]:
@@ -84,6 +90,8 @@ def _value_notes(trace: Trace) -> Iterator[str]:
             yield from (", " if number else f"{lead}: ", Code(name))
         if names:
             yield ". "
+    if draws := _draws_of_all(trace):
+        yield f"Each estimate rests on {draws:,.0f} draws. "
     if trace.table[0].mcse:
         yield "MCSE is the Monte Carlo standard error"
         yield ", and ESS the effective sample size. " if trace.table[0].ess else ". "

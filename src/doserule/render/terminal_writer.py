@@ -82,7 +82,7 @@ def _name_lines(name: str, margin: str) -> list[str]:
     name = printable(name)
     first = margin + name[: len(name) - len(name.lstrip())]
     later = " " * (len(first) + 2)
-    width = _WIDEST_NAME + len(first)
+    width = _WIDEST_NAME + len(first) - len(margin)
     wrapper = textwrap.TextWrapper(width, first, later, break_on_hyphens=False)
     return wrapper.wrap(name.lstrip()) or [""]
 

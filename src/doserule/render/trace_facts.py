@@ -14,6 +14,7 @@ from doserule.render.trace_blocks import TraceBlocks
 _ABBREVIATIONS = ("mtd", "rp2d", "rde", "obd")
 _LIMITS = {
     "overdose": "overdose risk too high",
+    "dlt": "too many DLTs",
     "dose": "above the dose limit",
     "level": "above the dose limit",
 }
