@@ -109,8 +109,7 @@ def test_no_worker_outlives_the_command(ctrl_c, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        # Two workers, and Python's tracker of their semaphores.
-        while process.poll() is None and len(psutil.Process(process.pid).children()) < 3:
+        while process.poll() is None and len(psutil.Process(process.pid).children()) < 2:
             time.sleep(0.02)
         if ctrl_c:
             os.killpg(process.pid, signal.SIGINT)

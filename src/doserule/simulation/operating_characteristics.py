@@ -31,7 +31,7 @@ from doserule.simulation.same_doses import common_doses, on_doses_of
 from doserule.simulation.study import study_fields
 from doserule.simulation.tasks import Decider, Recipe
 from doserule.simulation.trial_so_far import TrialSoFar, program_of, read_trial
-from doserule.simulation.true_bands import Yardstick, band_record, yardstick
+from doserule.simulation.true_bands import TrueBands, band_record, true_bands
 from doserule.simulation.whole_trials import Setting, WholeTrials
 from doserule.trial.doses import Doses
 
@@ -81,8 +81,8 @@ def simulate(  # type: ignore[misc]
     is_list = isinstance(rule, list | tuple)
     rules = _checked_rules(list(rule) if isinstance(rule, list | tuple) else [rule], same_doses)
     programs = [program_of(one, add_doses) for one in rules]
-    doses, judge = common_doses(programs), yardstick(programs, bands)
-    setting, file = _setting(doses, scenarios, random_scenarios, judge, trials, seed)
+    doses, judged_by = common_doses(programs), true_bands(programs, bands)
+    setting, file = _setting(doses, scenarios, random_scenarios, judged_by, trials, seed)
     _check_size(setting, len(rules), courses)
 
     # Every rule is refused or accepted before any is simulated.
@@ -116,7 +116,7 @@ def _checked_rules(rules: list[Any], same_doses: bool) -> list[Rule]:
 
 
 def _setting(
-    doses: Doses, scenarios: Any, random: int | None, judge: Yardstick, trials: int | None, seed: int
+    doses: Doses, scenarios: Any, random: int | None, judged_by: TrueBands, trials: int | None, seed: int
 ) -> tuple[Setting, SourceFile | None]:
     if (scenarios is None) == (random is None):
         raise refusal("give either `scenarios`, or a number of `random_scenarios`")
@@ -124,10 +124,10 @@ def _setting(
         count = budget.whole_number("random_scenarios", random, 1, budget.RANDOM_SCENARIOS)
         names = [f"random {number}" for number in range(1, count + 1)]
         return Setting(
-            names, {"dlt": random_curves(doses, judge.target, count, seed)}, judge, trials, seed
+            names, {"dlt": random_curves(doses, judged_by.target, count, seed)}, judged_by, trials, seed
         ), None
     given = read_scenarios(scenarios, doses)
-    setting = Setting(given.names, {**given.outcomes, "dlt": given.tox}, judge, trials, seed)
+    setting = Setting(given.names, {**given.outcomes, "dlt": given.tox}, judged_by, trials, seed)
     return setting, SourceFile(name=given.input.name, sha256=given.input.sha256)
 
 
@@ -150,7 +150,7 @@ def _characteristics(
     keep_courses: bool,
     progress: bool,
 ) -> Characteristics:
-    design, judge = decider.design, setting.yardstick
+    design, judged_by = decider.design, setting.bands
     courses = Courses(design, so_far.course) if keep_courses else None
     with _progress(rule.name, trial_of(design.program), progress) as report:
         whole = WholeTrials(decider, so_far.course, setting, report)
@@ -167,8 +167,8 @@ def _characteristics(
         states=whole.states,
         scenario_file=file,
         random_scenarios=None if file else _over_scenarios(scenarios, setting),
-        bands=[band_record(name, region) for name, region in judge.bands.items()],
-        overdose=band_record("overdose", judge.overdose),
+        bands=[band_record(name, region) for name, region in judged_by.regions.items()],
+        overdose=band_record("overdose", judged_by.overdose),
         scenarios=scenarios,
         courses=courses.columns(rule.name, setting.names) if courses else None,
     )
@@ -180,7 +180,7 @@ def _over_scenarios(scenarios: Sequence[Scenario], setting: Setting) -> RandomSc
         values = np.array([getattr(scenario, figure) for scenario in scenarios])
         low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
         spreads.append(Spread(figure=figure, mean=values.mean(), low=low, median=median, high=high))
-    target = setting.yardstick.target
+    target = setting.bands.target
     return RandomScenarios(count=len(scenarios), seed=setting.seed, target=target, spreads=spreads)
 
 

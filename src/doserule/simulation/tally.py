@@ -22,7 +22,7 @@ from doserule.rule.conduct import FULL, UNDECIDED, UNKNOWN_SIZE
 from doserule.simulation.design import Design
 from doserule.simulation.stages import Ended
 from doserule.simulation.steps import ALERT_BITS, Steps, stop_reason
-from doserule.simulation.true_bands import Yardstick, lies_in
+from doserule.simulation.true_bands import TrueBands, lies_in
 from doserule.trial.history import History
 
 _CELLS_AT_ONCE = 100_000
@@ -36,14 +36,14 @@ class Tally:
     """`truth` has each outcome's probabilities as (scenarios, doses). `trials` is None for exact weights."""
 
     def __init__(
-        self, design: Design, truth: Mapping[str, Numbers], yardstick: Yardstick, trials: int | None
+        self, design: Design, truth: Mapping[str, Numbers], bands: TrueBands, trials: int | None
     ) -> None:
         assert design.trial is not None
         self._design, self._trial, self._truth, self._trials = design, design.trial, truth, trials
-        tox, self._bands = truth["dlt"], list(yardstick.bands)
-        self._inside = np.array([lies_in(tox, region).T for region in yardstick.bands.values()])
+        tox, self._bands = truth["dlt"], list(bands.regions)
+        self._inside = np.array([lies_in(tox, region).T for region in bands.regions.values()])
         """(bands, doses, scenarios)"""
-        self._overdose, self._correct = lies_in(tox, yardstick.overdose).T, yardstick.correct(tox).T
+        self._overdose, self._correct = lies_in(tox, bands.overdose).T, bands.correct(tox).T
         self._next_labels = design.decisions[NEXT_DOSE].labels
         self._result_labels = design.decisions[design.trial.result].labels
         self._stops = [*range(len(self._next_labels)), FULL, UNDECIDED, UNKNOWN_SIZE]

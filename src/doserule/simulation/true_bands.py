@@ -15,36 +15,36 @@ from doserule.language.bands import USUAL_LIMITS, bands_between, bands_of, shown
 from doserule.records.curve import Band
 
 
-class Yardstick(NamedTuple):
+class TrueBands(NamedTuple):
     """The bands by which every design is judged."""
 
-    bands: Mapping[str, Region]
+    regions: Mapping[str, Region]
     overdose: Region
 
     @property
     def target(self) -> float:
         """The DLT probability that is aimed at."""
-        band = self.bands.get("target")
+        band = self.regions.get("target")
         return (band[0].low + band[-1].high) / 2 if band else self.overdose[0].low
 
     def correct(self, tox: Numbers) -> Flags:
         """The doses on target; failing that, the most toxic that are no overdose. As (scenarios, doses)."""
         is_safe = ~lies_in(tox, self.overdose)
-        on_target = lies_in(tox, self.bands.get("target", ())) & is_safe
+        on_target = lies_in(tox, self.regions.get("target", ())) & is_safe
         nearest = is_safe & (tox == tox.max(axis=1, where=is_safe, initial=-1, keepdims=True))
         return np.where(on_target.any(axis=1, keepdims=True), on_target, nearest)
 
 
-def yardstick(programs: Sequence[tree.Program], limits: Any) -> Yardstick:
+def true_bands(programs: Sequence[tree.Program], limits: Any) -> TrueBands:
     """Between the given limits; or else the bands of the first rule that has any; or else the usual ones."""
     if limits is None:
         for program in programs:
             if bands := bands_of(program):
-                return Yardstick(
+                return TrueBands(
                     bands, bands.get("overdose") or _most_toxic(bands) or shown_bands(program)["overdose"]
                 )
     bands = bands_between(*(USUAL_LIMITS if limits is None else _checked(limits)))
-    return Yardstick(bands, bands["overdose"])
+    return TrueBands(bands, bands["overdose"])
 
 
 def lies_in(tox: Numbers, region: Region) -> Flags:

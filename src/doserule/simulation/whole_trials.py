@@ -19,7 +19,7 @@ from doserule.simulation.sampled_trials import SampledTrials
 from doserule.simulation.stages import Traffic
 from doserule.simulation.tally import Tally
 from doserule.simulation.tasks import Decider
-from doserule.simulation.true_bands import Yardstick
+from doserule.simulation.true_bands import TrueBands
 from doserule.trial.course import Course
 
 _PILOT_TRIALS = 40
@@ -32,7 +32,7 @@ class Setting(NamedTuple):
     """Of the scenarios."""
     truth: Mapping[str, Numbers]
     """Each outcome's probabilities, as (scenarios, doses)."""
-    yardstick: Yardstick
+    bands: TrueBands
     trials: int | None
     """In each scenario; None to weigh every trial."""
     seed: int
@@ -47,7 +47,7 @@ class WholeTrials:
         self._decider, self._design, self._trial = decider, decider.design, trial_of(decider.design.program)
         self._setting, self._report = setting, report
         self._opening = Opening(self._design, course, self._trial.max_patients)
-        self.tally = Tally(self._design, setting.truth, setting.yardstick, setting.trials)
+        self.tally = Tally(self._design, setting.truth, setting.bands, setting.trials)
         self.remarks = Remarks(self._design)
         self.states = 0
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
@@ -14,8 +15,11 @@ from doserule.core.errors import refusal
 
 @contextmanager
 def workers(jobs: int) -> Iterator[Executor]:
-    pool = _Pool(jobs, multiprocessing.get_context("spawn"), _follow_parent)
+    # A fork need not import anything again, but is safe only on Linux, and before any other thread starts.
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    pool = _Pool(jobs, multiprocessing.get_context("fork" if can_fork else "spawn"), _follow_parent)
     try:
+        pool.submit(int)  # starts them now, before a progress bar brings its thread
         yield pool
     except BrokenExecutor:
         message = "a worker process was ended from outside, perhaps for lack of memory"
