@@ -55,7 +55,7 @@ def check_design(case):
         **dict(zip(labels, map(list, zip(*rows, strict=True)), strict=True)),
     }
     weighed = doserule.simulate(rule, scenario, exact=True)
-    if any(finding.code == "start-ruled-out" for finding in weighed.findings):
+    if any(finding.code == "never-starts" for finding in weighed.findings):
         return "start ruled out"
     tox, g2 = (dict(zip(labels, row, strict=True)) for row in rows)
     sums, [found] = expectations(every_trial(rule, outcomes=outcomes), tox, g2=g2), weighed.scenarios

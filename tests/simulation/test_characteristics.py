@@ -290,8 +290,8 @@ def codes(found):
 
 def test_a_start_that_the_prior_rules_out_is_simulated_with_a_finding():
     found = exact(DESIGNS["model"].replace("overdose <= 0.45", "overdose <= 0.1"))
-    assert "start-ruled-out" in codes(found) and found.scenarios[0].patients[0] >= 2
-    assert "start-ruled-out" not in codes(exact(DESIGNS["model"]))
+    assert "never-starts" in codes(found) and found.scenarios[0].patients[0] >= 2
+    assert "never-starts" not in codes(exact(DESIGNS["model"]))
 
 
 def test_backfill_may_stand_beside_the_first_cohort():

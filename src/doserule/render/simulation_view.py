@@ -197,7 +197,8 @@ def _method(designs: Designs) -> Iterator[str]:
 
 def _options(design: Characteristics) -> str:
     options = f"--trials {design.trials} --seed {design.seed}" if design.trials else "--exact"
-    if random := design.random_scenarios:
+    random = design.random_scenarios
+    if random:
         seed = "" if design.trials else f" --seed {random.seed}"
         return f"--random-scenarios {random.count} {options}{seed}"
     return options

@@ -12,6 +12,8 @@ TRIALS_AT_ONCE = 2_000_000
 LISTED_TRIALS = 200_000
 """Those whose cohorts are kept."""
 RANDOM_SCENARIOS = 10_000
+RANDOM_PROBABILITIES = 200_000
+"""Scenarios times doses."""
 SEED = 2**53 - 1
 """The largest whole number that every reader of JSON keeps."""
 EXACT_STATES = 1_000_000

@@ -109,9 +109,10 @@ def _checked_rules(rules: list[Any], same_doses: bool) -> list[Rule]:
     if same_doses:
         rules = [rules[0], *(on_doses_of(rules[0], rule) for rule in rules[1:])]
     names = [rule.name for rule in rules]
-    for name in (name for name in names if names.count(name) > 1):
+    repeated = [name for name in names if names.count(name) > 1]
+    if repeated:
         advice = "each is known by its file's name, or in Python by the `name` given to `parse`"
-        raise refusal("two of the rules have this name", Place(name), advice)
+        raise refusal("two of the rules have this name", Place(repeated[0]), advice)
     return rules
 
 
@@ -121,11 +122,11 @@ def _setting(
     if (scenarios is None) == (random is None):
         raise refusal("give either `scenarios`, or a number of `random_scenarios`")
     if scenarios is None:
-        count = budget.whole_number("random_scenarios", random, 1, budget.RANDOM_SCENARIOS)
+        most = min(budget.RANDOM_SCENARIOS, budget.RANDOM_PROBABILITIES // len(doses.labels))
+        count = budget.whole_number("random_scenarios", random, 1, most)
         names = [f"random {number}" for number in range(1, count + 1)]
-        return Setting(
-            names, {"dlt": random_curves(doses, judged_by.target, count, seed)}, judged_by, trials, seed
-        ), None
+        curves = random_curves(doses, judged_by.target, count, seed)
+        return Setting(names, {"dlt": curves}, judged_by, trials, seed), None
     given = read_scenarios(scenarios, doses)
     setting = Setting(given.names, {**given.outcomes, "dlt": given.tox}, judged_by, trials, seed)
     return setting, SourceFile(name=given.input.name, sha256=given.input.sha256)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from doserule.core.errors import Finding
-from doserule.core.values import flagged
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, decide
 from doserule.language.tree import NEXT_DOSE
@@ -49,7 +48,9 @@ class Remarks:
         if steps.is_ruled_out.any():
             self._note_start()
         if self._trial.backfill and "backfill-undecided" not in self._findings:
-            for index in flagged(steps.backfill == UNCLEAR_BACKFILL)[:1]:
+            is_unclear = steps.backfill == UNCLEAR_BACKFILL
+            if is_unclear.any():
+                index = int(is_unclear.argmax())
                 self._note_backfill(self._trial.backfill, history[index : index + 1])
 
     def _note_start(self) -> None:
@@ -59,7 +60,7 @@ class Remarks:
             "`run` would give no dose, but the trials here start all the same"
         )
         place = self._design.program.source.place(self._trial.start_span)
-        self._findings["start-ruled-out"] = Finding("start-ruled-out", message, place)
+        self._findings["never-starts"] = Finding("never-starts", message, place)
 
     def _note_backfill(self, name: str, state: History) -> None:
         message = (

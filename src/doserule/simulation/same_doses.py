@@ -18,10 +18,11 @@ def common_doses(programs: Sequence[tree.Program]) -> Doses:
         return list(map(dose_key, doses.labels)), units, [drug.name for drug in doses.drugs]
 
     first = programs[0]
-    for other in (one for one in programs if identity(one.doses) != identity(first.doses)):
+    differing = [one for one in programs if identity(one.doses) != identity(first.doses)]
+    if differing:
         message = f"this rule's doses differ from those of {first.source.name}, so no scenario fits both"
         advice = "give them the same `doses` statement, or add --same-doses to give each the first rule's"
-        raise refusal(message, Place(other.source.name), advice)
+        raise refusal(message, Place(differing[0].source.name), advice)
     assert first.doses is not None
     return first.doses
 

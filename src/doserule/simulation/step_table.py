@@ -80,7 +80,9 @@ class _Table:
         must_stop = (action == _STOP) | ((action == _CLOSE) & (current == 0))
         stops = outcomes.label != NO_LABEL
         keeps = (count(outcomes.selected) == 1) & (position(outcomes.selected) == expected) & ~must_stop
-        for index in flagged(~(keeps | stops))[:1]:
+        departs = ~(keeps | stops)
+        if departs.any():
+            index = int(departs.argmax())
             here = f"{dlt[index, current[index]]}/{n[index, current[index]]}"
             raise self._refusal(
                 "the step does not depend only on the counts at the current dose: "
@@ -108,7 +110,9 @@ class _Table:
         cases = {_STOP: outcomes.label != NO_LABEL, _UP: step == 1, _STAY: step == 0}
         cases |= {_DOWN: (step == -1) & returns, _CLOSE: step == -1}
         actions = np.select(list(cases.values()), list(cases), _OTHER)
-        for index in flagged(actions == _OTHER)[:1]:
+        jumps = actions == _OTHER
+        if jumps.any():
+            index = int(jumps.argmax())
             state = described(design.doses, history[index : index + 1])
             raise self._refusal(
                 f"the rule does not move one dose at a time: with {state}, {self._told(outcomes, index)}"

@@ -119,7 +119,9 @@ def _steps(design: Design, trial: Trial, batch: Batch) -> Steps:
     outcomes = {name: decided.outcomes for name, decided in batch.decided.items()}
     states, sizes = len(batch.history), [batch.evaluate(size) for size in trial.sizes]
     plan = enrolment(trial, outcomes[NEXT_DOSE], sizes, batch.history.enrolled())
-    for index in flagged(plan.stop == conduct.IMPOSSIBLE_SIZE)[:1]:
+    is_impossible = plan.stop == conduct.IMPOSSIBLE_SIZE
+    if is_impossible.any():
+        index = int(is_impossible.argmax())
         raise _impossible_size(design, trial, batch.history[index : index + 1], plan, index)
 
     backfill = np.full(states, NO_BACKFILL, np.int16)

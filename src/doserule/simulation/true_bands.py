@@ -39,7 +39,8 @@ def true_bands(programs: Sequence[tree.Program], limits: Any) -> TrueBands:
     """Between the given limits; or else the bands of the first rule that has any; or else the usual ones."""
     if limits is None:
         for program in programs:
-            if bands := bands_of(program):
+            bands = bands_of(program)
+            if bands:
                 return TrueBands(
                     bands, bands.get("overdose") or _most_toxic(bands) or shown_bands(program)["overdose"]
                 )
