@@ -15,6 +15,7 @@ _HOMES = {
     "paths": "simulation.decision_paths",
     "simulate": "simulation.operating_characteristics",
     "step_table": "simulation.step_table",
+    "prior": "authoring.prior_summary",
     "Trace": "records.trace",
     "format_rule": "language.formatter",
     **dict.fromkeys(("report", "word_report"), "render.report"),
@@ -34,6 +35,7 @@ __all__ = [
     "load_trace",
     "parse",
     "paths",
+    "prior",
     "report",
     "run_tests",
     "simulate",
@@ -45,6 +47,7 @@ __all__ = [
 if TYPE_CHECKING:
     from doserule.audit import adopt, load_record, load_trace, verify
     from doserule.authoring import check, compare, run_tests
+    from doserule.authoring.prior_summary import prior
     from doserule.language.formatter import format_rule
     from doserule.records.adoption import Adoption
     from doserule.records.trace import Trace

@@ -8,6 +8,7 @@ from doserule.render.document import Document
 # By name, so that showing one result does not load every other's code.
 _VIEWS = {
     "Trace": "trace_report.trace_document",
+    "Prior": "prior_view.prior_document",
     "Rule": "rule_view.rule_document",
     "Adoption": "meeting_view.adoption_document",
     "TrialLog": "trial_log_view.log_document",

@@ -1,33 +1,36 @@
 """A rule as it acts before the first patient, when `next_dose` can only give the trial's `start`."""
 
+from doserule.core.source import Span
 from doserule.language import tree
 from doserule.language.reads import columns_read, decisions_used
 from doserule.language.safety import upper_limits
 from doserule.language.tree import NEXT_DOSE, Node, walk
 from doserule.rule.exclusions import conditions_in
 from doserule.trial.columns import FROM_HISTORY
+from doserule.trial.doses import Doses
 
 
 def starting_program(program: tree.Program) -> tree.Program:
-    """Only a limit on toxicity can then keep the first cohort from its dose. A cap has nothing to go by."""
     trial, doses = program.trial, program.doses
     if trial is None or doses is None:
         return program
-    span = trial.start_span
-    start = doses.labels[trial.start] if doses.amounts is None else float(doses.amounts[trial.start])
-    is_start = tree.Compare(span, tree.Name(span, "dose", "column"), "==", tree.Literal(span, start))
-    branch = tree.Branch((tree.Clause(span, is_start),), (tree.Step(span, None, ()),), ())
-
-    def starting(decision: tree.Decision) -> tree.Decision:
-        clauses = list(decision.admissible)
-        if len(decision.branches) == 1:
-            clauses += decision.branches[0].eligible
-        limits = tuple(tree.Clause(one.span, one) for one in conditions_in(clauses) if _limits_the_prior(one))
-        return decision._replace(admissible=limits, branches=(branch,))
-
-    return program._replace(
-        decisions=tuple(starting(one) if one.name == NEXT_DOSE else one for one in program.decisions)
+    decisions = (
+        starting_decision(one, doses, trial.start, trial.start_span) if one.name == NEXT_DOSE else one
+        for one in program.decisions
     )
+    return program._replace(decisions=tuple(decisions))
+
+
+def starting_decision(decision: tree.Decision, doses: Doses, start: int, span: Span) -> tree.Decision:
+    """Only a limit on toxicity can keep the first cohort from its dose. A cap has nothing to go by."""
+    dose = doses.labels[start] if doses.amounts is None else float(doses.amounts[start])
+    is_start = tree.Compare(span, tree.Name(span, "dose", "column"), "==", tree.Literal(span, dose))
+    branch = tree.Branch((tree.Clause(span, is_start),), (tree.Step(span, None, ()),), ())
+    clauses = list(decision.admissible)
+    if len(decision.branches) == 1:
+        clauses += decision.branches[0].eligible
+    limits = tuple(tree.Clause(one.span, one) for one in conditions_in(clauses) if _limits_the_prior(one))
+    return decision._replace(admissible=limits, branches=(branch,))
 
 
 def _limits_the_prior(condition: Node) -> bool:

@@ -1,0 +1,101 @@
+"""A prior, as a protocol prints it."""
+
+from doserule.core.numbers import show
+from doserule.core.words import counted
+from doserule.records.prior import GuessFit, Prior
+from doserule.render import document as doc
+from doserule.render.dose_facts import DoseFacts, rate
+from doserule.render.dose_table import dose_charts, dose_sheet
+from doserule.render.terminal_writer import terminal_text
+
+
+def screen(prior: Prior) -> str:
+    return terminal_text(_blocks(prior))
+
+
+def prior_document(prior: Prior) -> doc.Document:
+    pairs: list[tuple[doc.Text, doc.Text]] = [
+        ("Rule", [f"{prior.rule.name}, with the rule digest ", doc.Code(prior.rule.meaning)])
+    ]
+    for role, file in (("Data", prior.data_file), ("Guesses", prior.fit.file if prior.fit else None)):
+        if file and file.sha256:
+            pairs.append((role, [f"{file.name}, with the file hash ", doc.Code(file.sha256)]))
+    pairs.append(("Software", ", ".join(f"{name} {version}" for name, version in prior.versions.items())))
+    blocks = [
+        *_blocks(prior),
+        doc.Section("The model", [doc.Paragraph(line) for line in prior.model.splitlines()]),
+        doc.Section("Provenance", [doc.Facts(pairs)], keep=True),
+    ]
+    subtitle = prior.rule.protocol or prior.rule.name
+    return doc.Document("The prior", blocks, subtitle, f"Rule digest {prior.rule.meaning[:16]}")
+
+
+def _blocks(prior: Prior) -> list[doc.Block]:
+    doses = prior.doses
+    start = doses.labels.index(prior.start.dose)
+    ruled_out = {doses.labels.index(dose): "fails" for dose in prior.ruled_out}
+    is_given = prior.start.stated and start not in ruled_out
+    facts = DoseFacts(doses, prior.curve, {}, [start] if is_given else [], "start", ruled_out)
+    findings = [doc.Paragraph(doc.prose(f"Finding: {one.message} (`{one.code}`).")) for one in prior.findings]
+    tone: doc.Tone = "caution" if prior.start.admissible is False or prior.start.close else ""
+    blocks: list[doc.Block] = [
+        doc.Callout(_verdict(prior, doses.named(start)), findings, tone),
+        *dose_charts(facts),
+        _with_medians(dose_sheet(facts), prior.medians),
+        doc.Paragraph(_basis(prior), quiet=True),
+    ]
+    if prior.fit:
+        blocks.append(_fit_section(prior, prior.fit))
+    return blocks
+
+
+def _verdict(prior: Prior, named: str) -> doc.Text:
+    start = prior.start
+    subject = f"The {'starting' if start.stated else 'lowest'} dose, {named},"
+    if start.admissible is None:
+        return f"{subject} has no limit on its toxicity that the prior could fail."
+    doubt = " Computing error could change that." if start.close else ""
+    if start.admissible:
+        return f"{subject} is admissible under this prior.{doubt}"
+    return [
+        f"{subject} is not admissible under this prior: it fails ",
+        doc.Code(prior.ruled_out[start.dose]),
+        f".{doubt}",
+    ]
+
+
+def _with_medians(sheet: doc.Sheet, medians: list[float]) -> doc.Sheet:
+    """They stand after the dose and the mean."""
+    headings = [sheet.headings[0], "mean", "median", "95%\ninterval", *sheet.headings[3:]]
+    rows = [[*row[:2], rate(median), *row[2:]] for row, median in zip(sheet.rows, medians, strict=True)]
+    return sheet._replace(headings=headings, rows=rows, text_columns=[one + 1 for one in sheet.text_columns])
+
+
+def _basis(prior: Prior) -> str:
+    sentence = "Each dose's DLT rate before the trial's first patient"
+    if prior.data_file:
+        sentence += f", after {counted(prior.borrowed, 'borrowed patient')}"
+    if prior.fit:
+        sentence += ", under the fitted prior"
+    if prior.is_sampled:
+        return f"{sentence}. The model is sampled, so each probability has an error of up to 0.003."
+    return f"{sentence}."
+
+
+def _fit_section(prior: Prior, fit: GuessFit) -> doc.Section:
+    doses = prior.doses
+    rows = [
+        [
+            doses.named(doses.labels.index(one.dose)),
+            f"{show(100 * one.quantile)}%",
+            f"{one.guess:.1%}",
+            f"{one.fitted:.1%}",
+        ]
+        for one in fit.guesses
+    ]
+    blocks: list[doc.Block] = [
+        doc.Sheet(["Dose", "quantile", "guess", "fitted"], rows),
+        doc.Paragraph("To use this prior, put this in the rule:"),
+        doc.Listing(fit.statement),
+    ]
+    return doc.Section("The fit to the guesses", blocks, keep=True)
