@@ -104,3 +104,12 @@ def test_supplied_probabilities_cannot_stand_for_every_way():
 def test_too_many_ways_are_refused():
     (problem,) = problems(THREE_PLUS_THREE, data=listing(*[(10, "PPP")] * 6))
     assert "limit of 2,000 ways" in problem.message
+
+
+def test_a_stop_that_holds_in_every_way_is_a_stop():
+    text = (
+        'doses 10, 20 mg; eligible where current; select highest dose; stop when n >= 3 "enough"; else none'
+    )
+    found = decision(text, (10, "NNP"))
+    assert (outcome(found), found.stopped_at) == ("none: enough", ["10"])
+    assert all(way.stopped for way in found.ways)

@@ -6,6 +6,7 @@ from doserule.records.prior import GuessFit, Prior
 from doserule.render import document as doc
 from doserule.render.dose_facts import DoseFacts, rate
 from doserule.render.dose_table import dose_charts, dose_sheet
+from doserule.render.sentences import dose_list
 from doserule.render.terminal_writer import terminal_text
 
 
@@ -33,7 +34,7 @@ def prior_document(prior: Prior) -> doc.Document:
 def _blocks(prior: Prior) -> list[doc.Block]:
     doses = prior.doses
     start = doses.labels.index(prior.start.dose)
-    ruled_out = {doses.labels.index(dose): "fails" for dose in prior.ruled_out}
+    ruled_out = {doses.labels.index(dose): "not admissible" for dose in prior.ruled_out}
     is_given = prior.start.stated and start not in ruled_out
     facts = DoseFacts(doses, prior.curve, {}, [start] if is_given else [], "start", ruled_out)
     findings = [doc.Paragraph(doc.prose(f"Finding: {one.message} (`{one.code}`).")) for one in prior.findings]
@@ -41,7 +42,8 @@ def _blocks(prior: Prior) -> list[doc.Block]:
     blocks: list[doc.Block] = [
         doc.Callout(_verdict(prior, doses.named(start)), findings, tone),
         *dose_charts(facts),
-        _with_medians(dose_sheet(facts), prior.medians),
+        _with_medians(dose_sheet(DoseFacts(doses, prior.curve)), prior.medians)._replace(chosen=facts.chosen),
+        *_ruled_out(prior),
         doc.Paragraph(_basis(prior), quiet=True),
     ]
     if prior.fit:
@@ -68,7 +70,17 @@ def _with_medians(sheet: doc.Sheet, medians: list[float]) -> doc.Sheet:
     """They stand after the dose and the mean."""
     headings = [sheet.headings[0], "mean", "median", "95%\ninterval", *sheet.headings[3:]]
     rows = [[*row[:2], rate(median), *row[2:]] for row, median in zip(sheet.rows, medians, strict=True)]
-    return sheet._replace(headings=headings, rows=rows, text_columns=[one + 1 for one in sheet.text_columns])
+    return sheet._replace(headings=headings, rows=rows)
+
+
+def _ruled_out(prior: Prior) -> list[doc.Paragraph]:
+    by_limit: dict[str, list[str]] = {}
+    for dose, limit in prior.ruled_out.items():
+        by_limit.setdefault(limit, []).append(dose)
+    return [
+        doc.Paragraph([doc.Code(limit), f" rules out {dose_list(prior.doses, labels)}."])
+        for limit, labels in by_limit.items()
+    ]
 
 
 def _basis(prior: Prior) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from doserule.core.values import FALSE, flagged
+from doserule.core.values import FALSE, TRUE, flagged
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes, decide
 from doserule.language import tree
@@ -64,5 +64,7 @@ def stopped_at(decided: Decided, table: int = 0) -> tuple[int, ...]:
     """The doses at which a `stop when` held; empty if none did."""
     for branch in decided.branches:
         if any(clause.stops and verdict[table] == FALSE for clause, verdict in branch.requirements):
-            return tuple(flagged(branch.steps[-1].kept[:, table]))
+            # A batch records no step where no table had more than one candidate.
+            chosen = branch.steps[-1].kept if branch.steps else branch.eligible == TRUE
+            return tuple(flagged(chosen[:, table]))
     return ()
