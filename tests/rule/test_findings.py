@@ -17,7 +17,7 @@ def test_a_count_has_no_tipping_point_below_zero():
 def test_the_real_trial_keeps_20_mg_for_a_cutoff_from_0_222_up_to_0_372():
     trace = doserule.load("highest-qualifying").run(summary=REAL_TRIAL)
     said = " ".join(screen(trace).split())
-    assert "20 for a threshold from 0.222 up to 0.372; dose 15 just below, dose 25 from 0.372" in said
+    assert "dose 20 if 0.25 were anything from 0.22153 to below 0.371965; next below is dose 15" in said
 
 
 def test_a_reference_dose_in_another_unit_is_pointed_out():
