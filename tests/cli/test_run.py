@@ -35,9 +35,9 @@ def test_the_real_trial_gets_20_mg_and_25_mg_fails_overdose_control():
     status, out, err = command(
         "run", EXAMPLES / "neuenschwander.rule", "--data", EXAMPLES / "neuenschwander-2008-data.csv"
     )
-    assert status == 0 and out.startswith("20 mg is recommended.\nStable")
+    assert status == 0 and out.startswith("20 mg is recommended.\nNumerically stable")
     assert "`overdose <= 0.25` fails, with 0.372 at 25 mg" in " ".join(out.split())
-    assert "[untried-dose] no patient was given 20 mg" in err
+    assert "no patient was given 20 mg" in out and not err
 
 
 @pytest.mark.parametrize(
@@ -212,8 +212,8 @@ def test_check_lists_the_columns_and_run_records_its_findings():
     rule = write(
         "a.rule", "define t = P(tox < 0.3); admissible where overdose <= 0.25; select highest t; else none"
     )
-    status, out, err = command("check", rule)
-    assert status == 1 and "needs overdose," in out and "needs t," in out and "a.rule:1:" in err
+    status, out, _ = command("check", rule)
+    assert status == 1 and "needs overdose," in out and "needs t," in out and "a.rule:1:" in out
     trace = doserule.load(rule).run(summary={"dose": [1, 2], "overdose": [0.1, 0.2], "t": [0.5, 0.4]})
     assert [finding.code for finding in trace.findings] == ["no-tie-rule"]
 
