@@ -1,18 +1,20 @@
-"""The traces that every release must open and verify, and the published schema.
+"""The runs that these tests verify and forge, and the published schemas.
 
-`python tests/audit/kept.py` writes the schema, and any of these traces that is missing. A trace that
-a release has shipped is never written again.
+`python tests/audit/kept.py` writes the schemas.
 """
 
 import json
+from functools import cache
 from pathlib import Path
 
 import doserule
 
 KEPT = Path(__file__).parent / "traces" / "format-1"
 INPUTS = KEPT / "inputs"
-SCHEMA = Path(__file__).parents[2] / "docs" / "trace.schema.json"
-EVIDENCE = {
+LATER_INPUTS = Path(__file__).parent / "inputs"
+DOCS = Path(__file__).parents[2] / "docs"
+SCHEMAS = {doserule.Trace: DOCS / "trace.schema.json", doserule.Adoption: DOCS / "adoption.schema.json"}
+FORMAT_1 = {
     "counts": {"summary": INPUTS / "counts.csv"},
     "draws": {"draws": [INPUTS / "chain-1.csv", INPUTS / "chain-2.csv"], "data": INPUTS / "cohorts.csv"},
     "model": {"data": INPUTS / "cohorts.csv"},
@@ -20,22 +22,38 @@ EVIDENCE = {
     "undecided": {"summary": INPUTS / "undecided.csv"},
     "labelled": {"summary": INPUTS / "labelled.csv"},
 }
+"""The runs of which a trace in that format is kept."""
+EVIDENCE = {
+    **FORMAT_1,
+    "alerted": {"summary": LATER_INPUTS / "alerted.csv"},
+    **{name: {"data": LATER_INPUTS / f"{name}.csv"} for name in ("listing", "borrowing", "window", "sampled")},
+}
+OPTIONS = {
+    "counts": {"columns": {"overdose": "POVER"}},
+    "listing": {"where": {"Arm": "A"}, "ignore": ["ECOG"], "add_doses": [30], "cutoff": "2026-03-01"},
+}
+
+
+def rule_file(name):
+    return (INPUTS if name in FORMAT_1 else LATER_INPUTS) / f"{name}.rule"
 
 
 def fresh(name):
-    columns = {"overdose": "POVER"} if name == "counts" else None
-    return doserule.load(INPUTS / f"{name}.rule").run(**EVIDENCE[name], columns=columns)
+    return doserule.load(rule_file(name)).run(**EVIDENCE[name], **OPTIONS.get(name, {}))
 
 
-def schema():
+@cache
+def text_of(name):
+    return fresh(name).model_dump_json()
+
+
+def schema(kind):
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **doserule.Trace.model_json_schema(mode="serialization"),
+        **kind.model_json_schema(mode="serialization"),
     }
 
 
 if __name__ == "__main__":
-    SCHEMA.write_text(json.dumps(schema(), indent=2) + "\n")
-    for name in EVIDENCE:
-        if not (path := KEPT / f"{name}.json").exists():
-            path.write_text(fresh(name).model_dump_json(indent=2) + "\n", encoding="utf-8")
+    for kind, path in SCHEMAS.items():
+        path.write_text(json.dumps(schema(kind), indent=2) + "\n")

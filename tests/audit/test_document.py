@@ -3,10 +3,13 @@
 import json
 
 import jsonschema
+import pandas
+import polars
 import pytest
 import rfc8785
 from audit.forging import document_of, fault, passes, written
-from audit.kept import EVIDENCE, INPUTS, KEPT, SCHEMA, fresh, schema
+from audit.kept import EVIDENCE, FORMAT_1, INPUTS, KEPT, SCHEMAS, fresh, schema, text_of
+from audit.meetings import records
 from helpers import run
 
 import doserule
@@ -40,14 +43,42 @@ def test_format_1_traces_open_and_verify(name, outcomes):
     assert verify(path, rule=INPUTS / f"{name}.rule", **EVIDENCE[name]).difference is None
 
 
-def test_the_published_schema_is_the_models_and_fits_old_and_new_traces():
-    published = json.loads(SCHEMA.read_text())
-    assert published == schema(), "run `python tests/audit/kept.py`"
-    validator = jsonschema.Draft202012Validator(published)
+def validator(kind):
+    published = json.loads(SCHEMAS[kind].read_text())
+    assert published == schema(kind), "run `python tests/audit/kept.py`"
+    return jsonschema.Draft202012Validator(published)
+
+
+def test_the_published_schemas_are_the_models_and_fit_old_and_new_records():
+    of_traces = validator(doserule.Trace)
+    for name in FORMAT_1:
+        of_traces.validate(json.loads((KEPT / f"{name}.json").read_bytes()))
     for name in EVIDENCE:
-        validator.validate(json.loads((KEPT / f"{name}.json").read_bytes()))
-        validator.validate(document_of(fresh(name)))
-    assert not validator.is_valid({**json.loads(TEXT), "decisions": [{}]})
+        of_traces.validate(json.loads(text_of(name)))
+    assert not of_traces.is_valid({**json.loads(TEXT), "decisions": [{}]})
+    for record in records().values():
+        validator(type(record)).validate(document_of(record))
+
+
+def test_a_format_has_all_its_own_keys_and_none_of_anothers(tmp_path):
+    old, new = json.loads(TEXT), json.loads(text_of("counts"))
+    old["decisions"][0]["alerts"] = []
+    assert fault(tmp_path, old).startswith("decisions[0].alerts: the record does not fit")
+    del new["decisions"][0]["alerts"]
+    assert fault(tmp_path, new).startswith("decisions[0].alerts: the record does not fit")
+
+
+@pytest.mark.parametrize("frame", [pandas.DataFrame, polars.DataFrame])
+def test_every_record_gives_tidy_tables(frame):
+    chain = list(records().values())
+    results = [*map(fresh, ("listing", "draws", "labelled")), *chain[-2:], verify(chain), verify(chain[0])]
+    for result in results:
+        for name, columns in result.tables().items():
+            assert list(frame(columns).columns) == list(columns), name
+    tables = results[0].tables()
+    assert tables["table"]["dose"] == ["10", "20", "30", "40", "60"]
+    assert (tables["cohorts"]["pending"], tables["cohorts"]["g2"]) == ([0, 0, 0, 1], [1, 0, 0, 1])
+    assert results[1].tables()["decisions"]["dose"] == ["20"]
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ class Advice(Outcome):
 
     decision: str
     provisional: bool
+    interim: bool
     stopped: bool
 
 

@@ -28,6 +28,8 @@ def advice_name(advice: Advice, meeting: Meeting) -> str:
     notes = [advice.label] if advice.label else []
     if advice.provisional:
         notes.append("provisional")
+    if advice.interim:
+        notes.append("interim")
     name = name or ("stop" if advice.stopped else "no dose")
     return f"{name} ({'; '.join(notes)})" if notes else name
 
@@ -42,6 +44,10 @@ def choice_name(choice: Choice, meeting: Meeting) -> str:
     shown = set(choice.marks) - {"differs"} if "higher" in choice.marks else set(choice.marks)
     notes = [text for mark, text in _MARKS.items() if mark in shown]
     return f"{name} ({'; '.join(notes)})" if notes else name
+
+
+def adopted_for(choice: Choice, meeting: Meeting) -> list[str]:
+    return ["Adopted for ", doc.Code(choice.decision)] if len(meeting.advice) > 1 else ["Adopted"]
 
 
 def choice_tone(choice: Choice) -> doc.Tone:
@@ -65,13 +71,14 @@ def advice_facts(meeting: Meeting) -> list[tuple[doc.Text, doc.Text]]:
 
 def adoption_document(adoption: Adoption) -> doc.Document:
     choice, meeting = adoption.adopted, adoption.meeting
-    label = choice.decision if len(meeting.advice) > 1 else ""
     facts = [*advice_facts(meeting), *choice_facts(choice), ("When", adoption.created)]
     if meeting.cutoff:
         facts.append(("Data cut-off", meeting.cutoff))
     digests = [("Trace digest", meeting.trace), ("Digest of this record", adoption.digest)]
     blocks: list[doc.Block] = [
-        doc.Callout(f"Adopted: {choice_name(choice, meeting)}.", tone=choice_tone(choice), label=label),
+        doc.Callout(
+            [*adopted_for(choice, meeting), f": {choice_name(choice, meeting)}."], tone=choice_tone(choice)
+        ),
         doc.Facts(facts),
         *(doc.Paragraph([f"{name}: ", doc.Code(digest)], quiet=True) for name, digest in digests),
         doc.Signatures(["For the committee"]),
@@ -89,7 +96,7 @@ def changes_blocks(trace: Trace, *, last_meeting: bool = True) -> list[doc.Block
     facts: list[tuple[doc.Text, doc.Text]] = [("Last meeting", meeting_date(meeting)), *advice_facts(meeting)]
     if link.adopted:
         adopted = choice_name(link.adopted, meeting)
-        facts.append(("Adopted", doc.Strong(adopted) if link.adopted.marks else adopted))
+        facts.append((adopted_for(link.adopted, meeting), doc.Strong(adopted) if link.adopted.marks else adopted))
         facts += choice_facts(link.adopted)
     blocks: list[doc.Block] = [doc.Facts(facts)] if last_meeting else []
     blocks.append(doc.Bullets(list(_changes(trace, link, names))))

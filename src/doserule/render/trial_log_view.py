@@ -4,6 +4,7 @@ from doserule.core.words import counted, listed
 from doserule.records.verification import LoggedMeeting, TrialLog
 from doserule.render import document as doc
 from doserule.render.meeting_view import (
+    adopted_for,
     advice_facts,
     advice_name,
     changes_blocks,
@@ -65,7 +66,7 @@ def _meeting(log: TrialLog, one: LoggedMeeting) -> list[doc.Block]:
     facts = advice_facts(one.meeting)
     for adopted in one.adopted:
         choice = adopted.choice
-        term = ["Adopted for ", doc.Code(choice.decision)] if len(one.meeting.advice) > 1 else ["Adopted"]
+        term = adopted_for(choice, one.meeting)
         facts += [(term, doc.Strong(choice_name(choice, one.meeting))), *choice_facts(choice)]
         facts.append(("When", f"{adopted.created} (as stated)"))
     if not one.adopted:

@@ -22,6 +22,7 @@ def meeting_of(trace: Trace) -> Meeting:
             doses=one.doses,
             label=one.label,
             provisional=one.provisional,
+            interim=one.interim,
             stopped=one.stopped,
         )
         for one in trace.decisions
