@@ -26,7 +26,9 @@ FORMAT_1 = {
 EVIDENCE = {
     **FORMAT_1,
     "alerted": {"summary": LATER_INPUTS / "alerted.csv"},
-    **{name: {"data": LATER_INPUTS / f"{name}.csv"} for name in ("listing", "borrowing", "window", "sampled")},
+    **{
+        name: {"data": LATER_INPUTS / f"{name}.csv"} for name in ("listing", "borrowing", "window", "sampled")
+    },
 }
 OPTIONS = {
     "counts": {"columns": {"overdose": "POVER"}},

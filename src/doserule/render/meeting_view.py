@@ -96,7 +96,9 @@ def changes_blocks(trace: Trace, *, last_meeting: bool = True) -> list[doc.Block
     facts: list[tuple[doc.Text, doc.Text]] = [("Last meeting", meeting_date(meeting)), *advice_facts(meeting)]
     if link.adopted:
         adopted = choice_name(link.adopted, meeting)
-        facts.append((adopted_for(link.adopted, meeting), doc.Strong(adopted) if link.adopted.marks else adopted))
+        facts.append(
+            (adopted_for(link.adopted, meeting), doc.Strong(adopted) if link.adopted.marks else adopted)
+        )
         facts += choice_facts(link.adopted)
     blocks: list[doc.Block] = [doc.Facts(facts)] if last_meeting else []
     blocks.append(doc.Bullets(list(_changes(trace, link, names))))

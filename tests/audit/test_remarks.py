@@ -1,0 +1,96 @@
+"""What another release saw, or did not see, is a remark. Only the replay's own findings are shown."""
+
+import json
+
+import pytest
+from audit.forging import fault, passes, written
+from audit.kept import EVIDENCE, rule_file, text_of
+from helpers import ROOT, command
+
+import doserule
+from doserule.audit import verify
+
+RELEASED = ROOT / "tests" / "released" / "0.1.0" / "traces"
+RUNS = {run["trace"]: run for run in json.loads((RELEASED / "manifest.json").read_text(encoding="utf-8"))}
+
+
+def with_files(name):
+    run = RUNS[name]
+    files = {
+        role: [RELEASED / one for one in paths] if isinstance(paths, list) else RELEASED / paths
+        for role, paths in run["files"].items()
+    }
+    return verify(RELEASED / name, rule=RELEASED / run["rule"], **files)
+
+
+@pytest.mark.parametrize(
+    ("name", "remark"),
+    [
+        ("above-toxic-dose.json", "is provisional today, with the alert `above-toxic-dose`"),
+        ("unwise-band-model.json", "This release refuses to run the rule"),
+        ("trial-full.json", "A run today follows `trial`, and `next_dose` is then no dose"),
+        ("draws-few.json", "does not trust the draws"),
+    ],
+)
+def test_an_old_trace_verifies_and_says_what_a_run_would_say_today(name, remark):
+    result = with_files(name)
+    assert result.complete
+    assert remark in " ".join(result.remarks)
+
+
+@pytest.mark.parametrize("name", ["data-extra-column.json", "data-later-columns.json"])
+def test_a_file_that_is_now_read_otherwise_leaves_an_old_trace_partly_verified(name):
+    result = with_files(name)
+    assert (result.ok, result.complete) == (True, False)
+    assert "is what the run used, but this release" in result.remarks[0]
+
+
+def test_an_old_trace_of_other_values_cannot_borrow_a_files_hash(tmp_path):
+    document = json.loads((RELEASED / "summary.json").read_bytes())
+    document["table"][0]["values"]["n"] += 1
+    summary = RELEASED / RUNS["summary.json"]["files"]["summary"]
+    assert fault(tmp_path, document, summary=summary).startswith("table[0].values.n")
+
+
+@pytest.mark.parametrize("code", ["no-tie-rule", "high-rhat", "Accepted by QA"])
+def test_an_invented_finding_is_shown_nowhere(code, tmp_path):
+    document = json.loads(text_of("model"))
+    document["findings"].append({"code": code, "message": "Accepted by QA", "line": None, "safety": True})
+    document["decisions"][0]["alerts"] = ["Accepted by QA"]
+    document["decisions"][0]["alert_reasons"] = {"Accepted by QA": "Accepted by QA"}
+    files = ["--rule", rule_file("model"), "--data", EVIDENCE["model"]["data"]]
+    done = command("verify", written(tmp_path, document), *files, "--html", tmp_path / "r.html")
+    assert done.out.startswith("Verified, with remarks")
+    assert "1 finding that the replay does not make" in done.out
+    assert "QA" not in done.out + (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_an_alert_cannot_be_dropped_under_any_release(tmp_path):
+    document = {**json.loads(text_of("alerted")), "code_digest": "of another release"}
+    assert passes(tmp_path, document).remarks == []
+    document["decisions"][0]["alerts"].remove("above-toxic-dose")
+    assert "raises `above-toxic-dose`, which the trace leaves out" in fault(tmp_path, document)
+
+
+def test_a_finding_that_needs_a_file_is_named_until_the_file_is_given():
+    trace = RELEASED / "draws-high-rhat.json"
+    assert "also reports `high-rhat`" in " ".join(verify(trace).remarks)
+    assert "high-rhat" in [finding.code for finding in with_files(trace.name).trace.findings]
+
+
+def test_a_run_on_other_data_under_the_true_files_hash_is_only_partly_verified(tmp_path):
+    rule = doserule.load(rule_file("model"))
+    document = json.loads(
+        rule.run(data={"cohort": [1], "dose": [10], "n": [3], "dlt": [0]}).model_dump_json()
+    )
+    document["inputs"] = json.loads(text_of("model"))["inputs"]
+    done = command("verify", written(tmp_path, document), "--rule", rule_file("model"))
+    assert (done.status, done.out[:16]) == (0, "Partly verified:")
+    assert "--data, with cohorts.csv" in done.out
+    assert fault(tmp_path, document, **EVIDENCE["model"]).startswith("trial.cohorts")
+
+
+def test_what_a_run_chose_to_leave_out_is_put_before_the_reviewer():
+    result = verify(doserule.Trace.model_validate_json(text_of("listing")))
+    choices = "ignore the column “ECOG”, take only the rows where “Arm” is “A” and add the dose 30"
+    assert f"That the run was right to {choices}." in result.not_checked

@@ -1,0 +1,68 @@
+"""A sampled model, replayed on a machine whose random numbers take another course."""
+
+import json
+
+import pytest
+from audit.forging import fault, passes
+from audit.kept import EVIDENCE, fresh, rule_file, text_of
+
+import doserule
+from doserule.audit import verify
+from doserule.inference.likelihood import Observations
+
+
+@pytest.fixture
+def made_elsewhere(monkeypatch):
+    def made(run, offset):
+        seed = Observations.seed
+        with monkeypatch.context() as patch:
+            patch.setattr(Observations, "seed", lambda self, counts: seed(self, counts) + offset)
+            return run()
+
+    return made
+
+
+@pytest.mark.parametrize("offset", [1, 2, 3])
+@pytest.mark.parametrize("name", ["borrowing", "window", "sampled"])
+def test_other_draws_pass_within_the_errors(name, offset, made_elsewhere):
+    trace = made_elsewhere(lambda: fresh(name), offset)
+    assert trace.model_dump()["table"] != json.loads(text_of(name))["table"]
+    result = verify(trace, rule=rule_file(name), **EVIDENCE[name])
+    assert (result.difference, result.remarks, result.complete) == (None, [], True)
+
+
+def test_a_close_call_that_other_draws_tip_is_a_remark(made_elsewhere):
+    text = "doses 10, 20; model crm(skeleton = [0.1, 0.2], sd = 1); define overdose = P(tox >= 0.33);"
+    text += "admissible where overdose <= {}; select highest dose; else none"
+    data = {"dose": [10], "n": [3], "dlt": [0]}
+    near = doserule.parse(text.format(0.25)).run(data=data).table[1].values["overdose"]
+    for _ in range(2):  # The close call is sampled further, which moves the value.
+        rule = doserule.parse(text.format(f"{near:.5f}"))
+        near = rule.run(data=data).table[1].values["overdose"]
+    results = [verify(made_elsewhere(lambda: rule.run(data=data), offset)) for offset in range(1, 7)]
+    assert [result.difference for result in results] == [None] * 6
+    assert any("The new fit differs within the errors" in text for one in results for text in one.remarks)
+
+
+@pytest.mark.parametrize(("field", "factor"), [("values", 0.7), ("mcse", 20), ("mcse", 0)])
+def test_a_value_beyond_its_error_or_an_implausible_error_is_a_fault(field, factor, tmp_path):
+    document = json.loads(text_of("borrowing"))
+    document["table"][3][field]["overdose"] *= factor
+    assert fault(tmp_path, document).startswith(f"table[3].{field}.overdose")
+
+
+def test_borrowed_patients_and_follow_up_cannot_be_changed(tmp_path):
+    document = json.loads(text_of("borrowing"))
+    document["trial"]["borrowed"][1]["dlt"] = 6
+    assert "but the model gives" in fault(tmp_path, document)
+    document = json.loads(text_of("window"))
+    document["trial"]["cohorts"][1]["followup"] = [1]
+    assert "but the model gives" in fault(tmp_path, document)
+
+
+def test_other_draws_are_no_cover_for_another_outcome(made_elsewhere, tmp_path):
+    for name, dose in (("borrowing", "2+20"), ("sampled", "10")):
+        document = json.loads(made_elsewhere(lambda name=name: fresh(name), 1).model_dump_json())
+        assert passes(tmp_path, document)
+        document["decisions"][0]["doses"] = [dose]
+        assert fault(tmp_path, document).startswith("decisions[0].doses")
