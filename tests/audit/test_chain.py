@@ -100,12 +100,13 @@ def test_a_dose_above_the_adopted_one_is_marked_though_the_run_followed_the_trac
     assert "That b.json is the original: no later record holds its digest" in out
 
 
-def accepted_edits(folder, name, reseal, step=1):
+def accepted_edits(folder, name, reseal, others=None):
     """The fields of one record that can be changed, the rest of the chain being as it was."""
     document, path = document_of(RECORDS[name]), folder / name
-    others, accepted = list(without(name).values()), []
-    for count, field in enumerate(changes(document)):
-        if count % step or (reseal and field == "digest"):
+    others, accepted = others or list(without(name).values()), []
+    for field in changes(document):
+        is_one_of_many = field.startswith(("conditions.", "decisions.1.")) and name != "trace-1.json"
+        if is_one_of_many or (reseal and field == "digest"):
             continue
         path.write_text(json.dumps({**document, "digest": digest_of(document)} if reseal else document))
         try:
@@ -123,11 +124,11 @@ def test_every_edit_to_any_record_is_caught(name, tmp_path):
 
 @pytest.mark.parametrize("name", list(RECORDS)[:-1])
 def test_resealing_an_edit_breaks_the_next_link(name, tmp_path):
-    assert accepted_edits(tmp_path, name, reseal=True, step=7) == []
+    assert accepted_edits(tmp_path, name, reseal=True) == []
 
 
 def test_in_the_last_record_only_a_signature_can_guard_who_and_when(tmp_path):
-    accepted = accepted_edits(tmp_path, "adopted-3.json", reseal=True)
+    accepted = accepted_edits(tmp_path, "adopted-1.json", reseal=True, others=[RECORDS["trace-1.json"]])
     assert [field for field in accepted if not re.fullmatch(r"created|versions.*|adopted\.by", field)] == []
     log = doserule.verify(list(RECORDS.values()))
     assert any(RECORDS["adopted-3.json"].digest in line for line in log.not_checked)

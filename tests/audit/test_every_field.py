@@ -57,6 +57,8 @@ def test_a_recomputed_digest_hides_no_change_that_can_be_derived(name, tmp_path)
     document, without_files, with_files = json.loads(text_of(name)), [], []
     assert is_accepted(written(tmp_path, document))
     for field in changes(document):
+        if name == "listing" and field.startswith("conditions."):
+            continue  # They are many, and like those of the other runs.
         path = written(tmp_path, document)
         if field != "digest" and is_accepted(path) and not re.fullmatch(NEVER_DERIVED, field):
             without_files.append(field)

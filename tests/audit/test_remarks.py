@@ -1,10 +1,11 @@
 """What another release saw, or did not see, is a remark. Only the replay's own findings are shown."""
 
 import json
+from hashlib import sha256
 
 import pytest
 from audit.forging import fault, passes, written
-from audit.kept import EVIDENCE, rule_file, text_of
+from audit.kept import EVIDENCE, KEPT, rule_file, text_of
 from helpers import ROOT, command
 
 import doserule
@@ -38,18 +39,29 @@ def test_an_old_trace_verifies_and_says_what_a_run_would_say_today(name, remark)
     assert remark in " ".join(result.remarks)
 
 
-@pytest.mark.parametrize("name", ["data-extra-column.json", "data-later-columns.json"])
-def test_a_file_that_is_now_read_otherwise_leaves_an_old_trace_partly_verified(name):
-    result = with_files(name)
+def test_a_file_that_is_now_refused_leaves_an_old_trace_partly_verified():
+    result = with_files("data-later-columns.json")
     assert (result.ok, result.complete) == (True, False)
     assert "is what the run used, but this release" in result.remarks[0]
 
 
+def test_an_old_trace_that_counted_patients_who_were_not_evaluable_says_so(tmp_path):
+    rows = [f"{at},1,10,no,{'no' if at == 3 else 'yes'}" for at in (1, 2, 3)]
+    rows += [f"{at},2,20,{'yes' if at == 4 else 'no'},yes" for at in (4, 5, 6)]
+    data = tmp_path / "patients.csv"
+    data.write_text("\n".join(["patient,cohort,dose,dlt,evaluable", *rows]))
+    counts = {"dose": [10, 20], "n": [3, 3], "dlt": [0, 1]}
+    trace = doserule.parse("eligible where n >= 3; select lowest dose; else none").run(data=counts)
+    document = json.loads(trace.resealed(format=1).model_dump_json())
+    document["inputs"][1] |= {"format": "csv", "sha256": sha256(data.read_bytes()).hexdigest()}
+    result = passes(tmp_path, document, data=data)
+    assert "reads it otherwise, at table[0].values.n: the trace has 3.0, but" in result.remarks[0]
+
+
 def test_an_old_trace_of_other_values_cannot_borrow_a_files_hash(tmp_path):
-    document = json.loads((RELEASED / "summary.json").read_bytes())
+    document = json.loads((KEPT / "counts.json").read_bytes())
     document["table"][0]["values"]["n"] += 1
-    summary = RELEASED / RUNS["summary.json"]["files"]["summary"]
-    assert fault(tmp_path, document, summary=summary).startswith("table[0].values.n")
+    assert fault(tmp_path, document, **EVIDENCE["counts"]).startswith("table[0].values.n")
 
 
 @pytest.mark.parametrize("code", ["no-tie-rule", "high-rhat", "Accepted by QA"])

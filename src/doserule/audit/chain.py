@@ -1,6 +1,6 @@
 """A trial's records, put in order by their links. A changed, replaced or missing link is a Fault."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ def faults_of(name: str) -> Iterator[None]:
 
 
 def in_order(records: Iterable[Filed]) -> list[Sitting]:
-    """The traces must have been verified. Copies of one record count once."""
+    """By their digests alone. Copies of one record count once."""
     by_digest = {one.record.digest: one for one in records}
     sittings = {d: Sitting(name, one, []) for d, (name, one) in by_digest.items() if isinstance(one, Trace)}
     for name, record in by_digest.values():
@@ -49,10 +49,8 @@ def in_order(records: Iterable[Filed]) -> list[Sitting]:
 
     following: dict[str | None, list[Sitting]] = {}
     for sitting in sittings.values():
-        link = sitting.trace.previous
         with faults_of(sitting.name):
-            _require_link(sitting.trace, by_digest)
-        following.setdefault(link.meeting.trace if link else None, []).append(sitting)
+            following.setdefault(_earlier_trace(sitting.trace, by_digest), []).append(sitting)
     for digest, rivals in following.items():
         if len(rivals) > 1:
             names = listed(sorted(one.name for one in rivals))
@@ -67,14 +65,33 @@ def in_order(records: Iterable[Filed]) -> list[Sitting]:
     return chain
 
 
+def require_true_accounts(chain: Sequence[Sitting]) -> None:
+    """What each record says of the one before it is so. The traces must have been verified."""
+    accounts: dict[str, tuple[str, dict[str, object]]] = {}
+    for name, trace, adoptions in chain:
+        if trace.previous:
+            source, account = accounts[trace.previous.digest]
+            with faults_of(name):
+                require_same(
+                    trace.previous.model_dump(include=set(account)), account, "previous", source=source
+                )
+        meeting = meeting_of(trace).model_dump()
+        accounts[trace.digest] = name, {"meeting": meeting, "adopted": None}
+        for own_name, adoption in adoptions:
+            with faults_of(own_name):
+                require_same(adoption.meeting.model_dump(), meeting, "meeting", source=name)
+                _require_marked(trace, adoption.adopted)
+            accounts[adoption.digest] = (
+                own_name,
+                {"meeting": meeting, "adopted": adoption.adopted.model_dump()},
+            )
+
+
 def _attach(name: str, adoption: Adoption, sittings: Mapping[str, Sitting]) -> None:
     sitting = sittings.get(adoption.meeting.trace)
     if sitting is None:
         message = f"the trace that this decision was adopted from is not among the records: {_GONE}"
         raise Fault(message, "meeting.trace", [f"its digest: {adoption.meeting.trace}"])
-    found = meeting_of(sitting.trace).model_dump()
-    require_same(adoption.meeting.model_dump(), found, "meeting", source=sitting.name)
-    _require_marked(sitting.trace, adoption.adopted)
     for other_name, other in sitting.adoptions:
         if other.adopted.decision == adoption.adopted.decision:
             raise Fault(
@@ -99,18 +116,14 @@ def _require_marked(trace: Trace, choice: Choice) -> None:
         raise Fault("nobody is named", "adopted.by")
 
 
-def _require_link(trace: Trace, by_digest: Mapping[str, Filed]) -> None:
+def _earlier_trace(trace: Trace, by_digest: Mapping[str, Filed]) -> str | None:
+    """The digest of the last meeting's trace; None for a first meeting."""
     link = trace.previous
     if link is None:
-        return
+        return None
     if link.digest not in by_digest:
         kind = "adopted decision" if link.adopted else "trace"
         message = f"the {kind} that this meeting follows is not among the records: {_GONE}"
         raise Fault(message, "previous.digest", [f"its digest: {link.digest}"])
-    name, record = by_digest[link.digest]
-    found: dict[str, object]
-    if isinstance(record, Adoption):
-        found = {"meeting": record.meeting.model_dump(), "adopted": record.adopted.model_dump()}
-    else:
-        found = {"meeting": meeting_of(record).model_dump(), "adopted": None}
-    require_same(link.model_dump(include=set(found)), found, "previous", source=name)
+    record = by_digest[link.digest].record
+    return record.meeting.trace if isinstance(record, Adoption) else record.digest

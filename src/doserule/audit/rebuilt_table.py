@@ -23,13 +23,8 @@ class Rebuilt(NamedTuple):
     refitted: Table | None
     """The same with this machine's fit, if that is not the trace's to the last digit."""
     remarks: list[str]
-
-    @property
-    def has_other_draws(self) -> bool:
-        """A sampled model was fitted again, and this machine's random numbers took another course."""
-        return self.refitted is not None and any(
-            column.origin == "model" and column.error is None for column in self.table.columns.values()
-        )
+    has_other_draws: bool = False
+    """A sampled model was fitted again, and this machine's random numbers took another course."""
 
 
 def rebuild(trace: Trace, program: tree.Program, evidence: Evidence, progress: bool) -> Rebuilt:
@@ -51,12 +46,13 @@ def rebuild(trace: Trace, program: tree.Program, evidence: Evidence, progress: b
         )
     stated = {name: stated_column(trace, name, refitted.columns[name]) for name in fitted}
     own = refitted._replace(columns={**refitted.columns, **stated})
-    if all(is_same_column(column, refitted.columns[name]) for name, column in stated.items()):
-        return Rebuilt(own, None, remarks)
-    sampled = {name for name, column in stated.items() if column.error is None}
+    differing = [name for name in fitted if not is_same_column(stated[name], refitted.columns[name])]
+    sampled = {name for name in fitted if stated[name].error is None}
+    if sampled.isdisjoint(differing):
+        return Rebuilt(own, refitted if differing else None, remarks)
     remarks += _newly_distrusted(trace, refitted.distrusted & sampled)
     distrusted = (refitted.distrusted - sampled) | (_distrusted(trace) & sampled)
-    return Rebuilt(own._replace(distrusted=distrusted), refitted, remarks)
+    return Rebuilt(own._replace(distrusted=distrusted), refitted, remarks, has_other_draws=True)
 
 
 def _with_drawn(

@@ -28,6 +28,7 @@ _SETTLED_BY_WAYS = (
     *("outcome", "doses", "label", "stopped", "stopped_at", "interim"),
     *("settled_by", "ways", "cohort_sizes", "stability_check"),
 )
+_UNDECIDED = Outcome(outcome="undecided", doses=[], label=None)
 
 
 class Replay:
@@ -41,10 +42,7 @@ class Replay:
         self.caveats: list[str] = []
         self.remarks: list[str] = []
         self._replayed = replayed = self._run(rebuilt.table)
-        self._is_same_software = (trace.code_digest, trace.versions) == (
-            replayed.code_digest,
-            replayed.versions,
-        )
+        self._is_same_code = trace.code_digest == replayed.code_digest
         self._require_same_steps()
         decisions = [self._decision(index) for index in range(len(trace.decisions))]
         if rebuilt.refitted:
@@ -53,7 +51,7 @@ class Replay:
             self._note_other_outcomes(
                 self._run(rebuilt.table, follows_trial=True), "A run today follows `trial`"
             )
-        is_same_run = trace.code_digest == replayed.code_digest and not rebuilt.has_other_draws
+        is_same_run = self._is_same_code and not rebuilt.has_other_draws
         self.remarks += finding_remarks(trace.findings, replayed.findings, unseen, is_same_run)
         self._note_plugins()
 
@@ -121,12 +119,11 @@ class Replay:
     def _compare_ways(self, stored: Decision, found: Decision, where: str) -> None:
         """Each way of the pending patients had a fit of its own, and other draws may tip any of them."""
         self.caveats.append(f"The reruns and the ways of `{stored.name}`: the replay's own are shown.")
+        possible = [_UNDECIDED, found, *found.ways, *found.stability_check.alternatives]
+        if _answer(stored) not in map(_answer, possible):
+            message = "the model, fitted again, never gives this, however the pending patients turn out"
+            raise Fault(message, f"{where}.doses")
         if stored.provisional != found.provisional or _answer(stored) != _answer(found):
-            possible = [found, *found.ways, *found.stability_check.alternatives]
-            is_firm = stored.outcome != "undecided" and stored.stability != "unstable"
-            if is_firm and _answer(stored) not in map(_answer, possible):
-                message = "the model, fitted again, never gives this, however the pending patients turn out"
-                raise Fault(message, f"{where}.doses")
             self.remarks.append(
                 f"With other draws, `{stored.name}` is {_spelt(found)}. The trace has {_spelt(stored)}."
             )
@@ -137,8 +134,11 @@ class Replay:
         uses = reruns.estimates_used(program, program.decisions[index], table)
         # Without their sketches, the way in which errors from draws go together is not known.
         lacks_draws = any(name not in table.sketches for name in uses)
-        if not (lacks_draws or (uses and (self._trace.format == 1 or self._rebuilt.has_other_draws))):
-            reruns.require_alike(stored, found, where, self._is_same_software)
+        # Format 1 drew its reruns in another way.
+        has_other_reruns = bool(uses) and (self._trace.format == 1 or self._rebuilt.has_other_draws)
+        if not (lacks_draws or has_other_reruns):
+            is_same_software = self._is_same_code and self._trace.versions == self._replayed.versions
+            reruns.require_alike(stored, found, where, is_same_software)
             if stored.stability != found.stability:
                 self.caveats.append(
                     f"Whether `{stored.name}` is {stored.stability}: its reruns are so near the limit of 1% "

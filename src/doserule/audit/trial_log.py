@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import zip_longest
 from typing import Any
 
-from doserule.audit.chain import Filed, Sitting, faults_of, in_order
+from doserule.audit.chain import Filed, Sitting, faults_of, in_order, require_true_accounts
 from doserule.audit.choices import leading_decision
 from doserule.audit.given_files import file_hash, recorded
 from doserule.audit.trace_verifier import verify_trace
@@ -32,18 +31,18 @@ def verify_trial(
     try:
         records = list(_opened(sources))
         checked.append(f"The content of each of the {counted(len(records), 'record')} matches its digest.")
-        traces = {one.digest: (name, one) for name, one in records if isinstance(one, Trace)}
-        results = {}
-        for digest, (name, trace) in traces.items():
-            with faults_of(name):
-                results[digest] = _verified(trace, protocols, hashes, progress)
-        checked.append("Each trace's rule, run again on its table, decides the same at every step.")
         chain = in_order(records)
+        checked.append("The records form one chain, and each holds the digest of the one that it follows.")
+        results = []
+        for sitting in chain:
+            with faults_of(sitting.name):
+                results.append(_verified(sitting.trace, protocols, hashes, progress))
+        checked.append("Each trace's rule, run again on its table, decides the same at every step.")
+        require_true_accounts(chain)
         _require_all_used([sitting.trace for sitting in chain], hashes)
     except Fault as fault:
         return TrialLog(ok=False, checked=checked, not_checked=[], difference=fault.difference, meetings=[])
 
-    checked.append("The records form one chain, and each holds the digest of the one that it follows.")
     if any(sitting.adoptions for sitting in chain):
         checked.append("Each adopted decision fits its trace, and is marked where it departs from the rule.")
     if protocols:
@@ -52,10 +51,7 @@ def verify_trial(
         checked.append(
             "Each evidence file that was given is one that a run used, and gives that run's values."
         )
-    meetings = [
-        _logged(sitting, following, results[sitting.trace.digest])
-        for sitting, following in zip_longest(chain, chain[1:])
-    ]
+    meetings = list(map(_logged, chain, [*chain[1:], None], results))
     return TrialLog(
         ok=True,
         complete=all(one.verification.complete for one in meetings),

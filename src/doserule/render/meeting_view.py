@@ -56,8 +56,9 @@ def choice_tone(choice: Choice) -> doc.Tone:
     return "caution" if choice.marks else ""
 
 
-def choice_facts(choice: Choice) -> list[tuple[doc.Text, doc.Text]]:
-    facts: list[tuple[doc.Text, doc.Text]] = [("By", choice.by)]
+def choice_facts(choice: Choice, when: str | None = None) -> list[tuple[doc.Text, doc.Text]]:
+    stated = f"{choice.by}, at {when}" if when else choice.by
+    facts: list[tuple[doc.Text, doc.Text]] = [("By (as stated)", stated)]
     if choice.reason:
         facts.append(("Reason", " ".join(choice.reason.split())))
     return facts
@@ -71,7 +72,7 @@ def advice_facts(meeting: Meeting) -> list[tuple[doc.Text, doc.Text]]:
 
 def adoption_document(adoption: Adoption) -> doc.Document:
     choice, meeting = adoption.adopted, adoption.meeting
-    facts = [*advice_facts(meeting), *choice_facts(choice), ("When", adoption.created)]
+    facts = [*advice_facts(meeting), *choice_facts(choice, adoption.created)]
     if meeting.cutoff:
         facts.append(("Data cut-off", meeting.cutoff))
     digests = [("Trace digest", meeting.trace), ("Digest of this record", adoption.digest)]

@@ -67,8 +67,10 @@ def _meeting(log: TrialLog, one: LoggedMeeting) -> list[doc.Block]:
     for adopted in one.adopted:
         choice = adopted.choice
         term = adopted_for(choice, one.meeting)
-        facts += [(term, doc.Strong(choice_name(choice, one.meeting))), *choice_facts(choice)]
-        facts.append(("When", f"{adopted.created} (as stated)"))
+        facts += [
+            (term, doc.Strong(choice_name(choice, one.meeting))),
+            *choice_facts(choice, adopted.created),
+        ]
     if not one.adopted:
         facts.append(("Adopted", "not recorded"))
     if one.given is not None:
