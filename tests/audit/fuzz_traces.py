@@ -1,4 +1,4 @@
-"""A damaged or forged trace gets an answer or a refusal that names the file, and never a crash.
+"""A damaged or forged record gets an answer or a refusal that names the file, and never a crash.
 
 Run by hand: `PYTHONPATH=tests python tests/audit/fuzz_traces.py SECONDS`.
 """
@@ -6,16 +6,20 @@ Run by hand: `PYTHONPATH=tests python tests/audit/fuzz_traces.py SECONDS`.
 import copy
 import json
 import tempfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from audit import meetings
 from audit.forging import written
-from audit.kept import EVIDENCE, INPUTS, KEPT
+from audit.kept import EVIDENCE, FORMAT_1, KEPT, rule_file, text_of
+from audit.meetings import DATA, records
 from fuzzing import fuzz
 
 import doserule
-from doserule.render.verification_view import page, screen
+from doserule.records.verification import TrialLog
+from doserule.render import trial_log_view, verification_view
 
 BYTES = [b"", b"\0", b"\xff", b"\xef\xbb\xbf", b"\\ud800", b"NaN", b"1e999", b"9" * 5000, b"[" * 5000]
 BYTES += [bytes([byte]) for byte in b'"\\{}[],:-.0e \n']
@@ -39,7 +43,10 @@ def fields(node, path=()):
             yield from fields(node[key], (*path, key))
 
 
-TEXTS = {name: (KEPT / f"{name}.json").read_bytes() for name in EVIDENCE}
+CHAIN, RULE = records(), doserule.load(meetings.RULE)
+TEXTS = {f"old {name}": (KEPT / f"{name}.json").read_bytes() for name in FORMAT_1}
+TEXTS |= {name: text_of(name).encode() for name in EVIDENCE}
+TEXTS |= {name: record.model_dump_json().encode() for name, record in CHAIN.items()}
 FIELDS = {name: list(fields(json.loads(text))) for name, text in TEXTS.items()}
 
 
@@ -48,7 +55,7 @@ def kind(path):
 
 
 def damage(random):
-    name, resealed, edits = random.choice(list(EVIDENCE)), random.random() < 0.8, []
+    name, resealed, edits = random.choice(list(TEXTS)), random.random() < 0.8, []
     for _ in range(random.choice([1, 1, 2, 3])):
         if not resealed:
             start = random.randrange(len(TEXTS[name]))
@@ -87,17 +94,29 @@ def check(folder, case):
         for start, length, new in case.edits:
             text[start : start + length] = new
         path.write_bytes(text)
-    given = {"rule": INPUTS / f"{case.name}.rule", **EVIDENCE[case.name]} if case.with_files else {}
+    run = case.name.removeprefix("old ")
+    given, files = {}, path
+    if case.with_files and case.name in CHAIN:
+        files = [*list(CHAIN.values())[: list(CHAIN).index(case.name)], path]
+    elif case.with_files:
+        given = {"rule": rule_file(run), **EVIDENCE[run]}
     try:
-        result = doserule.verify(path, **given)
+        result = doserule.verify(files, **given)
+        if result.ok and case.name.startswith("trace"):
+            doserule.adopt(path, stop=True, by="SRC", reason="fuzzing")
+        if case.name in CHAIN:
+            # A run takes the last record on its digest alone, so it meets forgeries that no replay has seen.
+            with suppress(doserule.DoseRuleError):
+                doserule.report(RULE.run(data=DATA[2], previous=path))
     except doserule.DoseRuleError as error:
         assert error.problems[0].place, error
         return "refused"
-    assert "<script" not in page(result).encode().decode()
-    assert "\x1b" not in screen(result).encode().decode()
+    view = trial_log_view if isinstance(result, TrialLog) else verification_view
+    assert "<script" not in doserule.report(result).encode().decode()
+    assert "\x1b" not in view.screen(result).encode().decode()
     result.model_dump_json()
     if result.ok and not case.resealed:
-        assert doserule.load_trace(path) == doserule.load_trace(KEPT / f"{case.name}.json")
+        assert doserule.load_record(path).digest == json.loads(TEXTS[case.name])["digest"]
     return "passed" if result.ok else "fault"
 
 

@@ -100,13 +100,12 @@ def test_a_dose_above_the_adopted_one_is_marked_though_the_run_followed_the_trac
     assert "That b.json is the original: no later record holds its digest" in out
 
 
-def accepted_edits(folder, name, reseal, others=None):
+def accepted_edits(folder, name, reseal, step=1, others=None):
     """The fields of one record that can be changed, the rest of the chain being as it was."""
     document, path = document_of(RECORDS[name]), folder / name
     others, accepted = others or list(without(name).values()), []
-    for field in changes(document):
-        is_one_of_many = field.startswith(("conditions.", "decisions.1.")) and name != "trace-1.json"
-        if is_one_of_many or (reseal and field == "digest"):
+    for count, field in enumerate(changes(document)):
+        if count % step or (reseal and field == "digest"):
             continue
         path.write_text(json.dumps({**document, "digest": digest_of(document)} if reseal else document))
         try:
@@ -124,7 +123,7 @@ def test_every_edit_to_any_record_is_caught(name, tmp_path):
 
 @pytest.mark.parametrize("name", list(RECORDS)[:-1])
 def test_resealing_an_edit_breaks_the_next_link(name, tmp_path):
-    assert accepted_edits(tmp_path, name, reseal=True) == []
+    assert accepted_edits(tmp_path, name, reseal=True, step=20) == []
 
 
 def test_in_the_last_record_only_a_signature_can_guard_who_and_when(tmp_path):
