@@ -12,7 +12,7 @@ from doserule.core.errors import refusal
 from doserule.core.values import Flags, Numbers, Values
 from doserule.inference.chains import CHAINS, checked_normals, normals_from, systematic
 from doserule.inference.likelihood import Observations
-from doserule.inference.sampler import Sampler
+from doserule.inference.sampler import Sampler, draws_per_effective
 from doserule.models.interface import SampledModel
 
 EFFECTIVE = 10_000
@@ -46,8 +46,14 @@ class Pool:
             self._source, self._needed = _prior_blocks(observations), float(EFFECTIVE)
         else:
             sampler = Sampler(observations, base)
-            self._needed = EFFECTIVE * sampler.draws_per_effective
-            self._source = _posterior_blocks(sampler, math.ceil(self._needed / _BLOCK))
+            first, has_converged = sampler.first_draws()
+            if not has_converged:
+                raise refusal(
+                    "the model's fit did not converge for one of the trials",
+                    advice="check the reference dose, and that `sd` has standard deviations, not variances",
+                )
+            self._source = _posterior_blocks(sampler, first)
+            self._needed = EFFECTIVE * draws_per_effective(first)
         self._most_blocks = min(_MOST_BLOCKS, _MOST_NUMBERS // sum(part.size for part in self._block(0)))
 
     def means(self, counts: Values) -> tuple[Numbers, Values]:
@@ -129,15 +135,9 @@ def _prior_blocks(observations: Observations) -> Iterator[Numbers]:
         yield np.asarray(observations.probabilities(z[:normals], candidates), np.float64)
 
 
-def _posterior_blocks(sampler: Sampler, first_blocks: int) -> Iterator[Numbers]:
+def _posterior_blocks(sampler: Sampler, first: Numbers) -> Iterator[Numbers]:
     steps = _BLOCK // CHAINS
-    draws, has_converged = sampler.settled_draws(first_blocks * steps)
-    if not has_converged:
-        raise refusal(
-            "the model's fit did not converge for one of the trials",
-            advice="check the prior (`sd` takes standard deviations, not variances) and the reference dose",
-        )
-    for part in np.split(draws, first_blocks, axis=2):
+    for part in np.split(first, first.shape[2] // steps, axis=2):
         yield part.reshape(len(part), -1)
     while True:
-        yield sampler.draws(steps).reshape(len(draws), -1)
+        yield sampler.draws(steps).reshape(len(first), -1)

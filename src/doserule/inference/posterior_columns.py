@@ -59,7 +59,7 @@ def model_draws(program: tree.Program, doses: Doses, course: Course, name: str, 
         observations = Observations(program, name, doses, course)
         counts = observations.counts(History.of_course(course, len(doses.labels), ["pending", model.events]))
         steps = max(8, -(-count // CHAINS))
-        variable = VariableDraws(observations, counts, steps * CHAINS, steps, lambda: None)
+        variable = VariableDraws(observations, counts, steps * CHAINS, lambda: None)
         variable.turn_to(0)
         draws = variable.draws(steps)
         if not variable.has_converged:

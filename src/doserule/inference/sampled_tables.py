@@ -13,7 +13,7 @@ from doserule.inference.chains import CHAINS, POPULATIONS
 from doserule.inference.draws_table import estimated_table
 from doserule.inference.likelihood import Observations
 from doserule.inference.model_access import model_of
-from doserule.inference.sampler import Tick
+from doserule.inference.sampler import FIRST_STEPS, Tick
 from doserule.inference.variable_draws import VariableDraws
 from doserule.language import tree
 from doserule.language.reads import draws_read
@@ -41,7 +41,7 @@ def sampled_tables(
     effort: int,
     progress: bool,
 ) -> Iterator[Table]:
-    most_steps = max(2, _MOST_NUMBERS // (CHAINS * len(doses.labels)))
+    most_steps = max(FIRST_STEPS, _MOST_NUMBERS // (CHAINS * len(doses.labels)))
     shape = (len(doses.labels), len(history))
     counted = {name: np.broadcast_to(values, shape) for name, values in history.columns().items()}
     with _progress(progress) as tick:
@@ -50,7 +50,7 @@ def sampled_tables(
             observations = Observations(program, name, doses, course)
             effective = _EFFECTIVE * _MARGIN * effort
             variables[name] = VariableDraws(
-                observations, observations.counts(history), effective, most_steps, tick
+                observations, observations.counts(history), effective, tick
             )
         for trial in range(len(history)):
             columns = {name: Column(values[:, trial], "data") for name, values in counted.items()}

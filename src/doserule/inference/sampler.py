@@ -14,6 +14,8 @@ _MOST_STAGES, _SWEEPS_A_STAGE = 300, 3
 _WARM_UP_TIMES = 3
 """The warm-up lasts this many autocorrelation times."""
 _LONGEST_WARM_UP = 600
+FIRST_STEPS = 16
+"""Enough to test convergence, and to measure how many more are needed."""
 _MOST_PROBES = 12
 _DRIFT_LIMIT = 4.0
 _POPULATION_LIMIT = 3.0
@@ -32,33 +34,26 @@ class Sampler:
         self._probed = observations.treatments(_spread(len(observations.doses.labels)))
         self.is_warm = self._temper()
         """False if the budget ran out before the chains had forgotten where they began."""
-        self._time = self._warm_up()
-        self._sweeps = math.ceil(self._time / 2) + 1
-
-    @property
-    def draws_per_effective(self) -> float:
-        """A forecast, which takes the autocorrelation to fall geometrically."""
-        correlation = ((self._time - 1) / (self._time + 1)) ** self._sweeps
-        return (1 + correlation) / (1 - correlation)
+        self._sweeps = math.ceil(self._warm_up() / 2) + 1
 
     def draws(self, steps: int) -> Numbers:
         """The candidates' probabilities in the next steps, as (doses, chains, steps)."""
         candidates = self._observations.candidates
-        found = np.empty((steps, len(candidates.dose), CHAINS))
+        found = np.empty((len(candidates.dose), CHAINS, steps))
         for step in range(steps):
             for _ in range(self._sweeps):
                 self._sweep()
-            found[step] = self._observations.probabilities(self._chains.z.astype(np.float64), candidates)
-        return np.ascontiguousarray(found.transpose(1, 2, 0))
+            found[..., step] = self._observations.probabilities(self._chains.z.astype(float), candidates)
+        return found
 
-    def settled_draws(self, steps: int) -> tuple[Numbers, bool]:
+    def first_draws(self) -> tuple[Numbers, bool]:
         """And whether they converged. Draws that fail are more warm-up, and the next lie further apart."""
         for _ in range(2 if self.is_warm else 0):
-            draws = self.draws(steps)
+            draws = self.draws(FIRST_STEPS)
             if has_converged(draws):
                 return draws, True
             self._sweeps *= 2
-        draws = self.draws(steps)
+        draws = self.draws(FIRST_STEPS)
         return draws, self.is_warm and has_converged(draws)
 
     def _sweep(self, tune: bool = False) -> None:
@@ -118,6 +113,13 @@ def has_converged(draws: Numbers) -> bool:
     expected = means.var(axis=2, ddof=1).mean(axis=1) / means.shape[2]
     differs = means.mean(axis=2).var(axis=1, ddof=1) > _POPULATION_LIMIT * expected
     return not (drifts | differs).any()
+
+
+def draws_per_effective(draws: Numbers) -> float:
+    """For a probability of one half at the worst dose, from how much the chains differ in it."""
+    probes = draws[_spread(len(draws))]
+    above = probes > np.median(probes[:, :, -1], axis=1)[:, None, None]
+    return max(1.0, float(above.mean(axis=2).var(axis=1).max()) * draws.shape[2] / 0.25)
 
 
 def _central_range(probes: Numbers) -> Numbers:

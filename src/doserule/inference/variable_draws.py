@@ -9,7 +9,7 @@ from doserule.core.values import Numbers, Values
 from doserule.inference.chains import CHAINS, effective_share, resampled
 from doserule.inference.direct import marginal_draws
 from doserule.inference.likelihood import Observations
-from doserule.inference.sampler import Sampler, Tick, has_converged
+from doserule.inference.sampler import FIRST_STEPS, Sampler, Tick, draws_per_effective, has_converged
 from doserule.models.interface import SampledModel, ToxicityModel
 
 _LEAST_SHARE = 0.3
@@ -35,12 +35,14 @@ class _Fit:
     """The draws so far, given some counts. They can be weighted to counts that add patients to those."""
 
     def __init__(
-        self, observations: Observations, counts: Values, effective: float, most: int, tick: Tick
+        self, observations: Observations, counts: Values, effective: float, tick: Tick
     ) -> None:
         self.counts, self._observations = counts, observations
         self._sampler = Sampler(observations, counts, tick)
-        self.steps = min(most, math.ceil(effective * self._sampler.draws_per_effective / CHAINS))
-        self._draws, self.has_converged = self._sampler.settled_draws(self.steps)
+        self._draws, self.has_converged = self._sampler.first_draws()
+        self.steps = FIRST_STEPS
+        if self.has_converged:
+            self.steps = math.ceil(effective * draws_per_effective(self._draws) / CHAINS)
 
     def share_for(self, counts: Values) -> float:
         if (counts < self.counts).any():
@@ -66,11 +68,11 @@ class VariableDraws:
     """Trials that differ by a few patients, as the ways of pending ones do, share one fit."""
 
     def __init__(
-        self, observations: Observations, counts: Values, effective: float, most_steps: int, tick: Tick
+        self, observations: Observations, counts: Values, effective: float, tick: Tick
     ) -> None:
         self._observations, self._counts = observations, counts
-        self._fit_of = partial(_Fit, observations, effective=effective, most=most_steps, tick=tick)
-        self._steps = min(most_steps, math.ceil(effective / CHAINS))
+        self._fit_of = partial(_Fit, observations, effective=effective, tick=tick)
+        self._steps = math.ceil(effective / CHAINS)
         self._common: _Fit | None = None
         self._fit: _Fit | None = None
 
