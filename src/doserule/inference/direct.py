@@ -10,7 +10,7 @@ from doserule.core.quantities import Quantity
 from doserule.core.registry import blamed_on
 from doserule.core.values import Numbers
 from doserule.inference.quantiles import quantiles
-from doserule.models.interface import Estimate, Posterior, ToxicityModel
+from doserule.models.interface import QUANTILE_ACCURACY, Estimate, Indexes, Posterior, ToxicityModel
 from doserule.trial.doses import Doses
 
 __all__ = ["ACCURACY", "Estimate", "calculate", "marginal_draws"]
@@ -18,7 +18,7 @@ __all__ = ["ACCURACY", "Estimate", "calculate", "marginal_draws"]
 ACCURACY = 1e-6
 _CDF_ACCURACY = 5e-8
 _BATCH_VALUES = 50_000
-_QUANTILE_BATCH = 256
+_FEWEST_AT_ONCE = _SEARCHED_AT_ONCE = 256
 
 
 def calculate(
@@ -35,17 +35,12 @@ def calculate(
     `shared_grid` is for many data sets under one model: slower to start, and far faster for each.
     """
     results = [Estimate(np.empty(n.shape), np.empty(n.shape)) for _ in quantities]
-    searches = any(quantity.statistic in ("median", "quantile") for quantity in quantities)
-    size = max(1, min(_BATCH_VALUES // len(n), _QUANTILE_BATCH if searches else _BATCH_VALUES))
+    size = max(_FEWEST_AT_ONCE, _BATCH_VALUES // len(n))
     for first in range(0, n.shape[1] if quantities else 0, size):
         batch = np.s_[:, first : first + size]
         posterior = _Checked(model, doses, n[batch], dlt[batch], shared_grid)
         found = _probabilities(posterior, [q for q in quantities if q.statistic == "p"])
-        # A search asks for other cuts in each data set, which gains nothing from a shared grid.
-        searched = (
-            _Checked(model, doses, n[batch], dlt[batch], False) if shared_grid and searches else posterior
-        )
-        found |= _quantiles(searched, [q for q in quantities if q.statistic in ("median", "quantile")])
+        found |= _quantiles(posterior, [q for q in quantities if q.statistic in ("median", "quantile")])
         for quantity, result in zip(quantities, results, strict=True):
             if quantity not in found:
                 found[quantity] = posterior.mean() if quantity.statistic == "mean" else posterior.sd()
@@ -79,6 +74,7 @@ class _Checked(Posterior):
         self, model: ToxicityModel, doses: Doses, n: Numbers, dlt: Numbers, shared_grid: bool
     ) -> None:
         self.name, self.shape = type(model).__name__, n.shape
+        self._given, self._is_shared = (model, doses, n, dlt), shared_grid
         with blamed_on(self.name):
             self._inner = model.fit(doses, n.astype(float), dlt.astype(float), shared_grid=shared_grid)
             self.resolution = float(self._inner.resolution)
@@ -94,6 +90,19 @@ class _Checked(Posterior):
             if (falls & (np.diff(tox, axis=0) >= 0)).any():
                 raise ValueError("its CDF falls as `tox` rises")
             return found
+
+    def for_search(self, data_sets: Indexes) -> "_Checked":
+        """A search asks for other cuts in each data set, which gains nothing from a shared grid."""
+        if not self._is_shared and len(data_sets) == self.shape[1]:
+            return self
+        model, doses, n, dlt = self._given
+        return _Checked(model, doses, n[:, data_sets], dlt[:, data_sets], False)
+
+    def direct_quantiles(self, shares: Sequence[float]) -> Estimate:
+        shape = (len(shares), *self.shape)
+        with blamed_on(self.name):
+            found = self._inner.direct_quantiles(shares)
+            return _checked(found or Estimate(np.zeros(shape), np.ones(shape)), shape, "quantile", 1.0)
 
     def mean(self) -> Estimate:
         with blamed_on(self.name):
@@ -139,7 +148,19 @@ def _probabilities(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quan
 
 
 def _quantiles(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quantity, Estimate]:
-    by_share = {share: quantiles(posterior, share, posterior.shape) for share in {q.share for q in wanted}}
+    shares = sorted({quantity.share for quantity in wanted})
+    inner = [share for share in shares if 0 < share < 1]
+    zero = np.zeros(posterior.shape)
+    by_share = {share: Estimate(zero + (share >= 1), zero) for share in shares}
+    if inner:
+        value, error = posterior.direct_quantiles(inner)
+        lacking = np.flatnonzero((error > QUANTILE_ACCURACY).any(axis=(0, 1)))
+        for first in range(0, len(lacking), _SEARCHED_AT_ONCE):
+            part = lacking[first : first + _SEARCHED_AT_ONCE]
+            searched = posterior.for_search(part)
+            for index, share in enumerate(inner):
+                value[index][:, part], error[index][:, part] = quantiles(searched, share, searched.shape)
+        by_share |= {share: Estimate(value[index], error[index]) for index, share in enumerate(inner)}
     return {quantity: by_share[quantity.share] for quantity in wanted}
 
 

@@ -3,18 +3,16 @@
 import numpy as np
 
 from doserule.core.values import Numbers
-from doserule.models.interface import Estimate, Posterior
+from doserule.models.interface import QUANTILE_ACCURACY, Estimate, Posterior
 
 _EDGE = 27.0
 """Logits beyond this are within 2e-12 of a probability of 0 or 1."""
-_MARGINS = np.array([1e-10, 1e-8, 3e-7])[:, None, None]
+_MARGINS = np.array([1e-10, 1e-8, QUANTILE_ACCURACY])[:, None, None]
 _FIRST_ACCURACY, _BEST_ACCURACY = 5e-8, 1e-13
 
 
 def quantiles(posterior: Posterior, share: float, shape: tuple[int, ...]) -> Estimate:
     """The `tox` below which this share of the posterior lies, as (doses, data sets)."""
-    if not 0 < share < 1:
-        return Estimate(np.full(shape, float(share >= 1)), np.zeros(shape))
     logit, error = np.full(shape, -1.0), np.ones(shape)
     accuracy = np.full(shape[1], _FIRST_ACCURACY)
     # Checking a root may refine the CDF, which moves the root. So it is sought again until it holds.

@@ -49,9 +49,7 @@ def sampled_tables(
         for name in draws_read(nodes):
             observations = Observations(program, name, doses, course)
             effective = _EFFECTIVE * _MARGIN * effort
-            variables[name] = VariableDraws(
-                observations, observations.counts(history), effective, tick
-            )
+            variables[name] = VariableDraws(observations, observations.counts(history), effective, tick)
         for trial in range(len(history)):
             columns = {name: Column(values[:, trial], "data") for name, values in counted.items()}
             steps = 1

@@ -34,9 +34,7 @@ def exact_model_draws(observations: Observations, counts: Values, count: int) ->
 class _Fit:
     """The draws so far, given some counts. They can be weighted to counts that add patients to those."""
 
-    def __init__(
-        self, observations: Observations, counts: Values, effective: float, tick: Tick
-    ) -> None:
+    def __init__(self, observations: Observations, counts: Values, effective: float, tick: Tick) -> None:
         self.counts, self._observations = counts, observations
         self._sampler = Sampler(observations, counts, tick)
         self._draws, self.has_converged = self._sampler.first_draws()
@@ -67,9 +65,7 @@ class _Fit:
 class VariableDraws:
     """Trials that differ by a few patients, as the ways of pending ones do, share one fit."""
 
-    def __init__(
-        self, observations: Observations, counts: Values, effective: float, tick: Tick
-    ) -> None:
+    def __init__(self, observations: Observations, counts: Values, effective: float, tick: Tick) -> None:
         self._observations, self._counts = observations, counts
         self._fit_of = partial(_Fit, observations, effective=effective, tick=tick)
         self._steps = math.ceil(effective / CHAINS)

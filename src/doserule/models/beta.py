@@ -1,5 +1,7 @@
 """`model beta`: an independent beta prior at each dose."""
 
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 _ROUNDING = 1e-13
+_QUANTILE_MARGIN = 1e-10
+_MOST_TERMS = 10_000
 
 
 class Beta(ToxicityModel):
@@ -34,21 +38,56 @@ class Beta(ToxicityModel):
 
 
 class _BetaPosterior(Posterior):
+    """A batch has few different posteriors, so each is worked out once."""
+
     def __init__(self, a: Numbers, b: Numbers) -> None:
-        self.a, self.b = a, b
+        pairs, positions = np.unique(a + 1j * b, return_inverse=True)
+        self._a, self._b, self._positions = pairs.real, pairs.imag, positions.reshape(a.shape)
 
     def cdf(self, tox: Numbers, accuracy: Numbers) -> Estimate:
-        from scipy.special import betainc
-
-        return _rounded(np.asarray(betainc(self.a, self.b, tox), float))
+        if (tox != tox[:, :1, :1]).any():
+            return beta_cdf(self._a[self._positions], self._b[self._positions], tox)
+        return self._spread(*beta_cdf(self._a, self._b, tox[:, 0, :1]))
 
     def mean(self) -> Estimate:
-        return _rounded(self.a / (self.a + self.b))
+        return self._spread(self._a / (self._a + self._b))
 
     def sd(self) -> Estimate:
-        total = self.a + self.b
-        return _rounded(np.sqrt(self.a / total * self.b / total / (total + 1)))
+        total = self._a + self._b
+        return self._spread(np.sqrt(self._a / total * self._b / total / (total + 1)))
+
+    def direct_quantiles(self, shares: Sequence[float]) -> Estimate:
+        from scipy.special import betainc, betaincinv
+
+        wanted = np.array(shares)[:, None]
+        value = np.nan_to_num(betaincinv(self._a, self._b, wanted))
+        ends = value + _QUANTILE_MARGIN * np.array([-1, 1])[:, None, None]
+        low, high = betainc(self._a, self._b, ends.clip(0, 1))
+        return self._spread(value, np.where((low <= wanted) & (wanted <= high), _QUANTILE_MARGIN, 1.0))
+
+    def _spread(self, value: Numbers, error: Numbers | float = _ROUNDING) -> Estimate:
+        return Estimate(*(part.take(self._positions, axis=-1) for part in (value, error + 0 * value)))
 
 
-def _rounded(value: Numbers) -> Estimate:
-    return Estimate(value, np.full_like(value, _ROUNDING))
+def beta_cdf(a: Numbers, b: Numbers, x: Numbers) -> Estimate:
+    """By the continued fraction 8.17.22 of NIST's DLMF. Importing scipy would take longer than a command."""
+    log_gammas = np.vectorize(math.lgamma, otypes=[float])(np.array([a + b, a, b]))
+    log_powers = a * np.log(x) + b * np.log1p(-x)
+    # The fraction converges fast only below the mean, so above it the other tail is found.
+    is_upper = x > (a + 1) / (a + b + 2)
+    a, b, x = np.where(is_upper, b, a), np.where(is_upper, a, b), np.where(is_upper, 1 - x, x)
+    tail = np.exp(log_powers + log_gammas[0] - log_gammas[1] - log_gammas[2] - np.log(a))
+    # Lentz's method: each term multiplies the result by a ratio that tends to 1.
+    above, below = np.ones_like(x), 1 / (1 - (a + b) * x / (a + 1))
+    tail *= below
+    for m in range(1, _MOST_TERMS):
+        even = m * (b - m) * x / ((a + (2 * m - 1)) * (a + 2 * m))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + (2 * m + 1)))
+        for term in (even, odd):
+            above, below = 1 + term / above, 1 / (1 + term * below)
+            tail *= above * below
+        change = np.abs(above * below - 1)
+        if change.max() < 1e-15:
+            break
+    rounding = 1e-15 * (np.abs(log_gammas).sum(axis=0) + np.abs(log_powers))
+    return Estimate(np.where(is_upper, 1 - tail, tail), _ROUNDING + tail * (rounding + m * change))

@@ -1,7 +1,7 @@
 """What a dose-toxicity model provides. The built-in models subclass these, as a plug-in does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 Indexes = NDArray[np.intp]
+QUANTILE_ACCURACY = 3e-7
 
 
 class Estimate(NamedTuple):
@@ -52,6 +53,13 @@ class Posterior(ABC):
     @abstractmethod
     def sd(self) -> Estimate:
         """As (doses, data sets)."""
+
+    def direct_quantiles(self, shares: Sequence[float]) -> Estimate | None:
+        """As (shares, doses, data sets), if the model has a faster way to them than a search of its CDF.
+
+        The shares lie strictly between 0 and 1. A data set with an error above QUANTILE_ACCURACY is searched.
+        """
+        return None
 
 
 class DoseModel(ModelSettings):

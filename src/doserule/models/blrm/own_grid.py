@@ -59,7 +59,7 @@ class OwnGrid:
     def integrate(self, integrand: Integrand, accuracy: Numbers) -> Estimate:
         """As (values,). The error exceeds `accuracy` only if the grid can grow no further."""
         while True:
-            found = integrand.integral(self._row_sums(integrand))
+            found = self._integral(integrand)
             error = found.row_error + found.column_error + self._outside / found.mass
             allowed = integrand.allowed(found.value, accuracy)
             if (error <= allowed).all() or not self._refine(found, allowed / 3, integrand.width):
@@ -78,13 +78,13 @@ class OwnGrid:
             self._locate(_DEPTHS[-1])
         return True
 
-    def _row_sums(self, integrand: Integrand) -> Numbers:
+    def _integral(self, integrand: Integrand) -> Integral:
         grid, cells = self._filled = self._filled or self._fill()
-        first, sums = 0, []
+        first, tally = 0, integrand.tally(len(cells), 1)
         for block in grid.blocks(_BLOCK_NUMBERS // integrand.width):
-            sums.append(integrand.row_sums(block, cells[first : first + len(block.left)]))
+            tally.add(first, slice(None), integrand.row_sums(block, cells[first : first + len(block.left)]))
             first += len(block.left)
-        return np.concatenate(sums)
+        return tally.integral()
 
     def _fill(self) -> tuple[Grid, Numbers]:
         parts = []

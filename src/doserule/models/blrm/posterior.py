@@ -1,12 +1,14 @@
 """The BLRM's posterior: each integral is tried on finer grids until its error is small enough."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
-from doserule.core.values import Numbers
+from doserule.core.values import Flags, Numbers
 from doserule.models.blrm.own_grid import OwnGrid
 from doserule.models.blrm.quadrature import Below, Moment
-from doserule.models.blrm.shared_grid import LEVELS, shared_grid
-from doserule.models.interface import Estimate, Posterior
+from doserule.models.blrm.shared_grid import LEVELS, SharedGrid, shared_grid
+from doserule.models.interface import QUANTILE_ACCURACY, Estimate, Indexes, Posterior
 from doserule.models.priors import Normal
 
 _MOMENT_ACCURACY = 5e-8
@@ -41,6 +43,20 @@ class BlrmPosterior(Posterior):
         sd, error = np.sqrt(np.maximum(variance, 0)), error + _VARIANCE_ROUNDING
         return Estimate(sd, error / np.maximum(sd, np.sqrt(error)) + _ROUNDING)
 
+    def direct_quantiles(self, shares: Sequence[float]) -> Estimate:
+        from doserule.models.blrm.shared_quantiles import shared_quantiles
+
+        doses, data_sets = self._n.shape
+        value, error = np.zeros((2, data_sets, len(shares) * doses))
+        pending, ratios = np.ones(data_sets, bool), np.array(self._log_ratios)
+        for grid, tried in self._shared_grids(0, pending):
+            value[tried], error[tried] = shared_quantiles(
+                grid, ratios, shares, self._n[:, tried], self._dlt[:, tried]
+            )
+            pending[tried] = ~(error[tried] <= QUANTILE_ACCURACY).all(axis=1)
+        error[pending] = 1
+        return Estimate(*(part.T.reshape(len(shares), doses, -1) for part in (value, error + _ROUNDING)))
+
     def _moment(self, order: int) -> Estimate:
         return self._integrate([Moment(self._log_ratios, order)], np.full(self._n.shape[1], _MOMENT_ACCURACY))
 
@@ -49,15 +65,24 @@ class BlrmPosterior(Posterior):
         first = integrands[0]
         value, error = np.empty((2, len(accuracy), len(first.log_ratios)))
         pending = np.ones(len(accuracy), bool)
-        for level in LEVELS if self._shared and len(integrands) == 1 else ():
-            tried = np.flatnonzero(pending & (self._n.sum(axis=0) <= level.patients))
-            if len(tried) and (grid := shared_grid(self._prior, self._log_ratios, first, level)):
-                value[tried], error[tried] = grid.integrate(self._n[:, tried], self._dlt[:, tried])
+        if len(integrands) == 1:
+            for grid, tried in self._shared_grids(first.width, pending):
+                value[tried], error[tried] = grid.integrate(first, self._n[:, tried], self._dlt[:, tried])
                 pending[tried] = ~(error[tried] <= first.allowed(value[tried], accuracy[tried, None])).all(1)
         for index in np.flatnonzero(pending).tolist():
             integrand = integrands[index % len(integrands)]
             value[index], error[index] = self._on_own_grid(index, integrand, accuracy[index])
         return Estimate(value.T, error.T)
+
+    def _shared_grids(self, width: int, pending: Flags) -> Iterator[tuple[SharedGrid, Indexes]]:
+        """Each level's grid, with the data sets that it may suit and that are by then still pending."""
+        if not self._shared:
+            return
+        for level in LEVELS:
+            tried = np.flatnonzero(pending & (self._n.sum(axis=0) <= level.patients))
+            grid = shared_grid(self._prior, self._log_ratios, width, level) if len(tried) else None
+            if grid:
+                yield grid, tried
 
     def _on_own_grid(self, index: int, integrand: Below | Moment, accuracy: Numbers) -> Estimate:
         if index not in self._own:
