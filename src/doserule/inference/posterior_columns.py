@@ -66,7 +66,7 @@ def model_draws(program: tree.Program, doses: Doses, course: Course, name: str, 
             raise refusal(
                 f"the fit of `{name}` did not converge", advice="check the prior, or supply its draws"
             )
-    return draws.take(np.arange(count) * draws.shape[1] // count, axis=1)
+    return draws[:, np.arange(count) * draws.shape[1] // count]
 
 
 class BatchFit:

@@ -60,7 +60,7 @@ class _BetaPosterior(Posterior):
         from scipy.special import betainc, betaincinv
 
         wanted = np.array(shares)[:, None]
-        value = np.nan_to_num(betaincinv(self._a, self._b, wanted))
+        value = np.nan_to_num(np.asarray(betaincinv(self._a, self._b, wanted), float))
         ends = value + _QUANTILE_MARGIN * np.array([-1, 1])[:, None, None]
         low, high = betainc(self._a, self._b, ends.clip(0, 1))
         return self._spread(value, np.where((low <= wanted) & (wanted <= high), _QUANTILE_MARGIN, 1.0))
@@ -80,14 +80,16 @@ def beta_cdf(a: Numbers, b: Numbers, x: Numbers) -> Estimate:
     # Lentz's method: each term multiplies the result by a ratio that tends to 1.
     above, below = np.ones_like(x), 1 / (1 - (a + b) * x / (a + 1))
     tail *= below
+    is_open = np.ones(x.shape, bool)
     for m in range(1, _MOST_TERMS):
         even = m * (b - m) * x / ((a + (2 * m - 1)) * (a + 2 * m))
         odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + (2 * m + 1)))
         for term in (even, odd):
             above, below = 1 + term / above, 1 / (1 + term * below)
-            tail *= above * below
-        change = np.abs(above * below - 1)
-        if change.max() < 1e-15:
+            ratio = above * below
+            np.multiply(tail, ratio, out=tail, where=is_open)
+        is_open &= np.abs(ratio - 1) > 1e-15
+        if not is_open.any():
             break
     rounding = 1e-15 * (np.abs(log_gammas).sum(axis=0) + np.abs(log_powers))
-    return Estimate(np.where(is_upper, 1 - tail, tail), _ROUNDING + tail * (rounding + m * change))
+    return Estimate(np.where(is_upper, 1 - tail, tail), _ROUNDING + tail * rounding + is_open)
