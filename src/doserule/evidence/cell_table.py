@@ -137,7 +137,7 @@ class CellTable:
             for c in self.columns
             if isinstance(c, list) or (isinstance(c, np.ndarray) and c.dtype.kind in "OU")
         )
-        texts = (cell.strip() for column in of_objects for cell in column if isinstance(cell, str))
+        texts = {cell.strip() for column in of_objects for cell in column if isinstance(cell, str)}
         return cells.mark_among(texts, self._usual_mark)
 
     def mark_for(self, cell: Cell) -> Mark:

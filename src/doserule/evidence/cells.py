@@ -18,6 +18,7 @@ Mark = Literal[".", ",", "point assumed", "unknown"]
 """A table's decimal mark. Where no cell shows one, only commas between the cells suggest a point."""
 
 _UNKNOWN = frozenset({"", "na", "nan", "-nan", "#n/a", "n/a", "<na>", "."})
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _TRUTHS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}:[0-9]{2}:[0-9]{2}")
 SHEET_ERROR = re.compile(r"#[A-Z/0_]{3,}[!?]|#{3,}|Err:[0-9]{3}")
@@ -25,6 +26,7 @@ _PLAIN = re.compile(r"[+-]?(?=\.?[0-9])[0-9]*(?:\.([0-9]*))?(?:e([+-]?[0-9]{1,4}
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _FRACTION = re.compile(r"[+-]?[0-9]*([.,])[0-9]+(?:e[+-]?[0-9]+)? ?%?", re.IGNORECASE)
+NO_SEPARATOR = "write thousands with no separator, and a fraction with a fourth decimal place"
 
 
 class CellError(ValueError):
@@ -44,6 +46,9 @@ def cell_of(value: Any) -> Cell:
         return value if value == value else None
     if isinstance(value, str):
         text = tidy(value)
+        # Any other text keeps its wide letters, since a rule may compare it.
+        if not text.isascii() and (is_numeric(narrow := narrowed(text)) or truth_of(narrow) is not None):
+            return narrow
         return None if text[:5].lower() in _UNKNOWN else text
     if isinstance(value, bool | np.bool_):
         return bool(value)
@@ -61,6 +66,11 @@ def tidy(text: str) -> str:
         text = unicodedata.normalize("NFC", text).replace("−", "-")
         text = re.sub("[\xa0\u2009\u202f]", " ", re.sub("[\ufeff\u200b]", "", text))
     return text.strip().strip("\0")
+
+
+def narrowed(text: str) -> str:
+    """East Asian keyboards type `２０（ｍｇ）` for `20(mg)`."""
+    return text.translate(_NARROW)
 
 
 def text_of(cell: Cell) -> str:
@@ -137,7 +147,7 @@ def _ungrouped(text: str, decimal_mark: Mark) -> str:
         if decimal_mark not in (".", ",") or (grouped[1] == "." and not text.endswith("0")):
             raise CellError(
                 f"could be {whole} or {show(float(fraction))}",
-                "write thousands with no separator, and a fraction with a fourth decimal place",
+                NO_SEPARATOR,
             )
     return whole.replace(",", ".")
 

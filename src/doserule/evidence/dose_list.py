@@ -10,6 +10,7 @@ from doserule.core.words import listed
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import (
     DATE,
+    NO_SEPARATOR,
     Cell,
     CellError,
     is_numeric,
@@ -143,9 +144,11 @@ class DoseList:
         for index, cell in enumerate(cells):
             if isinstance(cell, str) and cell in doubtful:
                 whole, fraction = doubtful[cell]
-                if labels[index] == fraction and (self.doses is None or whole in self._positions):
-                    message = f"the dose {quoted(cell)} could be {whole} or {fraction}"
-                    raise refuse(message, f"write {whole} or {fraction}", index)
+                is_settled = fraction in self._positions and whole not in self._positions
+                if labels[index] == fraction and not is_settled:
+                    raise refuse(
+                        f"the dose {quoted(cell)} could be {whole} or {fraction}", NO_SEPARATOR, index
+                    )
 
     def _label_and_unit(self, cell: Cell, table: CellTable) -> tuple[str, str | None]:
         if cell is None:
@@ -165,9 +168,17 @@ class DoseList:
         amount, unit = self._split(cell)
         if not is_numeric(amount) or amount.endswith("%"):
             return " ".join(cell.split()), None
-        # Where only one reading of `1,250` is a candidate, the doses settle the doubt.
-        candidates = [reading for reading in two_readings(amount) or () if reading in self._positions]
-        return candidates[0] if len(candidates) == 1 else _amount(amount, table), unit
+        return self._settled(amount, table) or _amount(amount, table), unit
+
+    def _settled(self, amount: str, table: CellTable) -> str | None:
+        """`1,250` or `1.250`, where one reading alone is a candidate and no cell shows the decimal mark."""
+        if not (readings := two_readings(amount)) or table.decimal_mark in (".", ","):
+            return None
+        whole, fraction = readings
+        if whole not in self._positions:
+            return fraction if fraction in self._positions else None
+        is_grouped = "," in amount and table.decimal_mark == "point assumed"
+        return whole if is_grouped and fraction not in self._positions else None
 
     def _combination(self, text: str, table: CellTable) -> str:
         """`3+400`, from `3.0 + 400` or `3 mg + 400 mg`."""

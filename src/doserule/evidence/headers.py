@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from doserule.core.errors import did_you_mean, refusal
 from doserule.core.intervals import UNIT, Interval
-from doserule.evidence.cells import hundredth, quoted, tidy
+from doserule.evidence.cells import hundredth, narrowed, quoted, tidy
 from doserule.evidence.units import is_unit
 
 _BRACKETED = re.compile(r"(.*?) ?[(\[] ?([^()\[\]]+?) ?[)\]]")
@@ -36,7 +36,7 @@ class Header(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def header_of(text: str) -> Header:
-    text = " ".join(tidy(text).split())
+    text = " ".join(narrowed(tidy(text)).split())
     key = text.lower()
     if len(key) > 200:
         return Header(key, key, None, False, None)
@@ -60,7 +60,7 @@ def _limit(text: str) -> float:
 @lru_cache(maxsize=4096)
 def spelling(text: str) -> str:
     """What `Follow-up`, `follow_up` and R's `Follow.up` have in common."""
-    return _PUNCTUATION.sub("", tidy(text).lower())
+    return _PUNCTUATION.sub("", narrowed(tidy(text)).lower())
 
 
 def is_unit_header(text: str) -> bool:
@@ -69,7 +69,7 @@ def is_unit_header(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _name_and_unit(text: str) -> tuple[str, str | None]:
-    text = " ".join(text.split())
+    text = " ".join(narrowed(text).split())
     if len(text) > 200 or is_unit_header(text):
         return text, None
     if bracketed := _BRACKETED.fullmatch(text):

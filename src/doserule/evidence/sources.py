@@ -49,12 +49,21 @@ def with_sheet(sources: Mapping[str, Any], sheet: str | None) -> Mapping[str, An
         return sources
     if not isinstance(sheet, str):
         raise refusal("`sheet` must be the name of a sheet", None, 'such as "Patients"')
-    for role in ("data", "summary"):
-        if is_path(sources[role]) and _READERS.get(_suffix(file := os.fsdecode(sources[role]))) == "workbook":
-            return {**sources, role: SheetOf(file, sheet)}
+    data, summary = (_workbook_path(sources[role]) for role in ("data", "summary"))
+    if data and summary and os.path.abspath(data) == os.path.abspath(summary):
+        return {**sources, "data": SheetOf(data, sheet), "summary": SheetOf(summary, taken=sheet)}
+    if data:
+        return {**sources, "data": SheetOf(data, sheet)}
+    if summary:
+        return {**sources, "summary": SheetOf(summary, sheet)}
     raise refusal(
         "--sheet is given, but neither the data nor the summary is a workbook", None, "leave it out"
     )
+
+
+def _workbook_path(source: Any) -> str | None:
+    file = os.fsdecode(source) if is_path(source) else ""
+    return file if _READERS.get(_suffix(file)) == "workbook" else None
 
 
 def open_table(source: Any, role: Role, expected: Expected) -> CellTable:
@@ -66,8 +75,8 @@ def open_table(source: Any, role: Role, expected: Expected) -> CellTable:
         origin = described(source, role)
         table = table_of(named_columns(source, role), origin, origin.name)
     elif is_binary(file := os.fsdecode(source)):
-        sheet = source.sheet if isinstance(source, SheetOf) else None
-        table, *others = read_binary(file, role, expected, maxima.TABLE_BYTES, sheet)
+        sheets = {"sheet": source.sheet, "taken": source.taken} if isinstance(source, SheetOf) else {}
+        table, *others = read_binary(file, role, expected, maxima.TABLE_BYTES, **sheets)
         if others:
             raise refusal("this file holds chains of draws", Place(file), "give it with --draws")
     else:
@@ -98,9 +107,7 @@ def is_binary(file: str) -> bool:
     return suffix in _READERS
 
 
-def read_binary(
-    file: str, role: Role, expected: Expected, limit: int, sheet: str | None = None
-) -> list[CellTable]:
+def read_binary(file: str, role: Role, expected: Expected, limit: int, **options: Any) -> list[CellTable]:
     """The file's table; or one for each chain, where the format keeps chains apart."""
     suffix = _suffix(file)
     reader = _READERS[suffix]
@@ -108,7 +115,6 @@ def read_binary(
     origin = Input(role, base_name(file), sha256(content).hexdigest(), suffix)
     with _reading(file, suffix):
         module = import_module(f"doserule.evidence.formats.{reader}")
-        options = {"sheet": sheet} if sheet is not None else {}
         tables: list[CellTable] = module.read(content, origin, file, expected, **options)
     return tables
 

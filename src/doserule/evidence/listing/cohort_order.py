@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import groupby
 
 from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable
@@ -14,6 +15,7 @@ from doserule.evidence.listing.read_rows import ReadRows
 from doserule.evidence.units import leading_unit
 
 _ADVICE = "number the cohorts 1, 2, 3, in the order of treatment"
+_USUAL_COHORT = 3
 _TWO_DECIMALS = re.compile(r"[0-9][.,](?!0+$)[0-9]{2}")
 _DOSE_LEVEL = re.compile(r"(dl|d|level|lvl|dose)(?![a-z])", re.IGNORECASE)
 _START_DATE = re.compile(r"trtsdtm?|rfx?stdtc|c1d1(date)?|(dateof)?firstdose(date)?|(treatment)?startdate")
@@ -31,8 +33,10 @@ def cohort_of_rows(read: ReadRows, dose_of: Mapping[int, int]) -> dict[int, floa
         if not read.patients[row].backfill and not read.patients[row].none_is_evaluable
     }
     cells, numbers = table.cells(column), _step_numbers(table, column, steps)
+    number_of = {row: numbers[cells[row]] for row in steps}
+    _refuse_reopened_cohort(table, column, number_of)
     for dates in read.harmless_columns("date"):
-        _refuse_contrary_dates(table, dates, {row: numbers[cells[row]] for row in steps}, steps)
+        _refuse_contrary_dates(table, dates, number_of, steps)
     like = text_of(next(iter(numbers), None))
     return {row: numbers.get(cells[row], _loose_number(text_of(cells[row]), like)) for row in dose_of}
 
@@ -89,10 +93,24 @@ def _numbers(table: CellTable, column: int, first_row: Mapping[Cell, int]) -> li
     return values
 
 
+def _refuse_reopened_cohort(table: CellTable, column: int, number_of: Mapping[int, float]) -> None:
+    """A listing may keep a cohort's number when the trial returns to its dose.
+
+    Rows may stand in any order, but whole cohorts do not fall into blocks by chance.
+    """
+    blocks: dict[float, list[list[int]]] = {}
+    for number, rows in groupby(number_of, number_of.__getitem__):
+        blocks.setdefault(number, []).append(list(rows))
+    split = [found for found in blocks.values() if len(found) > 1]
+    if split and all(len(rows) >= _USUAL_COHORT for found in split for rows in found):
+        advice = "give a return to a dose a new number; if it is one cohort, put its rows together"
+        raise table.cell_refusal(split[0][1][0], column, "comes again, after another cohort", advice)
+
+
 def _refuse_contrary_dates(
     table: CellTable, column: int, number_of: Mapping[int, float], dose_of: Mapping[int, int]
 ) -> None:
-    """A listing may keep a cohort's number when the trial returns to its dose. The dates then show it."""
+    """No other dose starts after the last cohort, unless the numbers are not the order of treatment."""
     if not number_of or not _START_DATE.fullmatch(spelling(table.headers[column])):
         return
     days = [text_of(cell)[:10] for cell in table.cells(column)]

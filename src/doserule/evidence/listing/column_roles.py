@@ -6,8 +6,7 @@ from functools import lru_cache
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.headers import Mappings, header_of, is_unit_header, names_amount, spelling
 
-# A `subjid` need only be unique within its site, so the wider identifiers come first.
-IDENTIFIERS = ("usubjid", "patient", "subject", "participant", "subjid", "patid", "id")
+IDENTIFIERS = ("usubjid", "patient", "subject", "participant", "subjid", "patid", "pt", "id")
 ALWAYS_READ = ("dlt", "n", "cohort", "backfill", "evaluable", "pending", *IDENTIFIERS)
 
 _YES_OR_NO = ("yn", "ny", "yesno", "noyes", "ynpending", "yesnopending", "01", "10", "1yes0no", "0no1yes")
@@ -81,9 +80,12 @@ class Roles:
         return any(_is_meant(header, self.mapped[name]) for header in headers)
 
     def identifiers(self) -> list[int]:
-        """The one that tells patients apart comes first."""
-        names = sorted(IDENTIFIERS, key=lambda name: name not in self.mapped)
-        return [column for name in names for column in self.found.get(name, ())]
+        return [column for name in IDENTIFIERS for column in self.found.get(name, ())]
+
+    def unique_identifiers(self) -> list[int]:
+        """Beside `usubjid`, or one that the user has named, another need only be unique within its site."""
+        chosen = [name for name in IDENTIFIERS if name in self.mapped] or ["usubjid"]
+        return [column for name in chosen for column in self.found.get(name, ())] or self.identifiers()
 
     def units(self) -> list[int]:
         return [column for column, header in enumerate(self.table.headers) if is_unit_header(header)]

@@ -11,10 +11,10 @@ _PART = re.compile(r"[^\W\d_]+|[0-9]+")
 
 def refuse_repeats(read: ReadRows, dose_of: Mapping[int, Hashable], choosing: Collection[int]) -> None:
     """`choosing` are the columns of `where`."""
-    identifiers, cohort = read.roles.identifiers(), read.roles.column("cohort")
-    if all(each.treated <= 1 for each in read.patients):
-        if identifiers:
-            _refuse_repeated_patients(read, identifiers[0])
+    cohort = read.roles.column("cohort")
+    if read.rows_are_patients:
+        for column in read.roles.unique_identifiers():
+            _refuse_repeated_patients(read, column)
     elif cohort is not None:
         _refuse_repeated_cohorts(read, cohort, dose_of, choosing)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from doserule.core.errors import DoseRuleError
 from doserule.core.numbers import show
 from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable
@@ -56,6 +57,9 @@ class RowCounter:
         names = ("n", "dlt", "evaluable", "pending", "backfill", "followup", *outcomes)
         self.at = {name: column for name in names if (column := roles.column(name)) is not None}
         self.cells = {name: table.cells(column) for name, column in self.at.items()}
+        for name in ("n", "dlt", *outcomes):
+            if name in self.at and "%" in table.headers[self.at[name]]:
+                raise table.refusal(f"{table.title(self.at[name])} is a rate", "give the number of patients")
         self._evaluable_is_count = any(
             is_numeric(cell) and text_of(cell).lstrip("0").rstrip("0.") not in ("", "1")
             for cell in set(self.cells.get("evaluable", ()))
@@ -95,7 +99,7 @@ class RowCounter:
             followup,
         )
 
-    def _refusal(self, name: str, row: int, fault: str, advice: str) -> Exception:
+    def _refusal(self, name: str, row: int, fault: str, advice: str) -> DoseRuleError:
         return self.table.cell_refusal(row, self.at[name], fault, advice)
 
     def _cell(self, name: str, row: int) -> Cell:

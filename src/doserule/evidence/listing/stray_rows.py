@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import SHEET_ERROR, quoted, text_of
+from doserule.evidence.cells import SHEET_ERROR, is_numeric, quoted, text_of, truth_of
 from doserule.evidence.dose_order import TOTAL
 from doserule.evidence.listing.column_roles import Roles
+from doserule.evidence.units import is_unit
 
 _COMMENT_MARK = re.compile(r"#+|//|\*+|--|;")
 _PLAIN_TOTAL = re.compile(r"(sub|grand)?[- ]?totals?:?|overall|all [a-z]+s|pooled", re.IGNORECASE)
@@ -21,6 +22,7 @@ def refuse_stray_rows(table: CellTable, roles: Roles) -> None:
             table, column, SHEET_ERROR, "is a spreadsheet's error", "mend the formula, and save again"
         )
     _refuse_repeated_header(table, read)
+    _refuse_units_row(table, read)
     _refuse_commented_rows(table)
     labelling = {*roles.identifiers(), *roles.found.get("cohort", ()), *roles.found.get("dose", ())}
     for column in range(len(table.headers)):
@@ -44,6 +46,14 @@ def _refuse_repeated_header(table: CellTable, read: Sequence[int]) -> None:
         if table.headers[column] in (cells := table.cells(column)):
             advice = "give one table: remove the repeat, and tell any parts apart by a column"
             raise table.refusal("the header is repeated here", advice, cells.index(table.headers[column]))
+
+
+def _refuse_units_row(table: CellTable, read: Sequence[int]) -> None:
+    texts = [text_of(table.cells(column)[0]) for column in read]
+    has_values = any(is_numeric(text) or truth_of(text) is not None for text in texts)
+    if not has_values and any(is_unit(text.strip("()[]")) for text in texts):
+        advice = "remove it, and put the unit in the header, as in `Dose (mg)`"
+        raise table.refusal("this is a row of units, and not of patients", advice, 0)
 
 
 def _refuse_commented_rows(table: CellTable) -> None:

@@ -138,7 +138,9 @@ def _restates_unit(cells: Sequence[Cell], doses: DoseList) -> bool:
 
 def _passed_over(read: ReadRows, course: Course) -> tuple[str, ...]:
     table, roles = read.table, read.roles
-    columns = {*read.harmless, *roles.ignored}
+    columns = {*read.harmless, *roles.ignored, *roles.identifiers()}
+    if read.rows_are_patients:
+        columns.difference_update(roles.unique_identifiers())
     if not course.ordered:
         columns.update(roles.found.get("cohort", ()))
     # A column with no header and no cells is only a gap.
