@@ -97,6 +97,14 @@ def is_numeric(cell: Cell) -> bool:
     return isinstance(cell, float)
 
 
+def plain_count(cell: Cell) -> int | None:
+    """A whole number that is written with no sign or separator; None for any other cell."""
+    if isinstance(cell, str):
+        digits = cell.removesuffix(".0")
+        return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 16 else None
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and cell >= 0 else None
+
+
 def mark_among(texts: Iterable[str], otherwise: Mark) -> Mark:
     """The mark that these cells use in a way that can only be decimal: `0,25` shows one, `1,250` none."""
     fractions = (_FRACTION.fullmatch(text) for text in texts if not _EITHER_WAY.fullmatch(text.rstrip(" %")))

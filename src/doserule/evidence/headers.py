@@ -161,7 +161,10 @@ class Mappings:
     def refuse_unmet_ignores(self) -> None:
         for key, header in self._ignored.items():
             if key not in self._ignored_met:
-                advice = did_you_mean(header, self._seen) or "put quotes around a header that has spaces"
+                advice = (
+                    did_you_mean(header, map(str.lower, self._seen))
+                    or "put quotes around a header that has spaces"
+                )
                 raise refusal(f"--ignore: no input has the header {quoted(header)}", None, advice)
 
 

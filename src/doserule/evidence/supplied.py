@@ -9,7 +9,7 @@ from doserule.trial.course import Course
 from doserule.trial.doses import Doses
 from doserule.trial.table import Column
 
-Role = Literal["summary", "draws", "data", "scenarios"]
+Role = Literal["summary", "draws", "data", "scenarios", "guesses"]
 
 
 class Input(NamedTuple):

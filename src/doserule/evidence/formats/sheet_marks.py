@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from io import BytesIO, StringIO
 from xml.parsers import expat
 from zipfile import ZipFile, is_zipfile
@@ -18,6 +19,7 @@ Span = tuple[tuple[int, int], tuple[int, int]]
 
 _TEXT = "#text"
 _CHUNK = 1 << 20
+_MAY_BE_MARKED = re.compile(rb"hidden\s*=\s*.[1t]|\sht\s*=\s*.0|[<:]f[\s/>]")
 _OFF = ("0", "false")
 
 
@@ -45,12 +47,13 @@ def marks_of(content: bytes, sheet: str, rows: int) -> SheetMarks:
 
 
 def _tags(xml: bytes) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each opening tag with its attributes, without their prefixes; and each run of text, as `_TEXT`."""
+    """Each opening tag and its attributes, which go without their prefixes too; and text, as `_TEXT`."""
     found: list[tuple[str, dict[str, str]]] = []
 
     def opened(name: str, attributes: dict[str, str]) -> None:
-        local = {key.rpartition(":")[2]: value for key, value in attributes.items()}
-        found.append((name.rpartition(":")[2], local | attributes))
+        if ":" in "".join(attributes):
+            attributes = {key.rpartition(":")[2]: value for key, value in attributes.items()} | attributes
+        found.append((name.rpartition(":")[2], attributes))
 
     def refuse_doctype(*_: object) -> None:
         raise ValueError("it declares a document type, which no spreadsheet does")
@@ -74,7 +77,7 @@ def _xlsx_marks(parts: dict[str, bytes], sheet: str) -> SheetMarks:
     xml = parts[posixpath.normpath(posixpath.join("/xl", target)).lstrip("/").lower()]
     struck = _struck_xlsx_styles(parts.get("xl/styles.xml", b""))
     marks = SheetMarks()
-    if not struck and not re.search(rb"hidden=|ht=.0|[<:]f[ />]", xml):
+    if not struck and not _MAY_BE_MARKED.search(xml):
         return marks
 
     saved: dict[tuple[int, int], str | None] = {}
@@ -85,7 +88,7 @@ def _xlsx_marks(parts: dict[str, bytes], sheet: str) -> SheetMarks:
             if about.get("hidden", "0") not in _OFF or float(about.get("ht", 1)) == 0:
                 marks.concealed[row] = HIDDEN
         elif tag == "c":
-            cell, column = about, _column_of(about["r"]) if "r" in about else column + 1
+            cell, column = about, _column_of(about["r"].rstrip("0123456789")) if "r" in about else column + 1
         elif tag == "f" and cell:
             # A formula that gives an empty text has no value either.
             saved[row, column] = "" if cell.get("t") in ("str", "inlineStr") else None
@@ -104,8 +107,8 @@ def _xlsx_marks(parts: dict[str, bytes], sheet: str) -> SheetMarks:
     return marks
 
 
-def _column_of(reference: str) -> int:
-    letters = reference.rstrip("0123456789").upper()
+@lru_cache(maxsize=1024)
+def _column_of(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from doserule.core.errors import Place, did_you_mean, refusal
+from doserule.core.errors import Place, refusal
 from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable, Setting
 from doserule.evidence.cells import quoted
@@ -40,13 +40,13 @@ def read(
     merged: set[tuple[int | None, int]] = set()
     if origin.role == "data":
         merged = _fill_merged(grid, _spans(book, name, marks), header.line, file)
-    below, notes = without_margins(
-        above, header, [row for row in _rows(grid) if row.line > header.line], file
-    )
+    if merged:
+        rows = _rows(grid)
+    below, notes = without_margins(above, header, rows[position + 1 :], file)
 
     # The columns to the left of the table are no part of it.
     indent = min(_indent(row) for row in (header, *below))
-    header, *body = (row._replace(cells=row.cells[indent:], text="") for row in (header, *below))
+    header, *body = (Row(row.line, row.cells[indent:]) for row in (header, *below))
     headers = headers_over(header, body, file)
     lines = [row.line for row in body]
     table = CellTable(
@@ -69,7 +69,7 @@ def _named(book: CalamineWorkbook, sheet: str, file: str) -> str:
     for name in sorted(names, key=lambda name: name != sheet):
         if _key(name) == _key(sheet):
             return name
-    advice = did_you_mean(sheet, names) or f"its sheets are {brief([quoted(name) for name in names])}"
+    advice = f"its sheets are {brief([quoted(name) for name in names])}"
     raise refusal(f"this workbook has no sheet {quoted(sheet)}", Place(file), advice)
 
 
@@ -112,7 +112,7 @@ def _grid(book: CalamineWorkbook, name: str) -> Grid:
 
 def _rows(grid: Grid) -> list[Row]:
     rows = (Row(line, cells) for line, cells in enumerate(grid, 1))
-    return [row._replace(text=str(row.cells[_indent(row)])) for row in rows if row.reach]
+    return [Row(row.line, row.cells, str(row.cells[_indent(row)])) for row in rows if row.reach]
 
 
 def _indent(row: Row) -> int:

@@ -68,7 +68,7 @@ def _column(table: CellTable, roles: Roles, vocabulary: Vocabulary, header: str)
     if not columns:
         columns = [column for name in vocabulary.names_of(header) for column in roles.found.get(name, ())]
     if (column := table.only(header, columns)) is None:
-        advice = did_you_mean(header, roles.labels) or "write --where HEADER=VALUE"
+        advice = did_you_mean(header, map(str.lower, roles.labels)) or "write --where HEADER=VALUE"
         raise table.refusal(f"--where names {quoted(header)}, which is no header here", advice)
     return column
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import Cell, is_numeric, text_of
+from doserule.evidence.cells import Cell, is_numeric, plain_count, text_of
 from doserule.evidence.dose_order import numbers_in
 from doserule.evidence.headers import spelling
 from doserule.evidence.listing.read_rows import ReadRows
@@ -37,8 +37,11 @@ def cohort_of_rows(read: ReadRows, dose_of: Mapping[int, int]) -> dict[int, floa
     _refuse_reopened_cohort(table, column, number_of)
     for dates in read.harmless_columns("date"):
         _refuse_contrary_dates(table, dates, number_of, steps)
+    others = [row for row in dose_of if row not in steps]
     like = text_of(next(iter(numbers), None))
-    return {row: numbers.get(cells[row], _loose_number(text_of(cells[row]), like)) for row in dose_of}
+    return number_of | {
+        row: numbers.get(cells[row], _loose_number(text_of(cells[row]), like)) for row in others
+    }
 
 
 @lru_cache(maxsize=256)
@@ -71,6 +74,9 @@ def _step_numbers(table: CellTable, column: int, dose_of: Mapping[int, int]) -> 
 
 
 def _numbers(table: CellTable, column: int, first_row: Mapping[Cell, int]) -> list[float]:
+    counts = [float(count) for cell in first_row if (count := plain_count(cell)) is not None]
+    if len(counts) == len(first_row):
+        return counts
     labels = [text_of(cell) for cell in first_row]
     for label, row in zip(labels, first_row.values(), strict=True):
         if _TWO_DECIMALS.search(label):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from doserule.evidence.cells import Cell, is_numeric, text_of, truth_of
+from doserule.evidence.cells import Cell, is_numeric, plain_count, text_of, truth_of
 from doserule.evidence.dose_order import numbers_in
 from doserule.evidence.headers import spelling
 from doserule.evidence.units import is_unit
@@ -75,12 +75,13 @@ def _holds_dates(header: str, cells: Sequence[Cell]) -> bool:
 def _numbers_the_rows(header: str, cells: Sequence[Cell], is_first: bool) -> bool:
     if header and not _ROW_NUMBER_HEADER.fullmatch(spelling(header)):
         return False
-    texts = [text_of(cell) for cell in cells]
-    are_whole = all(text.isascii() and text.isdigit() and len(text) < 16 for text in texts)
+    counts = [count for cell in cells if (count := plain_count(cell)) is not None]
     if header:
-        return are_whole and [int(text) for text in texts] == sorted({int(text) for text in texts})
+        return len(counts) == len(cells) and counts == sorted(set(counts))
     # R's row names and pandas's index survive sorting, filtering and stacking.
-    return is_first and (are_whole or (len(set(texts)) == len(texts) and numbers_in(texts) is not None))
+    texts = [text_of(cell) for cell in cells]
+    are_names = len(set(texts)) == len(texts) and numbers_in(texts) is not None
+    return is_first and (len(counts) == len(cells) or are_names)
 
 
 def _says_nothing(header: str, cell: Cell) -> bool:
@@ -89,5 +90,5 @@ def _says_nothing(header: str, cell: Cell) -> bool:
     if truth_of(cell) is not None or is_unit(text) or UNSETTLED.search(text):
         return False
     if is_numeric(cell) and not _NAMES_A_PART.fullmatch(name):
-        return text not in ("0", "1", "0.0", "1.0") and not _BEARS_ON_COUNTS.search(name)
+        return plain_count(cell) not in (0, 1) and not _BEARS_ON_COUNTS.search(name)
     return True

@@ -7,7 +7,7 @@ from doserule.core.errors import DoseRuleError
 from doserule.core.numbers import show
 from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import Cell, is_numeric, text_of, truth_of
+from doserule.evidence.cells import Cell, is_numeric, plain_count, text_of, truth_of
 from doserule.evidence.listing.column_roles import Roles
 
 _NO_OUTCOME = (
@@ -61,8 +61,7 @@ class RowCounter:
             if name in self.at and "%" in table.headers[self.at[name]]:
                 raise table.refusal(f"{table.title(self.at[name])} is a rate", "give the number of patients")
         self._evaluable_is_count = any(
-            is_numeric(cell) and text_of(cell).lstrip("0").rstrip("0.") not in ("", "1")
-            for cell in set(self.cells.get("evaluable", ()))
+            (plain_count(cell) or 0) > 1 for cell in self.cells.get("evaluable", ())
         )
 
     def rows(self) -> list[Patients]:
@@ -108,6 +107,9 @@ class RowCounter:
     def _count(self, name: str, row: int) -> int | None:
         """None for a cell that is no number."""
         cell = self._cell(name, row)
+        count = plain_count(cell)
+        if count is not None and count <= maxima.ROW_PATIENTS:
+            return count
         if cell is None or not is_numeric(cell):
             return None
         number = self.table.number(cell, row, self.at[name])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from doserule.core.errors import Finding, Place, did_you_mean
+from doserule.core.errors import Finding, Place
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import cell_of, quoted, text_of
 from doserule.evidence.dose_list import brief
@@ -24,7 +24,7 @@ def groups_of_rows(table: CellTable, column: int | None, groups: Sequence[str]) 
         elif text and keys.count(_key(text)) == 1:
             positions[text] = keys.index(_key(text))
         else:
-            advice = did_you_mean(text, groups) or f"the rule has {brief([quoted(name) for name in groups])}"
+            advice = f"the rule has {brief([quoted(name) for name in groups])}"
             advice += "\nname the group in the rule, or leave its rows out with --where"
             raise table.cell_refusal(row, column, "is no group of the rule", advice)
     return [positions[text] for text in texts]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import is_numeric, text_of
+from doserule.evidence.cells import is_numeric, plain_count
 from doserule.evidence.dose_list import brief
 from doserule.evidence.listing.column_roles import Roles
 from doserule.evidence.listing.harmless_columns import Kind
@@ -16,22 +16,19 @@ def check_row_meaning(table: CellTable, roles: Roles, harmless: Mapping[int, Kin
         _refuse_unnamed_counts(table, roles, harmless)
 
 
-def _whole(text: str) -> int | None:
-    digits = text.removesuffix(".0")
-    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 16 else None
-
-
 def _refuse_numbering(table: CellTable, roles: Roles, n: int) -> None:
     """Many listings number their rows under `N`."""
-    counts, title = [_whole(text_of(cell)) or 0 for cell in table.cells(n)], table.title(n)
+    counts, title = [plain_count(cell) or 0 for cell in table.cells(n)], table.title(n)
     if max(counts) <= 1:
         return
     ignore = f"if it numbers the rows, add --ignore {roles.labels[n]}"
     # A bare `id` may be a cohort's.
-    for column in set(roles.identifiers()).difference(roles.found.get("id", ())):
+    if naming := [column for column in roles.identifiers() if column not in roles.found.get("id", ())]:
         row = next(row for row, count in enumerate(counts) if count > 1)
         advice = f"{ignore}; if the rows are cohorts, --ignore the identifiers"
-        raise table.cell_refusal(row, n, f"is several patients, but {table.title(column)} names one", advice)
+        raise table.cell_refusal(
+            row, n, f"is several patients, but {table.title(naming[0])} names one", advice
+        )
     shortest = 3 if n == 0 or roles.identifiers() else 5
     counts_rows = len(counts) >= shortest and counts == list(range(1, len(counts) + 1))
     if counts_rows and "n" not in roles.mapped:
@@ -65,4 +62,4 @@ def patients_in(table: CellTable, roles: Roles, rows: Sequence[int]) -> int:
     if not rows or (n := roles.column("n")) is None:
         return len(rows)
     cells = table.cells(n)
-    return sum(_whole(text_of(cells[row])) or 0 for row in rows)
+    return sum(plain_count(cells[row]) or 0 for row in rows)

@@ -27,6 +27,7 @@ _SUGGESTS = {
 }
 _SPLITS_ROWS = re.compile(r".*(arm|part|study|trial|group|strat|sched|regimen|freq|frq|cycle|visit|param)")
 _SHOWN = 20
+_LONGEST = 200
 
 
 def unexplained(
@@ -36,11 +37,10 @@ def unexplained(
     free = [name for name in _SUGGESTS if name in readable and name not in roles.found]
     guesses = {}
     for column in unknown[:_SHOWN]:
-        if name := next(
-            (name for name in free if _SUGGESTS[name].match(spelling(table.headers[column]))), None
-        ):
-            guesses[column] = name
-            free.remove(name)
+        header = spelling(table.headers[column][:_LONGEST])
+        if suggested := [name for name in free if _SUGGESTS[name].match(header)]:
+            guesses[column] = suggested[0]
+            free.remove(suggested[0])
     problems: list[Problem] = []
     for name in missing:
         if name not in guesses.values() or len(roles.found) < 2:
@@ -66,22 +66,23 @@ def _not_read(
     message += ", and could change the dose"
     if guessed := [f"`{name}`" for name in missing if name in guesses.values()]:
         message = f"there is no {listed(guessed, 'or')} column; {message}"
-    lines = [line for column in unknown[:_SHOWN] if (line := _option(table, column, guesses.get(column)))]
+    options = {column: _option(table, column, guesses.get(column)) for column in unknown[:_SHOWN]}
+    lines = [line for line in options.values() if line]
     if not lines:
         lines = [
             "to read one under another name: --column NAME=HEADER",
             "to keep some rows: --where HEADER=VALUE",
         ]
-    # A column that looks like one to read is not offered for pasting, unless it is the only one.
-    rest = [column for column in unknown if column not in guesses] or unknown
-    headers = " ".join(shlex.quote(roles.labels[column][:200]) for column in rest[:200])
+    # Pasting must not pool arms or drop a flag unasked, so those are offered only if nothing else is.
+    rest = [column for column in unknown if not options.get(column)] or unknown
+    headers = " ".join(shlex.quote(roles.labels[column][:_LONGEST]) for column in rest[: 10 * _SHOWN])
     lines.append(f"if {'it does' if len(rest) == 1 else 'these do'} not matter: --ignore {headers}")
     return table.refusal(message, "\n".join(lines))
 
 
 def _option(table: CellTable, column: int, guess: str | None) -> str:
     """Values are shown only where they cannot identify a patient."""
-    header, title = table.headers[column][:200], table.title(column)
+    header, title = table.headers[column][:_LONGEST], table.title(column)
     cells = list(dict.fromkeys(cell for cell in table.cells(column) if cell is not None))
     if guess:
         return f"if {title} is `{guess}`: --column {shlex.quote(f'{guess}={header}')}"
@@ -89,7 +90,7 @@ def _option(table: CellTable, column: int, guess: str | None) -> str:
         return f"{title} holds {brief([quoted(cell) for cell in cells])}: head a column of units `unit`"
     are_flags = all(truth_of(cell) is not None for cell in cells)
     if are_flags or (_SPLITS_ROWS.match(spelling(header)) and len(cells) <= _SHOWN):
-        choices = [f"--where {shlex.quote(f'{header}={text_of(cell)[:200]}')}" for cell in cells[:4]]
+        choices = [f"--where {shlex.quote(f'{header}={text_of(cell)[:_LONGEST]}')}" for cell in cells[:4]]
         return f"to keep only some rows: {listed(choices, 'or')}" if len(cells) > 1 else ""
     if all(map(is_numeric, cells)) and "follow" in spelling(header):
         return "`followup` is read only where the rule's model has a `window`"
