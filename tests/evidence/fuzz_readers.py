@@ -25,6 +25,8 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 import doserule
+from doserule.evidence import Needs, gather, read_scenarios
+from doserule.trial.doses import Doses, Drug
 
 FILES = Path(__file__).parent / "files"
 SECONDS_AN_INPUT, MEMORY_CAP, MEMORY_ALLOWED = 20, 4 << 30, 1 << 30
@@ -35,10 +37,32 @@ SUMMARY = (
     b'Title\nDose (mg),"(0.33,1]",draws,ess,n,dlt\n10,2%,400,90,3,0\n20,0.2,400,NA,3,1\n40,.5,400,80,0,0\n'
 )
 DATA = b"patient;cohort;dose;dlt;backfill\nS1;C1;2,5 mg;no;\nS2;C2;10 mg;1;no\nS3;C3;2,5 mg;0;yes\n"
+LISTING = (
+    b"Listing 16.2\nUSUBJID,Group,Cohort No.,A (mg),B,DLT (Y/N),Evaluable,Follow-up,G2,Arm,Age,TRTSDT,Notes\n"
+    b"S-01,old,,2.5,0,Y,Y,,N,X,61,2025-01-06,\nS-02,ours,1,3,400,N,Y,28,Y,X,47,2025-01-09,late\n"
+    b"S-03,ours,1,3,400,,N,,,X,70,2025-01-14,\nS-04,ours,2,6,400,pending,,7,,X,55,2025-02-18,\n"
+    b"S-05,ours,1,6,800,N,Y,28,N,Z,55,2025-02-18,\n\nSource: the clinical database\n"
+)
+LISTING_NEEDS = Needs(
+    Doses.combining([Drug("a", (3, 6), "mg"), Drug("b", (400, 800), "mg")]),
+    {"current": None, "streak": None, "g2": None},
+    frozenset(),
+    {},
+    frozenset(),
+    frozenset(),
+    groups=("ours", "old"),
+    window=28,
+)
+SCENARIOS = {
+    "wide.csv": b"scenario,outcome,3+400,3+800,6+400,6+800\ns,dlt,.1,.2,.3,40%\ns,g2,.5,.6,.7,.8\n",
+    "long.csv": b"scenario,a,b,dlt\ns,3,400,.1\ns,6,400,.3\ns,3,800,.2\ns,6,800,.4\n",
+}
 WORDS = [bytes([byte]) for byte in b",;\t |\"'#%.-\r\n\0[]()019e"] + [
     *(b"NA", b"inf", b"1e999", b"9" * 30, b"1,250", b"dose", b"tox", b"chain", b"draw", b"p[1]", b"# "),
+    *(b"pending", b"Total", b"#REF!", b"+", b" mg", b' hidden="1"', b"999999"),
     *(b"\xff\xfe", b"\xef\xbb\xbf", "²٣µ−\u2028".encode(), b"\xff" * 4, b"\x7f\xff\xff\xff", b"\0" * 4),
 ]
+WORKBOOK_PARTS = ("sheet", "shared", "book", "styles", "content")
 PIECES = st.sampled_from(WORDS) | st.binary(max_size=4)
 EDITS = st.lists(st.tuples(st.randoms(use_true_random=True), PIECES), min_size=1, max_size=4)
 
@@ -58,6 +82,9 @@ def samples():
     return {
         "text": ("summary", {"summary.csv": SUMMARY}),
         "data": ("data", {"data.csv": DATA}),
+        "listing": ("listing", {"listing.csv": LISTING}),
+        "sheets": ("data", files("marked.xlsx", "marked.ods", "marked.xls")),
+        "scenarios": ("scenarios", SCENARIOS),
         "streamed": ("draws", files("draws_df.csv", "write_csv2.csv", "write_table.txt", "pymc_long.csv")),
         "stan": ("draws", files("stan_1.csv", "stan_fixed.csv")),
         "coda": ("draws", files("CODAindex.txt", "CODAchain1.txt")),
@@ -77,9 +104,7 @@ def damaged(content, random, piece, in_place):
         return gzip.compress(damaged(gzip.decompress(content), random, piece, True))
     if content.startswith(b"PK") and random.random() < 0.9:
         with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
-            victim = random.choice(
-                [n for n in old.namelist() if "sheet" in n or "shared" in n or "book" in n]
-            )
+            victim = random.choice([n for n in old.namelist() if any(part in n for part in WORKBOOK_PARTS)])
             for name in old.namelist():
                 part = old.read(name)
                 new.writestr(name, damaged(part, random, piece, False) if name == victim else part)
@@ -93,7 +118,15 @@ def decide(rule, role, path):
     index, chain = path.with_name("CODAindex.txt"), path.with_name("CODAchain1.txt")
     columns = {"tox": "p"} if path.name in ("pymc_long.csv", "pymc.nc") else None
     try:
-        rule.run(**{role: [index, chain] if path in (index, chain) else path}, columns=columns)
+        if role == "listing":
+            gather(LISTING_NEEDS, data=path, where={"arm": "X"})
+        elif role == "scenarios":
+            read_scenarios(path, LISTING_NEEDS.doses)
+        else:
+            sheet = "merged" if path.stem == "marked" else None
+            rule.run(
+                **{role: [index, chain] if path in (index, chain) else path}, columns=columns, sheet=sheet
+            )
     except doserule.DoseRuleError as error:
         return "refusal" if all(p.place or "--column" in p.message for p in error.problems) else "no-place"
     except BaseException:

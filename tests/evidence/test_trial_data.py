@@ -1,12 +1,26 @@
+"""What the patients of a listing count as."""
+
 import pytest
-from evidence.asking import read, refused, values
+from evidence.asking import UNCAPPED, codes, listing, listing_refused, read, refused, values
 
 import doserule
-from doserule.core.errors import DoseRuleError
-from doserule.evidence import read_scenarios
-from doserule.trial.doses import Doses
+from doserule.evidence import ordered_doses
+from doserule.trial.course import Borrowed, Cohort
 
 ORDERED = {"current": None}
+PRIOR = "reference = 20, prior = normal(mean = [-1, 0], sd = [2, 1])"
+BETWEEN = "between = lognormal(median = [0.25, 0.125], sd = 0.7)"
+CONTROL = (
+    "define overdose = P(tox >= 0.33); admissible where overdose <= 0.25; select highest dose; else none"
+)
+TIMED = f"doses 10, 20, 40 mg; model blrm({PRIOR}, window = 28); {CONTROL}"
+BORROWING = (
+    f'doses 10, 20 mg; group "Ours" borrows from "01", "Old"; model blrm({PRIOR}, {BETWEEN}); {CONTROL}'
+)
+GRADED = "doses 10, 20, 40 mg; admissible where sum(g2) < 2 or dose <= 10; select highest dose; else none"
+COMBINED = (
+    "doses a = 3, 4.5 mg with b = 0, 400 mg/m2; admissible where dlt < 2; select highest dose; else none"
+)
 
 
 @pytest.mark.parametrize(
@@ -101,29 +115,147 @@ def test_counts_cannot_come_from_both_a_summary_and_data():
 @pytest.mark.parametrize(
     "text",
     [
-        "scenario,2.5,10\nsafe,0.05,0.1\ntoxic,0.3,0.5\n",
-        "Truths\n\ncurve;10 mg;2,5 mg;note\nsafe;10%;5%;\ntoxic;50%;30%;steep\n",
-        '"","scenario","X2.5","X10"\n"1","safe",0.05,0.1\n"2","toxic",0.3,0.5\n',
-        '"","2.5","10"\n"safe",0.05,0.1\n"toxic",0.3,0.5\n',
+        "patient,cohort,dose,dlt,evaluable / 1,1,10,N,Y / 2,1,10,Y,Y / 3,1,10,,N",
+        "patient,cohort,dose,dlt,evaluable / 1,1,10,0,1 / 2,1,10,1,1 / 3,1,10,NE,0",
+        "patient,cohort,dose,dlt,evaluable / 1,1,10,FALSE,TRUE / 2,1,10,TRUE,TRUE / 3,1,10,FALSE,FALSE",
+        "cohort,dose,n,evaluable,dlt / 1,10,3,2,1",
+        "cohort,dose,n,evaluable,dlt / 1,10,2,yes,1 / 1,10,1,no,",
     ],
 )
-def test_scenarios_are_put_in_dose_order(saved, text):
-    scenarios = read_scenarios(saved(text), Doses(("2.5", "10"), "mg"))
-    assert (scenarios.names, scenarios.tox.tolist()) == (("safe", "toxic"), [[0.05, 0.1], [0.3, 0.5]])
+def test_a_patient_who_is_not_evaluable_is_not_counted(text):
+    evidence = listing(text)
+    assert evidence.course.cohorts == (Cohort(0, n=2, dlt=1, not_evaluable=1),)
+    assert (values(evidence)["n"], values(evidence)["last_n"]) == ([2, 0, 0], [2, 2, 2])
+
+
+def test_a_cohort_with_nobody_evaluable_does_not_become_current():
+    found = values(listing("patient,cohort,dose,dlt,evaluable / 1,1,10,N,Y / 2,2,20,,N"))
+    assert found["current"] == [True, False, False]
+
+
+def test_a_patient_who_is_not_evaluable_needs_no_planned_dose():
+    evidence = listing("patient,cohort,dose,dlt,evaluable / 1,1,10,N,Y / 2,1,7.5,,N / 3,,,,N")
+    assert (evidence.course.cohorts, evidence.account.left_out) == ((Cohort(0, 1, 0),), 2)
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    "text",
     [
-        ("scenario,10\na,0.1\n", "nothing for 20"),
-        ("scenario,10,20,40\na,0.1,0.2,0.3\n", "`40` is not among"),
-        ("scenario,10,20\na,0.1,\n", ":2: the cell under `20` is unknown"),
-        ("scenario,10,20\na,10,20\n", "not a probability"),
-        ("scenario,10,20\na,0.1,0.2\na,0.1,0.2\n", ":3: the scenario `a` is repeated"),
-        ("10,20\n0.1,0.2\n", "no column names the scenarios"),
+        "patient,cohort,dose,dlt / 1,1,20,Y / 2,1,20,Pending / 3,1,20,pending",
+        "patient,cohort,dose,dlt,evaluable / 1,1,20,Y,pending / 2,1,20,N,pending / 3,1,20,pending,",
+        "patient,cohort,dose,dlt,pending / 1,1,20,Y,Y / 2,1,20,N,Y / 3,1,20,,Y",
+        "cohort,dose,n,dlt / 1,20,1,1 / 1,20,2,pending",
     ],
 )
-def test_a_scenario_has_a_name_and_a_probability_at_each_dose(saved, text, words):
-    with pytest.raises(DoseRuleError) as caught:
-        read_scenarios(saved(text), Doses(("10", "20")))
-    assert words in str(caught.value)
+def test_a_pending_patient_is_never_one_with_no_dlt(text):
+    found = values(listing(text))
+    assert (found["n"], found["dlt"], found["pending"]) == ([0, 1, 0], [0, 1, 0], [0, 2, 0])
+
+
+def test_pending_and_streak_stay_a_summarys_or_the_rules_own():
+    data = "cohort,dose,n,dlt / 1,10,3,0 / 2,10,3,pending"
+    rule = "doses 10, 20; eligible where pending + streak < 9; select highest dose; else none"
+    assert values(listing(data, rule))["streak"] == [2, 0]
+    found = values(listing(data, rule, summary={"dose": [10, 20], "pending": [5, 6], "streak": [7, 8]}))
+    assert (found["pending"], found["streak"]) == ([5, 6], [7, 8])
+    evidence = listing(data, f"define pending = n < 3; {UNCAPPED}")
+    assert ("pending" in evidence.columns, evidence.course.pending) == (False, 3)
+
+
+def test_an_outcome_is_summed_over_the_patients_who_count():
+    evidence = listing(
+        "patient,dose,dlt,evaluable,G2 (Y/N) / 1,10,N,Y,Y / 2,10,N,N,Y / 3,20,Y,Y,N / "
+        "4,20,pending,Y,Y / 5,20,pending,Y, / 6,20,pending,Y,N",
+        GRADED,
+    )
+    assert values(evidence)["g2"] == [1, 0, 0]
+    assert evidence.course.cohorts[1].pending_outcomes == {"g2": (1, 2)}
+
+
+def test_backfill_stands_after_the_cohort_of_its_number_or_else_last():
+    rows = ",10,1,0,Y / C3,40,3,0,N / C2,10,2,0,Y / C2,20,3,0,N / C1,10,3,0,N"
+    cohorts = listing(f"cohort,dose,n,dlt,backfill / {rows}", UNCAPPED).course.cohorts
+    assert [(each.dose, each.n, each.backfill) for each in cohorts] == [
+        (0, 3, False),
+        (1, 3, False),
+        (0, 2, True),
+        (2, 3, False),
+        (0, 1, True),
+    ]
+
+
+def test_a_patient_inside_the_window_is_pending_unless_they_had_a_dlt():
+    rows = "1,10,N,28 / 2,10,N,40 / 3,10,Y, / 4,10,Y,3 / 5,10,N,14 / 6,10,pending,3.5"
+    (cohort,) = listing(f"patient,dose,dlt,Follow-up (days) / {rows}", TIMED).course.cohorts
+    assert (cohort.n, cohort.dlt, cohort.pending, cohort.followup) == (4, 2, 2, (3.5, 14))
+
+
+def test_other_groups_feed_only_the_model_and_may_be_at_any_amount():
+    evidence = listing(
+        "group,patient,dose,dlt / old,1,2.5,Y / 1,1,20,N / Ours,1,10,N / Old,2,2.50,N", BORROWING
+    )
+    assert values(evidence) == {"n": [1, 0], "dlt": [0, 0]}
+    assert evidence.course.borrowed == (Borrowed("01", (20,), 1, 0), Borrowed("Old", (2.5,), 2, 1))
+
+
+def test_a_borrowed_group_with_no_rows_is_a_finding():
+    evidence = listing("group,dose,n,dlt / Old,5,3,1", BORROWING)
+    assert (values(evidence)["n"], codes(evidence)) == ([0, 0], ["group-without-patients"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,n,dlt / 4.5,0,3,1 / 3,400,2,0",
+        "B (mg/m2);A_mg;n;dlt / 0;4,5;3;1 / 400;3,0;2;0",
+        "dose,n,dlt / 4.50 + 0,3,1 / 3 mg+400 mg/m²,2,0",
+        "dose,a,b,n,dlt / 4.5+0,4.5 mg,0,3,1 / 3+400,3,400,2,0",
+    ],
+)
+def test_a_combination_is_named_by_its_drugs_or_by_its_label(text):
+    assert values(listing(text, COMBINED)) == {"n": [0, 2, 3, 0], "dlt": [0, 0, 1, 0]}
+
+
+@pytest.mark.parametrize(
+    ("rule", "text", "words"),
+    [
+        (UNCAPPED, "patient,dose,dlt,evaluable / 1,10,Y,N", ":2: this patient had a DLT, and is marked"),
+        (UNCAPPED, "patient,dose,dlt,evaluable / 1,10,G4 rash,N", "may be a DLT"),
+        (UNCAPPED, "patient,dose,dlt,evaluable / 1,10,N,", "under `evaluable` is not yes or no"),
+        (UNCAPPED, "patient,dose,dlt / 1,10,NE", "gives no outcome"),
+        (UNCAPPED, "dose,n,evaluable,dlt / 10,3,1,0", "may mean one patient or all 3"),
+        (UNCAPPED, "dose,n,evaluable,dlt / 10,3,4,0", "more patients than the row has"),
+        (UNCAPPED, "dose,n,evaluable,dlt / 10,3,2,3", "more DLTs than evaluable patients"),
+        (UNCAPPED, "dose,n,dlt,pending / 10,3,0,1", "may or may not be among the patients of `n`"),
+        (UNCAPPED, "dose,n,dlt / 10,100000,pending", "more pending patients than the limit"),
+        (UNCAPPED, "dose,n,dlt / 10,1e300,0", "is not a count"),
+        (UNCAPPED, "dose,n,dlt / 30,3,0", "--add-dose 30"),
+        (GRADED, "patient,dose,dlt,g2 / 1,10,N,", "under `g2` gives no outcome"),
+        (GRADED, "patient,dose,dlt,g2 / 1,10,N,pending", "under `g2` gives no outcome"),
+        (GRADED, "patient,dose,dlt,g2 / 1,10,N,2", "more events than"),
+        (TIMED, "patient,dose,dlt / 1,10,N", "no `followup` column"),
+        (TIMED, "patient,dose,dlt,followup / 1,10,N,", "gives no follow-up"),
+        (TIMED, "patient,dose,dlt,followup / 1,10,N,-1", "no length of time"),
+        (TIMED, "patient,dose,dlt,followup / 1,10,pending,30", "covers the whole window"),
+        (BORROWING, "dose,n,dlt / 10,3,0", "no `group` column"),
+        (BORROWING, "group,dose,n,dlt / Olde,10,3,0", "`Olde` under `group` is no group"),
+        (BORROWING, "group,dose,n,dlt / Old,10,3,0 / ,20,3,0", ":3: the cell under `group` is no group"),
+        (BORROWING, "group,dose,n,dlt / Ours,15,3,0", "`15` is not among"),
+        (BORROWING, "group,dose,n,dlt / Old,DL1,3,0", "is not an amount"),
+        (BORROWING, "group,dose,n,dlt / Old,5 ug,3,0", "in ug, but the rule has mg"),
+        (BORROWING, "group,dose,n,dlt / Old,800,3,0 / Old,1.120,3,0", "could be 1120 or 1.12"),
+        (BORROWING, "group,dose,n,dlt / Old,5,3,pending", "another group is pending"),
+        (COMBINED, "a,n,dlt / 3,3,0", "no column for `b`"),
+        (COMBINED, "a,b,n,dlt / 3,,3,0", "write 0 where the drug is not given"),
+        (COMBINED, "a,b (mg),n,dlt / 3,400,3,0", "in mg, but the rule has mg/m2"),
+        (COMBINED, "dose,n,dlt / 3+400 mg,3,0", "`b` is in mg here"),
+        (COMBINED, "dose,a,b,n,dlt / 3+0,3,400,3,0", "but the drugs' columns say `3+400`"),
+    ],
+)
+def test_a_cell_that_does_not_say_how_its_patients_count_is_refused(rule, text, words):
+    assert words in listing_refused(text, rule)
+
+
+def test_a_list_of_doses_is_put_in_order_with_the_way_back():
+    doses, order = ordered_doses(["20 mg", 5, "10"], None)
+    assert (doses.labels, doses.unit, order) == (("5", "10", "20"), "mg", [1, 2, 0])
