@@ -105,7 +105,7 @@ def test_no_patient_and_no_directory_reaches_a_trace(tmp_path):
     folder.mkdir()
     (folder / "rule.rule").write_text(
         "doses 10, 20, 40; define overdose = P(tox > 0.33);"
-        "admissible where overdose <= 0.25 and level <= level at current and cost < 2;"
+        "admissible where overdose <= 0.25 and level <= level at current and cost < 20%;"
         "select highest dose; else none"
     )
     (folder / "data.csv").write_text(

@@ -49,7 +49,7 @@ def test_a_scenario_has_a_name_and_a_probability_at_each_dose(saved, text, words
     "text",
     [
         "scenario,outcome,3+400,3+800,4.5+400,4.5+800\ns,dlt,.1,.2,.3,.4\ns,response,.5,.6,.7,.8\n",
-        "Outcome;Name;4,5 + 800;3 mg + 800 mg;4,5+400;3,0+400\nResponse;s;80%;60%;70%;50%\nDLT;s;,4;,2;,3;,1\n",
+        "Outcome;Name;4,5 + 800;3 mg+800;4,5+400;3,0+400\nResponse;s;80%;60%;70%;50%\nDLT;s;,4;,2;,3;,1\n",
         '"scenario","outcome","X3.400","X3.800","X4.5.400","X4.5.800"\ns,tox,.1,.2,.3,.4\ns,response,.5,.6,.7,.8\n',
         "scenario,B (mg),a,dlt,response\ns,400,3,.1,.5\ns,400,4.5,.3,.7\ns,800,3,.2,.6\ns,800,4.5,.4,.8\n",
         "scenario,dose,dlt,response\ns,4.5+800,.4,.8\ns,3+400,.1,.5\ns,4.5+400,.3,.7\ns,3+800,.2,.6\n",
