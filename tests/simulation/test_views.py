@@ -85,6 +85,7 @@ def test_the_summary_accounts_for_every_trial_and_for_an_overdose_made_of_parts(
         "--exact",
     )
     assert re.search(r"underdose +excessive +unacceptable +another", done.out)
+    assert "no overdose (0.3, 1]" in " ".join(done.out.split())
     shares = re.findall(r"([0-9.]+)%", re.search(r"(?m)^mild .*", done.out)[0])
     assert sum(map(float, shares)) == pytest.approx(100, abs=0.3)
 

@@ -41,9 +41,7 @@ def true_bands(programs: Sequence[tree.Program], limits: Any) -> TrueBands:
         for program in programs:
             bands = bands_of(program)
             if bands:
-                return TrueBands(
-                    bands, bands.get("overdose") or _most_toxic(bands) or shown_bands(program)["overdose"]
-                )
+                return TrueBands(bands, _overdose(program, bands))
     bands = bands_between(*(USUAL_LIMITS if limits is None else _checked(limits)))
     return TrueBands(bands, bands["overdose"])
 
@@ -61,14 +59,19 @@ def band_record(name: str, region: Region) -> Band:
     return Band(name=name, interval=" or ".join(map(str, region)), limits=[part[:2] for part in region])
 
 
-def _most_toxic(bands: Mapping[str, Region]) -> Region:
-    """Where `overdose` is made of parts: the bands that join up to 1, from above any target."""
-    parts = [part for name, region in bands.items() if name != "target" for part in region if part.low > 0]
-    whole = None
-    for part in sorted(parts, key=lambda part: -part.low):
-        if part.high >= (whole.low if whole else 1):
-            whole = Interval(part.low, 1.0, part.includes_low, True)
-    return (whole,) if whole else ()
+def _overdose(program: tree.Program, bands: Mapping[str, Region]) -> Region:
+    """The rule's own, which may be a sum of bands. Failing that, its widest band that reaches 1."""
+    if "overdose" in bands:
+        return bands["overdose"]
+    parts = [region[-1] for region in bands.values() if region[-1].high >= 1]
+    if parts and "overdose" in program.definitions:
+        nodes = tree.walk([program.definitions["overdose"].body])
+        parts += [bands[one.name][0] for one in nodes if isinstance(one, tree.Defined) and one.name in bands]
+    parts = [part for part in parts if part.low > 0]
+    if not parts:
+        return shown_bands(program)["overdose"]
+    lowest = min(parts, key=lambda part: part.low)
+    return (Interval(lowest.low, 1.0, lowest.includes_low, True),)
 
 
 def _checked(limits: Any) -> tuple[float, float]:
