@@ -1,10 +1,9 @@
-"""Random trials under each shipped rule, on the screen, as a page and in Word. Takes seconds to run for."""
+"""Any trial under any shipped rule can be shown on the screen, as a page and in Word.
+
+Run by hand: `PYTHONPATH=tests python tests/render/fuzz_reports.py SECONDS`.
+"""
 
 import io
-import sys
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import docx
 from fuzzing import fuzz
@@ -15,6 +14,7 @@ import doserule
 from doserule.render.terminal import screen
 from doserule.rule.catalogue import catalogue
 
+OUTCOMES = ("response", "g2")
 WRITTEN = [doserule.parse(text) for text in (PROTOCOL, STEP_UP, TWO_DRUGS)]
 RULES = [rule for rule in (*WRITTEN, *map(doserule.load, catalogue())) if rule.program.doses]
 
@@ -57,8 +57,6 @@ def shows(case):
 def is_read(rule, name):
     return rule.needs.window if name == "followup" else name in rule.needs.outcomes
 
-
-OUTCOMES = ("response", "g2")
 
 if __name__ == "__main__":
     fuzz(random_trial, shows)
