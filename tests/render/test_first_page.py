@@ -138,8 +138,8 @@ def test_once_the_trial_has_stopped_its_result_is_the_dose_that_is_marked():
     assert by_dose(shown_trace("stop"))["45 mg"]["By the rule"] == "MTD"
 
 
-def test_no_dose_is_called_out_on_the_known_outcomes_while_patients_are_pending():
-    assert "By the rule" not in by_dose(shown_trace("pending"))["160 mg"]
+def test_the_table_counts_pending_patients_apart_and_says_what_it_rests_on():
+    assert "rests on the known outcomes" in section(shown_trace("pending"), "Each dose").text
     assert by_dose(shown_trace("pending"))["30 mg"]["Pending"] == "2"
 
 

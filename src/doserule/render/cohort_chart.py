@@ -32,7 +32,7 @@ from doserule.render.shapes import (
 _PITCH = 6.6
 """From one patient's mark to the next."""
 _MOST_MARKS = 12
-_ROW_HEIGHTS = (17, 35)
+_ROW_HEIGHTS = (17, 47)
 _PLOT_HEIGHT = 140
 _MOST_ROWS_WITH_GAPS = 9
 _WIDEST_LABEL, _WIDEST_COLUMN = 110, 48

@@ -98,6 +98,6 @@ def _table_notes(view: TraceBlocks, facts: DoseFacts) -> Iterator[str]:
     elif any(column.origin == "summary" and column.name in PROBABILITIES for column in trace.columns):
         yield "The probabilities are those of the supplied summary."
     if view.main.ways:
-        yield "The figures leave out the pending patients; the decision allows for any outcome of theirs."
+        yield "This table rests on the known outcomes; the decision allows for any outcome of the pending."
     elif trace.trial and any(cohort.followup for cohort in trace.trial.cohorts):
         yield "The model counts each pending patient by their share of the follow-up."

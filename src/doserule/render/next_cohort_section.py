@@ -1,7 +1,9 @@
 """What each outcome of the next cohort would lead to."""
 
+from collections.abc import Sequence
+
 from doserule.records.paths import Paths
-from doserule.render.document import Block, Paragraph, Section, Sheet, plain, prose
+from doserule.render.document import Block, Cell, Paragraph, Section, Sheet, Strong, cell_of, plain, prose
 from doserule.render.paths_view import paths_blocks
 from doserule.render.sentences import capitalised
 from doserule.simulation.briefing import Briefing
@@ -21,13 +23,19 @@ def next_cohort_section(brief: Briefing) -> Section:
 def _outlook(outlook: Paths) -> list[Block]:
     if len(outlook.paths) > _MOST_ROWS:
         return [Paragraph(prose("The outcomes are too many to print here. `doserule paths` lists them."))]
+    lead = "Each indented row is an outcome of the next cohort, with the dose that the rule would then give."
     if outlook.paths[0].cohorts:
-        lead = "Under each outcome of the pending patients is each outcome of the next cohort"
-    else:
-        lead = "Each indented row is an outcome of the next cohort"
-    blocks: list[Block] = [Paragraph(f"{lead}, with the dose that the rule would then give.")]
+        lead = f"Each bold row is an outcome of the pending patients. {lead}"
+    blocks: list[Block] = [Paragraph(lead)]
     for block in paths_blocks(outlook):
         if isinstance(block, Sheet):
-            block = block._replace(headings=[capitalised(plain(heading)) for heading in block.headings])
+            headings = [capitalised(plain(heading)) for heading in block.headings]
+            block = block._replace(headings=headings, rows=list(map(_strong_unless_indented, block.rows)))
         blocks.append(block)
     return blocks
+
+
+def _strong_unless_indented(row: Sequence[str | Cell]) -> Sequence[str | Cell]:
+    if cell_of(row[0]).text.startswith(" "):
+        return row
+    return [cell._replace(text=Strong(cell.text)) for cell in map(cell_of, row)]

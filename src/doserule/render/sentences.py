@@ -58,31 +58,33 @@ def capitalised(sentence: str) -> str:
 
 def headline(trace: Trace, decision: Decision, result: str = "result") -> str:
     """`result` is what to call an interim one, where nothing else gives the decision's name."""
+    text, needed = _verdict(trace, decision, f"Interim {result}"), decision.stability_check.ess_needed
+    if needed and decision.stability == "stable" and not decision.alerts:
+        return f"{text}, assuming independent draws: at least {needed:,.0f} must be effective."
+    return f"{text}."
+
+
+def _verdict(trace: Trace, decision: Decision, interim: str) -> str:
     given, whatever = outcome_name(trace.doses, decision), _whatever_happens(trace, decision)
+    provisional = f"{interim}, provisional" if decision.interim else "Provisional"
     if decision.outcome == "undecided":
-        lead = f"Interim {result}: undecided, as" if decision.interim else "Undecided:"
-        return f"{lead} {decision.cause}."
+        lead = f"{interim}: undecided, as" if decision.interim else "Undecided:"
+        return f"{lead} {decision.cause}"
     if decision.alerts:
-        lead = f"Interim {result}, provisional" if decision.interim else "Provisional"
         but = "; and ".join(decision.alert_reasons.get(code, code) for code in decision.alerts)
-        return f"{lead}: the rule gives {given}, but {but}."
+        return f"{provisional}: the rule gives {given}, but {but}"
     if decision.interim:
-        lead = f"Interim {result}, provisional" if decision.provisional else f"Interim {result}"
-        return f"{lead}: {given}{whatever or ', if the trial ended now'}."
+        lead = provisional if decision.provisional else interim
+        return f"{lead}: {given}{whatever or ', if the trial ended now'}"
     if decision.settled_by == "full":
-        return f"No further cohort: {decision.label}."
+        return f"No further cohort: {decision.label}"
     if decision.stopped:
         lead = "Provisional stop" if decision.provisional else "Stop"
         place = f" (at {dose_list(trace.doses, decision.stopped_at)})" if decision.stopped_at else ""
-        return f"{lead}: {decision.label or 'the stopping rule is met'}{place}{whatever}."
-
+        return f"{lead}: {decision.label}{place}{whatever}"
     opening, rest = _recommendation(trace, decision)
-    if decision.provisional:
-        return f"Provisional: {opening}{rest}{whatever}."
-    text, needed = opening.capitalize() + rest + whatever, decision.stability_check.ess_needed
-    if decision.stability == "stable" and needed:
-        return f"{text}, assuming independent draws: at least {needed:,.0f} must be effective."
-    return f"{text}."
+    lead = f"Provisional: {opening}" if decision.provisional else opening.capitalize()
+    return lead + rest + whatever
 
 
 def _recommendation(trace: Trace, decision: Decision) -> tuple[str, str]:

@@ -50,8 +50,7 @@ def dose_facts(view: TraceBlocks, curve: Curve | None) -> DoseFacts:
         observed,
         chosen=_positions(view, decision),
         chosen_as=_tag(view, decision),
-        # What the known outcomes rule out, the pending patients may yet let in.
-        ruled_out={} if decision.ways else dict(_ruled_out(view, decision)),
+        ruled_out=dict(_ruled_out(view, decision)),
         also={dose: ", ".join(tags) for dose, tags in also.items()},
         probabilities=probabilities,
     )
