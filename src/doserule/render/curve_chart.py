@@ -30,7 +30,7 @@ from doserule.render.shapes import (
 _LEFT = 26
 _PLOT_HEIGHT, _WIDE_PLOT_HEIGHT = 140, 110
 """A chart as wide as the page may have to share its height with the cohorts."""
-_WIDEST_LABEL = 60
+_WIDEST_LABEL, _WIDEST_TAG = 60, 74
 _TARGET = "cfe8d5"
 _BAND, _BAND_OPACITY = "5b8fc4", 0.28
 
@@ -47,7 +47,7 @@ def curve_chart(facts: DoseFacts, curve: Curve, width: float = PAGE_WIDTH) -> Ch
         shapes.append(Line([(_LEFT, y(mark)), (width, y(mark))], RULED if mark else MUTED, 0.5))
         shapes.append(Label(_LEFT - 4, y(mark), f"{mark:.0%}", "end", SMALL, MUTED))
     shapes += _estimates(facts, curve, x, y)
-    shapes += [Line([(x(dose), foot), (x(dose), y(1))], BLUE, 0.75, dashed=True) for dose in facts.chosen]
+    shapes += _chosen(facts, x, y)
     seen = {dose: one for dose, one in facts.observed.items() if one.n}
     shapes += [_observed(x(dose), y(one.dlt / one.n), one.n) for dose, one in seen.items()]
     shapes += _dose_labels(facts, x, foot + 8)
@@ -58,8 +58,6 @@ def curve_chart(facts: DoseFacts, curve: Curve, width: float = PAGE_WIDTH) -> Ch
     ]
     if seen:
         entries.append((lambda x, y: [_observed(x, y, 3)], "observed"))
-    if facts.chosen:
-        entries.append((lambda x, y: [Line([(x, y - 4), (x, y + 4)], BLUE, dashed=True)], facts.chosen_as))
     key, bottom = chart_parts.key(entries, foot + 15, width)
     description = "The estimated and the observed DLT rate at each dose. The table by dose gives the figures."
     return Chart(width, bottom, [*shapes, *key], description)
@@ -76,6 +74,19 @@ def _estimates(facts: DoseFacts, curve: Curve, x: Scale, y: Scale) -> Iterator[S
     lower = [(x(dose), y(point.low)) for dose, point in reversed(points)]
     yield Area([*upper, *lower], _BAND, _BAND_OPACITY)
     yield Line([(x(dose), y(point.mean)) for dose, point in points], BLUE, 1.5)
+
+
+def _chosen(facts: DoseFacts, x: Scale, y: Scale) -> Iterator[Shape]:
+    yield from (Line([(x(dose), y(0)), (x(dose), y(1))], BLUE, dashed=True) for dose in facts.chosen)
+    if not facts.chosen:
+        return
+    text = shortened(facts.chosen_as, _WIDEST_TAG, SMALL)
+    # A rising curve leaves room at the top left.
+    left = x(min(facts.chosen)) - 3
+    if left - text_width(text, SMALL) > x.start:
+        yield Label(left, y(1) + 7, text, "end", SMALL, BLUE)
+    else:
+        yield Label(left + 6, y(1) + 7, text, "start", SMALL, BLUE)
 
 
 def _estimate_sample(x: float, y: float) -> list[Shape]:

@@ -4,9 +4,10 @@ Every `str` is plain text. The writers escape it and spell out its invisible cha
 """
 
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from doserule.render.shapes import Shape
+if TYPE_CHECKING:
+    from doserule.render.shapes import Shape
 
 _LONG_HEADLINE = 68
 
@@ -97,7 +98,7 @@ class Chart(NamedTuple):
 
     width: float
     height: float
-    shapes: Sequence[Shape]
+    shapes: Sequence["Shape"]
     description: str
     """For those who cannot see it."""
     caption: Text = ""

@@ -41,7 +41,7 @@ def data_section(view: TraceBlocks) -> Section:
         blocks.append(_cohorts(view, trace.trial))
     if trace.trial and trace.trial.borrowed:
         rows = [
-            [one.group, combination_label(one.amounts), str(one.n), str(one.dlt)]
+            [one.group, combination_label(one.amounts), str(one.n + len(one.followup)), str(one.dlt)]
             for one in trace.trial.borrowed
         ]
         blocks.append(Sheet(["Group", "Dose", "Patients", "DLTs"], rows, "Borrowed patients"))

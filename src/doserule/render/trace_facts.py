@@ -39,16 +39,17 @@ def dose_facts(view: TraceBlocks, curve: Curve | None) -> DoseFacts:
     decision = view.main
     if decision.outcome == "none":
         decision = next((one for one in trace.decisions if one.doses), decision)
+    chosen = _positions(view, decision)
     also: dict[int, list[str]] = {}
     for other in trace.decisions:
         for dose in _positions(view, other):
-            if other is not decision:
+            if other is not decision and not (other.interim and dose in chosen):
                 also.setdefault(dose, []).append(_tag(view, other))
     return DoseFacts(
         view.doses,
         curve,
         observed,
-        chosen=_positions(view, decision),
+        chosen=chosen,
         chosen_as=_tag(view, decision),
         ruled_out=dict(_ruled_out(view, decision)),
         also={dose: ", ".join(tags) for dose, tags in also.items()},

@@ -220,7 +220,7 @@ def _add_mark(paragraph: Paragraph, mark: doc.Mark, figures_end: float) -> None:
     layout.alignment = WD_ALIGN_PARAGRAPH.LEFT
     layout.tab_stops.add_tab_stop(Pt(max(figures_end, 1)), WD_TAB_ALIGNMENT.RIGHT)
     layout.tab_stops.add_tab_stop(Pt(max(figures_end, 1) + 4))
-    paragraph._p.pPr.addnext(element("r", "<w:tab/>"))
+    paragraph._p.get_or_add_pPr().addnext(element("r", "<w:tab/>"))
     if mark:
         run = paragraph.add_run("\t" + page_tables.MARKS[mark].replace(" ", "\xa0"))
         if mark in _MARK_COLOURS:
