@@ -126,6 +126,15 @@ def test_a_supplied_summary_is_never_shown_under_the_figures_of_the_rules_own_mo
     assert list(table["10 mg"].values()) == ["10 mg", "-", "0.222", "0.022", "recommended"]
 
 
+def test_a_model_of_another_outcome_is_never_drawn_as_dlts():
+    rule = doserule.parse(
+        "doses 10, 20; model beta(a = 1, b = 1, events = rash);"
+        "select lowest mean(tox); ties lowest dose; else none"
+    )
+    text = section(rule.run(data={**cohorts((10, 3, 0)), "rash": [2]}), "Each dose").text
+    assert "DLT rate" not in text and "model is of rash" in text
+
+
 def test_a_target_range_that_is_not_the_rules_is_said_to_be_a_usual_one():
     assert "a usual one" in section(doserule.parse(BETA).run(data=cohorts((10, 3, 0))), "Each dose").text
     assert "a usual one" not in section(shown_trace("meeting"), "Each dose").text

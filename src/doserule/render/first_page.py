@@ -20,8 +20,7 @@ _GAP = 20
 _NARROWEST_COHORTS, _NARROWEST_CURVE = 220, 190
 
 
-def first_page(view: TraceBlocks, facts: DoseFacts, has_no_curve: str) -> list[Block]:
-    """`has_no_curve` says why, where one might be expected."""
+def first_page(view: TraceBlocks, facts: DoseFacts, why_no_curve: str) -> list[Block]:
     trace = view.trace
     has_patients = any(one.n for one in facts.observed.values())
     others = [one for one in trace.decisions if one is not view.main and (has_patients or not one.interim)]
@@ -32,7 +31,7 @@ def first_page(view: TraceBlocks, facts: DoseFacts, has_no_curve: str) -> list[B
         )
     blocks += [_outcome(view, one) for one in others]
     blocks += _pictures(view, facts)
-    notes = " ".join(filter(None, [*_table_notes(view, facts), has_no_curve]))
+    notes = " ".join(filter(None, [*_table_notes(view, facts), why_no_curve]))
     sheet = dose_sheet(facts)
     blocks.append(Section("Each dose", [sheet, Paragraph(notes, quiet=True)] if notes else [sheet]))
     return blocks

@@ -6,7 +6,7 @@ from doserule.core.errors import DoseRuleError
 from doserule.core.quantities import PROBABILITIES
 from doserule.inference.fitting import model_curve
 from doserule.language.compiler import compile_rule
-from doserule.language.tree import NEXT_DOSE
+from doserule.language.tree import NEXT_DOSE, Program
 from doserule.records.curve import Curve
 from doserule.records.paths import Paths
 from doserule.records.trace import Trace
@@ -43,20 +43,19 @@ def briefing(trace: Trace) -> Briefing:
             trace.curve, "The rule's text does not match the trace, so nothing is worked out from it."
         )
 
-    brief, course = Briefing(trace.curve), course_of(trace) or _course_by_dose(trace)
-    model = program.model
-    if (
-        brief.curve is None
-        and course
-        and model
-        and model.settings.can_fit
-        and not _was_fitted_elsewhere(trace)
-    ):
-        try:
-            brief = Briefing(curve_record(program, trace.doses, model_curve(program, trace.doses, course)))
-        except DoseRuleError as error:
-            brief = Briefing(None, _because("The model's curve cannot be drawn", error))
-    return _with_outlook(brief, trace, rule)
+    return _with_outlook(_with_curve(trace, program), trace, rule)
+
+
+def _with_curve(trace: Trace, program: Program) -> Briefing:
+    model, course = program.model, course_of(trace) or _course_by_dose(trace)
+    if model and model.events != "dlt":
+        return Briefing(None, f"The rule's model is of {model.events}, so there is no curve of DLTs.")
+    if trace.curve or not (course and model and model.settings.can_fit) or _was_fitted_elsewhere(trace):
+        return Briefing(trace.curve)
+    try:
+        return Briefing(curve_record(program, trace.doses, model_curve(program, trace.doses, course)))
+    except DoseRuleError as error:
+        return Briefing(None, _because("The model's curve cannot be drawn", error))
 
 
 def _with_outlook(brief: Briefing, trace: Trace, rule: Rule) -> Briefing:
