@@ -128,8 +128,8 @@ def test_a_supplied_summary_is_never_shown_under_the_figures_of_the_rules_own_mo
 
 def test_a_model_of_another_outcome_is_never_drawn_as_dlts():
     rule = doserule.parse(
-        "doses 10, 20; model beta(a = 1, b = 1, events = rash);"
-        "select lowest mean(tox); ties lowest dose; else none"
+        "doses 10, 20; model beta(a = 1, b = 1, events = rash); define rate = mean(tox);"
+        "select lowest rate; ties lowest dose; else none"
     )
     text = section(rule.run(data={**cohorts((10, 3, 0)), "rash": [2]}), "Each dose").text
     assert "DLT rate" not in text and "model is of rash" in text

@@ -21,6 +21,7 @@ from doserule.render.word_styles import element, styled_document
 _LONGEST_PROPERTY = 255
 _TERM_WIDTH = 120
 _CELL_MARGINS = 9
+_LINES_KEPT_TOGETHER = 8
 _TINTS = {"good": shapes.PALE_GREEN, "caution": shapes.PALE_AMBER, "bad": shapes.PALE_RED}
 _CALLOUT_COLOURS = {
     "": (shapes.BLUE, "eaf1f9"),
@@ -84,8 +85,7 @@ class _Writer:
                 case doc.Callout():
                     self.callout(block)
                 case doc.Listing():
-                    for number, line in enumerate(block.text.splitlines(), 1):
-                        self.paragraph(f"{number:>3}  {line}", "Listing")
+                    self.listing(block.text.splitlines())
                 case doc.Sheet():
                     self.sheet(block)
                 case doc.Chart():
@@ -112,6 +112,12 @@ class _Writer:
                 self.bullets(item, cell, depth + 1)
             else:
                 self.paragraph(item, "List Bullet" if depth == 1 else f"List Bullet {min(depth, 3)}", cell)
+
+    def listing(self, lines: Sequence[str]) -> None:
+        for number, line in enumerate(lines, 1):
+            paragraph = self.paragraph(f"{number:>3}  {line}", "Listing")
+            if number < min(len(lines), _LINES_KEPT_TOGETHER):
+                paragraph.paragraph_format.keep_with_next = True
 
     def table(self, widths: Sequence[float], ruled: bool = True) -> Table:
         """With a gap after it, as Word would join two tables that touch."""
