@@ -225,6 +225,19 @@ def test_deep_nesting_is_not_spelt_out_over_and_over(form):
     assert len(english(f"select highest {nested}; else none")) < 5000
 
 
+@pytest.mark.parametrize(
+    "form",
+    ["at_or_above(# where n > 1)", "any(not # and current)", "not dose <= dose at (#)", "(# at current)"],
+)
+def test_nor_are_deeply_nested_conditions(form):
+    nested = "n > 0"
+    for _ in range(22):
+        nested = form.replace("#", nested)
+    assert (
+        len(english(f"doses a = 1, 2 with b = 1, 2; eligible where {nested}; select all; else none")) < 5000
+    )
+
+
 NUMBER_FORMS = ["# + 1", "2 * #", "dose - #", "# / n", "-#", "abs(#)", "abs(# - 1)", "least(#, n)", "max(#)"]
 NUMBER_FORMS += ["# at current", "sum(# where flag)", "max(dose where dose <= #)", "n at (level == #)"]
 NUMBER_FORMS += ["if flag then 1 else #", "if flag then # else 1", "count(n > #)", "min(level where n > #)"]

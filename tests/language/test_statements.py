@@ -214,3 +214,9 @@ def test_a_slip_is_shown_in_its_place_with_its_remedy(text, place, words):
     (problem,) = problems(text)
     assert underlined(problem) == place
     assert words in f"{problem.message} {problem.advice}"
+
+
+@pytest.mark.parametrize("setting", ["a", "events"])
+@pytest.mark.parametrize(("opening", "closing"), ["()", "[]", ("-", ""), ("log(", ")"), ("1 + ", "")])
+def test_a_setting_of_any_depth_is_refused_in_words(setting, opening, closing):
+    assert problems(f"model beta({setting} = {opening * 2000}1{closing * 2000}, b = 1); {END}")[0].place

@@ -92,6 +92,7 @@ def test_the_top_of_the_list_has_fair_uses(condition):
         f"define here = dose at current; eligible where dose <= here or dlt == 0; {END}",
         f"define cap = if dlt > 0 then dose at current else 80; eligible where dose <= cap; {END}",
         f"eligible where dose <= dose at current or (n at current >= 3 and dlt == 0); {END}",
+        f"admissible where not (dose > dose at current and dlt > 0); {END}",
         "select highest dose; require dlt == 0 or dose <= dose at current else none; else none",
     ],
 )
@@ -144,3 +145,9 @@ def test_a_fallback_may_drop_what_only_picks_out_a_case(condition):
 )
 def test_a_replay_skips_the_older_refusals_too(clauses):
     assert refused(clauses).advice
+
+
+def test_a_stop_may_ask_for_the_selected_doses_dlts():
+    assert doserule.parse(
+        'select highest dose; stop when dlt >= 1 and dose == dose at current "x"; else none'
+    )

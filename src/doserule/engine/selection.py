@@ -119,6 +119,7 @@ class _Selection:
         self._decision, self._evaluate = decision, evaluate
         self._shape = (len(evaluate.doses.labels), tables)
         self._outcomes = empty_outcomes(*self._shape)
+        self._labels = {label: index for index, label in enumerate(decision.labels)}
 
     def run(self) -> Decided:
         evaluate, (selected, undecided, label) = self._evaluate, self._outcomes
@@ -185,7 +186,7 @@ class _Selection:
                 break
             verdict = np.maximum(self._evaluate(clause.condition), truths(~selected)).min(axis=0)
             record.requirements.append((clause, verdict))
-            self._outcomes.label[verdict == FALSE] = self._decision.labels.index(clause.label)
+            self._outcomes.label[verdict == FALSE] = self._labels[clause.label]
             self._outcomes.undecided[...] |= verdict == UNKNOWN
             selected = selected & (verdict == TRUE)
         return selected

@@ -12,7 +12,7 @@ from doserule.core.words import listed
 from doserule.language import tree
 from doserule.language.expressions import BUILT_IN_COLUMNS, Expressions
 from doserule.language.setting_values import validated
-from doserule.language.syntax import Syntax, span_of, subtrees, words
+from doserule.language.syntax import Syntax, first_token, last_token, span_of, subtrees, words
 from doserule.trial.columns import FROM_HISTORY
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ def events_of(syntax: Syntax, compiler: Expressions) -> str:
     setting = next((one for one in subtrees(call) if words(one)[0].lower() == "events"), None)
     if setting is None or _has_own_events(registry.find(registry.Model, words(call)[0].lower())):
         return "dlt"
-    name = " ".join(token.strip("\"'").lower() for token in list(setting.scan_values(bool))[2:])
+    first, last = first_token(setting.children[-1]), last_token(setting)
+    name = first.strip("\"'").lower() if first is last else ""
     if not re.fullmatch(r"[^\W\d]\w*", name) or name in (*_NO_EVENTS, *compiler.declared, *compiler.drugs):
         advice = "write its bare name, as in `events = response`"
         compiler.invalid(span_of(setting), "`events` names a yes/no column of the trial data", advice)

@@ -73,7 +73,10 @@ def _counted_range(node: Node) -> Region | None:
 
 def _dlts_of_which_dose(program: tree.Program) -> Iterator[Problem]:
     """Beside `at current`, a bare `dlt` reads as the current dose's, and is the untried candidate's 0."""
-    clauses = program.clause_expressions()
+    branches = (branch for decision in program.decisions for branch in decision.branches)
+    stops = {clause.condition for branch in branches for clause in branch.requirements if clause.stops}
+    # The `not` that makes a stop a requirement is not the author's.
+    clauses = [children(node)[0] if node in stops else node for node in program.clause_expressions()]
     named = [node.body for node in walk(clauses, _stays_at_the_candidate) if isinstance(node, tree.Defined)]
     for whole in dict.fromkeys([*clauses, *named]):
         if not _looks_at_current(whole):
@@ -104,6 +107,9 @@ def _is_written_bare(node: Node) -> bool:
 
 
 def _is_a_choice(node: Node) -> bool:
+    """An `if` or an `or`, which `not (a and b)` also is."""
+    if isinstance(node, tree.Not) and isinstance(node.operand, tree.Logic):
+        return not node.operand.chained
     return isinstance(node, tree.If) or (isinstance(node, tree.Logic) and node.operator == "or")
 
 
