@@ -1,7 +1,8 @@
 """`run --previous`: the link to the last meeting, and what has changed since."""
 
+import pandas
 import pytest
-from audit.kept import KEPT
+from audit.kept import EVIDENCE, KEPT, rule_file
 from audit.meetings import DATA, RULE, cohorts
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -101,6 +102,37 @@ def test_evidence_without_counts_is_said_to_be_unchecked():
 def test_a_cohort_above_the_adopted_dose_or_after_a_stop_is_a_finding(choice, dose, message):
     trace = following(cohorts(*FIRST), cohorts(*FIRST, (dose, 3, 0)), **choice)
     assert found(trace, "above-adopted-dose") == ([f"the last meeting {message}"] if message else [])
+
+
+def test_backfill_after_a_stop_is_a_finding_and_a_cohort_that_was_only_planned_is_none():
+    before = {**cohorts(*FIRST, (40, 0, 0)), "backfill": [False] * 3}
+    now = {**cohorts(*FIRST, (10, 2, 0)), "backfill": [False, False, True]}
+    trace = following(before, now, stop=True)
+    assert "have since been given 10 mg" in found(trace, "above-adopted-dose")[0]
+    assert found(trace, "earlier-outcome-changed") == []
+
+
+def test_an_interim_result_that_was_adopted_does_not_limit_the_next_cohort():
+    rule = doserule.load(RULE)
+    interim = doserule.adopt(rule.run(data=DATA[0]), dose=10, by="SRC", reason="so far", decision="mtd")
+    assert found(rule.run(data=DATA[1], previous=interim), "above-adopted-dose") == []
+
+
+def test_a_change_in_borrowed_patients_is_a_finding():
+    rule, path = doserule.load(rule_file("borrowing")), EVIDENCE["borrowing"]["data"]
+    data = pandas.read_csv(path)
+    data.loc[3, "dlt"] = 0
+    (message,) = found(rule.run(data=data, previous=rule.run(data=path)), "earlier-outcome-changed")
+    assert "at 3+0 in “a alone” had 2 DLTs in 6; the data now has 0 DLTs in 6" in message
+
+
+def test_a_last_rule_that_no_longer_compiles_is_compared_line_by_line():
+    previous = PLAIN.run(data=cohorts(*FIRST))
+    gone = previous.rule.model_copy(update={"text": "select by gone(n);\nelse none", "meaning": "other"})
+    trace = doserule.parse("select lowest dose;\nelse none").run(
+        data=cohorts(*FIRST), previous=previous.resealed(rule=gone)
+    )
+    assert [one.text for one in trace.previous.rule_changes] == ["select by gone(n);", "select lowest dose;"]
 
 
 def test_a_change_to_the_rule_is_listed_and_a_change_of_layout_is_not():

@@ -128,7 +128,7 @@ def _logged(sitting: Sitting, following: Sitting | None, verification: Verificat
     if following and following.trace.previous and following.trace.previous.compares_patients:
         given = following.trace.previous.given
         if adopted:
-            above = above_choice(following.trace.doses, given, adopted[0].choice)
+            above = above_choice(following.trace.doses, given, adopted[0].choice, meeting)
     return LoggedMeeting(
         file=sitting.name,
         meeting=meeting,

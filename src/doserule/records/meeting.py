@@ -109,7 +109,7 @@ class Link(Record):
 
     @property
     def given(self) -> list[str]:
-        """The doses that the trial's own cohorts have had since, in order."""
+        """The doses that the trial's own patients have had since."""
         grown = [r.now for r in self.revisions if r.now and r.now.treated > r.before.treated]
-        own = [one for one in (*grown, *self.new_cohorts) if one.group is None and not one.backfill]
+        own = [one for one in (*grown, *self.new_cohorts) if one.group is None]
         return list(dict.fromkeys(one.dose for one in own))

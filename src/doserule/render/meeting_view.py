@@ -7,6 +7,7 @@ from doserule.records.adoption import Adoption
 from doserule.records.meeting import Advice, Choice, Link, Meeting, Patients
 from doserule.records.trace import Trace
 from doserule.render import document as doc
+from doserule.render.figures import figure
 from doserule.rule.meetings import described
 
 _MARKS = {
@@ -145,7 +146,7 @@ def _who(patients: Patients, names: Mapping[str, str]) -> str:
 
 
 def _shift_sheet(link: Link, names: Mapping[str, str]) -> doc.Sheet:
-    cells = {(one.name, one.dose): f"{one.before:.3f} to {one.now:.3f}" for one in link.shifts}
+    cells = {(one.name, one.dose): f"{figure(one.before)} to {figure(one.now)}" for one in link.shifts}
     columns = sorted(dict.fromkeys(name for name, _ in cells), key=lambda name: name not in _SHIFTS_SHOWN)
     shown = columns[:_MOST_SHIFT_COLUMNS]
     rows = [

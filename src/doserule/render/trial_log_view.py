@@ -33,9 +33,7 @@ def log_document(log: TrialLog) -> doc.Document:
         assert one.verification.trace is not None
         changes = changes_blocks(one.verification.trace, last_meeting=False)
         since = [doc.Section("Since the last meeting", changes)] if changes else []
-        blocks.append(
-            doc.Section(_title(number, one), [*_meeting(log, one), *since, _digests(one)], keep=True)
-        )
+        blocks.append(doc.Section(_title(number, one), [*_meeting(log, one), *since, _digests(one)]))
     blocks += [doc.Section("Verification", account(log)), doc.Signatures(["Statistician", "Reviewer"])]
     last = log.meetings[-1].meeting
     return doc.Document("Trial log", blocks, last.protocol or "", f"last trace digest {last.trace[:16]}")

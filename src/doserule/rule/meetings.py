@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from doserule.core.words import counted
+from doserule.language.tree import NEXT_DOSE
 from doserule.records.meeting import Advice, Choice, Meeting, Patients
 from doserule.records.trace import Trace
 from doserule.records.trial_record import TrialRecord
@@ -43,7 +44,7 @@ def meeting_of(trace: Trace) -> Meeting:
 
 def patients_of(trace: Trace) -> list[Patients] | None:
     if trace.trial:
-        return summed(_of_trial(trace.trial))
+        return summed(one for one in _of_trial(trace.trial) if one.treated)
     found = []
     for row in trace.table:
         n, dlt = row.values.get("n"), row.values.get("dlt")
@@ -96,8 +97,11 @@ def is_higher(doses: Doses, dose: str, other: str) -> bool:
     return amount is None or limit is None or amount > limit
 
 
-def above_choice(doses: Doses, given: Iterable[str], choice: Choice) -> list[str]:
-    """Every dose lies above a stop."""
+def above_choice(doses: Doses, given: Iterable[str], choice: Choice, meeting: Meeting) -> list[str]:
+    """Every dose lies above a stop. While `next_dose` goes on, a choice for another decision is no limit."""
+    goes_on = any(one.decision == NEXT_DOSE and one.outcome != "none" for one in meeting.advice)
+    if goes_on and choice.decision != NEXT_DOSE:
+        return []
     return [dose for dose in given if choice.dose is None or is_higher(doses, dose, choice.dose)]
 
 

@@ -132,7 +132,7 @@ def _findings(trace: Trace, link: Link) -> Iterator[Finding]:
     if link.adopted is None:
         return
     limit = link.adopted.dose
-    beyond = [names.get(dose, dose) for dose in above_choice(doses, link.given, link.adopted)]
+    beyond = [names.get(dose, dose) for dose in above_choice(doses, link.given, link.adopted, link.meeting)]
     if beyond:
         chosen = "decided to stop" if limit is None else f"adopted {names.get(limit, limit)}"
         message = f"the last meeting {chosen}, but patients have since been given {listed(beyond)}"
