@@ -1,10 +1,17 @@
 """`doserule verify`: its exit codes, and what it shows."""
 
 import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
+import docx
 from audit.forging import written
-from audit.kept import INPUTS, KEPT
-from helpers import command
+from audit.kept import INPUTS, KEPT, text_of
+from helpers import ROOT, command
+
+import doserule
 
 COUNTS = KEPT / "counts.json"
 
@@ -53,3 +60,39 @@ def test_a_failed_trace_recommends_nothing_and_its_text_stays_text(tmp_path):
         assert "FAILED" in text
         assert "recommended" not in text
         assert not {"\x1b", "\x9b"} & set(text)
+
+
+def test_a_result_is_saved_with_its_tables_and_written_for_word(tmp_path):
+    done = command("verify", COUNTS, "--json", "--save", tmp_path / "v.json", "--docx", tmp_path / "v.docx")
+    saved = json.loads((tmp_path / "v.json").read_bytes())
+    assert saved["result"] == json.loads(done.out)
+    assert (saved["result"]["ok"], saved["result"]["complete"]) == (True, False)
+    assert saved["tables"]["statements"]["kind"][:2] == ["to_supply", "to_supply"]
+    assert "Partly verified" in "".join(docx.Document(tmp_path / "v.docx").element.itertext())
+
+
+def test_one_trace_takes_one_rule_and_one_summary():
+    for option, value in (("--rule", INPUTS / "counts.rule"), ("--summary", INPUTS / "counts.csv")):
+        assert command("verify", option, value, COUNTS).status == 0
+        assert command("verify", COUNTS, option, value, option, value).status == 2
+
+
+def test_the_right_file_that_cannot_be_read_here_is_no_fault_of_the_trace(tmp_path):
+    trace = written(tmp_path, json.loads(text_of("model")))
+    (tmp_path / "cohorts.xlsx").write_bytes((INPUTS / "cohorts.csv").read_bytes())
+    assert command("verify", trace, "--data", tmp_path / "cohorts.xlsx").status == 2
+
+
+def test_the_code_digest_follows_the_source_and_not_its_folder_or_line_ends(tmp_path):
+    def digest_of_copy():
+        code = "from doserule.core.installation import code_digest; print(code_digest())"
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip()
+
+    shutil.copytree(Path(doserule.__file__).parent, tmp_path / "doserule")
+    shutil.copytree(ROOT / "grammar", tmp_path / "doserule" / "grammar", dirs_exist_ok=True)
+    source = tmp_path / "doserule" / "engine" / "selection.py"
+    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+    stated = json.loads(text_of("model"))["code_digest"]
+    assert digest_of_copy() == stated
+    source.write_bytes(source.read_bytes() + b"#")
+    assert digest_of_copy() != stated

@@ -171,6 +171,13 @@ def test_a_missing_plug_in_is_named_with_its_distribution(tmp_path):
         verify(written(tmp_path, document))
 
 
+def test_a_built_in_does_not_stand_in_for_a_missing_plug_in_of_its_name(tmp_path):
+    document = document_of(run("select highest sqrt(target); else none"))
+    document["plugins"] = [{"kind": "function", "name": "sqrt", "distribution": "acme", "version": "2.1"}]
+    with pytest.raises(doserule.DoseRuleError, match="function `sqrt`, from acme"):
+        verify(written(tmp_path, document))
+
+
 def test_a_later_releases_versions_wording_and_findings_pass_and_its_wording_is_not_shown(tmp_path):
     trace = fresh("undecided")
     document = document_of(trace)

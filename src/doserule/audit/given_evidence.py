@@ -134,7 +134,9 @@ def _explained(error: DoseRuleError, trace: Trace, given: Mapping[str, Any], is_
         return error
     if trace.code_digest != code_digest():
         return _ReadOtherwise(f"refuses it: {message}")
-    return Fault(f"the evidence does not fit the run's options: {message}", "options")
+    if message.startswith("--"):
+        return Fault(f"the evidence does not fit the run's {message}", "options")
+    return error
 
 
 def _require_values(trace: Trace, stored: Evidence, read: Evidence, roles: set[str], by_hash: bool) -> None:

@@ -8,7 +8,7 @@ from doserule.audit.chain import Filed, Sitting, faults_of, in_order, require_tr
 from doserule.audit.choices import leading_decision
 from doserule.audit.given_files import file_hash, recorded
 from doserule.audit.trace_verifier import verify_trace
-from doserule.core.errors import refusal
+from doserule.core.errors import Place, refusal
 from doserule.core.files import PathLike
 from doserule.core.words import counted
 from doserule.records.fault import Fault
@@ -109,6 +109,9 @@ def _require_all_used(traces: Sequence[Trace], hashes: Mapping[str, Mapping[str,
     for role, files in hashes.items():
         used = {one.sha256 for trace in traces for one in recorded(trace, role)}
         for sha256, path in files.items():
+            if sha256 not in used and None in used:
+                message = "a run took its evidence from Python, so no file can be matched to it"
+                raise refusal(message, Place(os.fspath(path)), "verify that trace by itself")
             if sha256 not in used:
                 message = f"{os.path.basename(path)} is not the {role} file of any of these meetings"
                 raise Fault(message, details=[f"its file hash: {sha256}"])

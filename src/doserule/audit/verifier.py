@@ -1,7 +1,7 @@
 """`verify`, for one trace or for a trial's records."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 from doserule.audit.embedded_rule import protocol_rule
 from doserule.audit.given_evidence import ROLES
@@ -16,7 +16,11 @@ from doserule.records.verification import TrialLog, Verification
 from doserule.rule import Rule
 
 
-def verify(
+@overload
+def verify(trace: RecordSource, **given: Any) -> Verification: ...
+@overload
+def verify(trace: Sequence[RecordSource], **given: Any) -> TrialLog: ...
+def verify(  # type: ignore[misc]
     trace: RecordSource | Sequence[RecordSource],
     *,
     rule: PathLike | Rule | Sequence[PathLike | Rule] | None = None,
@@ -39,22 +43,32 @@ def verify(
         advice = "give --summary, --draws or --data"
         raise refusal("columns are mapped, but there is no evidence", advice=advice)
     rules = [protocol_rule(one) for one in _several(rule)]
-    if not isinstance(trace, list | tuple):
-        try:
-            record = open_record(trace)  # type: ignore[arg-type]
-        except Fault as fault:
-            return Verification(ok=False, checked=[], not_checked=[], difference=fault.difference)
-        if isinstance(record, Trace):
-            if len(rules) > 1:
-                raise refusal("one trace has one rule, and several are given")
-            return verify_trace(record, rules[0] if rules else None, given, columns, progress)
+    if not isinstance(trace, Sequence) or isinstance(trace, str):
+        return _verify_alone(trace, rules, given, columns, progress)
     if columns:
         raise refusal("each trace has its own mapping of columns", advice="leave out --column")
-    if not _several(trace):
+    if not trace:
         raise refusal("there is no record to verify")
-    return verify_trial(
-        _several(trace), rules, {role: _several(one) for role, one in given.items()}, progress
-    )
+    return verify_trial(trace, rules, {role: _several(one) for role, one in given.items()}, progress)
+
+
+def _verify_alone(
+    source: RecordSource,
+    rules: Sequence[Rule],
+    given: Mapping[str, Any],
+    columns: Mapping[str, str] | None,
+    progress: bool,
+) -> Verification:
+    if len(rules) > 1:
+        raise refusal("one trace has one rule, and several are given")
+    try:
+        record = open_record(source)
+        if not isinstance(record, Trace):
+            message = "the trace that this decision was adopted from is not among the records"
+            raise Fault(message, "meeting.trace", ["give that too", f"its digest: {record.meeting.trace}"])
+    except Fault as fault:
+        return Verification(ok=False, checked=[], not_checked=[], difference=fault.difference)
+    return verify_trace(record, rules[0] if rules else None, given, columns, progress)
 
 
 def _several(given: Any) -> list[Any]:

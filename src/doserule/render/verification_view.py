@@ -67,4 +67,4 @@ def _verdict(verification: Verification) -> doc.Callout:
         shown = "the decisions follow from this rule and this evidence"
     else:
         shown = "the decisions follow from the rule and the values that the trace itself holds"
-    return verdict_callout(verification, shown, "this trace")
+    return verdict_callout(verification, shown, "this record")
