@@ -26,6 +26,7 @@ ADAM = EXAMPLES / "listing" / "addlt.csv"
         "Patient ID|Cohort No.|Dose (mg)|DLT (Y/N)",
         "SUBJECT_ID|cohort_number|dose_mg|dlt?",
         "Patient.No.|Cohort..|Dose..mg.|DLT..Y.N.",
+        "Subject No|Cohort ID|Dose Level (mg)|DLTs",
         "Pt #|Cohort #|Dose, mg|DLT [yes/no]",
         "USUBJID|COHORT|Dose （mg）|DLT (1=yes, 0=no)",
     ],
@@ -45,7 +46,9 @@ def test_headers_are_read_as_people_type_them(headers):
         ("Seen", ["05JAN2025", "2025-01-07 10:00:00", "13/02/2025", None]),
         ("Consent date", [45662, 45664, "unknown", 45700]),
         ("TRTEDT", [23750, 23760, 23770, None]),
-        ("STUDYID", ["A1"] * 4),
+        ("Date of first visit", ["Jan 5", "Jan 7", None, "Feb 2"]),
+        ("Investigator comments", ["no DLT", "DLT window complete", "DLT: colitis", None]),
+        ("STUDYID", ["A1", "a1"] * 2),
         ("Part", [1] * 4),
         ("DLT window", [28] * 4),
         ("U", ["mg"] * 4),
@@ -56,6 +59,7 @@ def test_headers_are_read_as_people_type_them(headers):
 def test_a_harmless_column_changes_nothing_and_is_named(header, cells):
     evidence = listing({**CLEAN, header: cells})
     assert (evidence.course, evidence.account.passed_over) == (listing(CLEAN).course, (header,))
+    assert not evidence.findings
 
 
 @pytest.mark.parametrize(
@@ -156,6 +160,7 @@ def test_rows_that_where_leaves_out_may_hold_anything():
         ("MRN,dose,dlt / 1,10,N / 2,10,N / 3,10,N / 4,10,N", {"where": {"MRN": 1}}, "could identify"),
         ("seen,dose,dlt / 2025-01-05,10,N", {"where": {"seen": "2025-01-05"}}, "could identify"),
         ("id,dose,dlt,DLTEVLFL / 1,10,N,Y / 2,10,Y,N", {"where": {"DLTEVLFL": "Y"}}, ":3: --where on"),
+        ("id,dose,dlt,EVALFL / 1,10,N,Y / 2,10,pending,", {"where": {"EVALFL": "Y"}}, "or may have one"),
         ("id,dose,dlt,DLT (Y/N) / 1,10,0,Y", {}, "two sources for `dlt`"),
         ("dose,n,DLT (%) / 10,3,0", {"columns": {"dlt": "DLT (%)"}}, "is a rate"),
         ("dose,treated,dlt / 10,3,0 / 20,3,0", {}, "`treated` may hold the number of patients"),
@@ -174,8 +179,23 @@ def test_a_mapping_must_be_read_from_the_input_that_has_its_header():
         doserule.parse(UNCAPPED).run(summary=summary, where={"flag": "Y"})
 
 
-def test_a_remark_that_contradicts_the_counts_is_a_finding_without_its_words():
-    evidence = listing({**CLEAN, "Notes": [None, "Ms Secret: not evaluable", "withdrew", None]})
-    assert codes(evidence) == ["remark-on-patient"]
-    assert evidence.findings[0].message.endswith("see row 2")
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        ("Notes", "Ms Secret: not evaluable"),
+        ("Comment", "backfill"),
+        ("Remarks", "DLT on day 9"),
+        ("DLT date", "2025-01-06"),
+        ("DLT description", "colitis"),
+    ],
+)
+def test_a_remark_that_contradicts_the_counts_is_a_finding_without_its_words(header, cell):
+    (finding,) = listing({**CLEAN, header: [None, cell, cell, None]}).findings
+    assert (finding.code, finding.message) == (
+        "remark-on-patient",
+        f"`{header}` casts doubt on patients who count as having no DLT: see row 2",
+    )
+
+
+def test_a_pending_patient_who_is_left_out_is_a_finding():
     assert codes(listing("id,dose,dlt,evaluable / 1,10,pending,N", UNCAPPED)) == ["pending-not-evaluable"]

@@ -198,6 +198,12 @@ def test_other_groups_feed_only_the_model_and_may_be_at_any_amount():
     assert evidence.course.borrowed == (Borrowed("01", (20,), 1, 0), Borrowed("Old", (2.5,), 2, 1))
 
 
+def test_history_may_come_as_counts_beside_our_own_patients():
+    text = "group,patient,cohort,dose,n,dlt / Old,,,5,6,1 / 01,,,5,3,0 / Ours,A,1,10,1,0 / Ours,{},1,10,1,0"
+    assert listing(text.format("B"), BORROWING).course.cohorts == (Cohort(0, 2, 0),)
+    assert "same patient" in listing_refused(text.format("A"), BORROWING)
+
+
 def test_a_borrowed_group_with_no_rows_is_a_finding():
     evidence = listing("group,dose,n,dlt / Old,5,3,1", BORROWING)
     assert (values(evidence)["n"], codes(evidence)) == ([0, 0], ["group-without-patients"])

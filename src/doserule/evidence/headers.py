@@ -89,7 +89,10 @@ def unit_in(text: str) -> str | None:
 
 def names_amount(text: str, name: str) -> bool:
     """Whether a header is the name, with or without a unit."""
-    return "%" not in text and spelling(name) in (spelling(text), spelling(_name_and_unit(text)[0]))
+    stem, unit = _name_and_unit(text)
+    # `Dose level` may number the doses, but not if it is in mg.
+    bare = spelling(stem).removesuffix("level") if unit and is_unit(unit) else spelling(stem)
+    return "%" not in text and spelling(name) in (spelling(text), spelling(stem), bare)
 
 
 class Mappings:

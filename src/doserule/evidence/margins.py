@@ -37,8 +37,9 @@ def without_margins(
 def _refuse_misplaced(row: Row, header: Row, file: str) -> None:
     """Sorting a sheet can put the header among its rows, and a sheet can hold two tables."""
     values, filled = values_in(row), sum(map(bool, row.headers))
-    is_full = filled >= max(2, sum(map(bool, header.headers)))
-    if ((values >= 2 and filled >= 3) or (values and is_full)) and not row.text.startswith("# "):
+    is_full = filled >= max(2, sum(map(bool, header.headers))) and len(row.cells) <= len(header.cells)
+    has_a_rows_cells = values >= 2 and filled >= 3 and not row.text.startswith("# ")
+    if has_a_rows_cells or (values and is_full):
         message = f"this line looks like a row of data, but stands above the header, in line {header.line}"
         raise refusal(message, Place(file, row.line), "move it under the header, or remove it")
 

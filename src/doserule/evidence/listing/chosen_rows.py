@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from doserule.core.errors import did_you_mean, refusal
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import SHEET_ERROR, Cell, cell_of, quoted, text_of, truth_of
+from doserule.evidence.cells import SHEET_ERROR, Cell, cell_of, plain_count, quoted, text_of, truth_of
 from doserule.evidence.dose_list import brief
 from doserule.evidence.headers import spelling
 from doserule.evidence.listing.column_roles import Roles, Vocabulary
 from doserule.evidence.listing.harmless_columns import harmless_kind
+from doserule.evidence.listing.row_counts import is_pending
 from doserule.evidence.listing.unknown_columns import SUGGESTS_EVALUABLE
 from doserule.trial.doses import dose_key
 
@@ -116,16 +117,14 @@ def _refuse_lost_dlts(
     table: CellTable, roles: Roles, flag: int, values_of: Mapping[int, Sequence[str]]
 ) -> None:
     """Choosing by a flag of evaluability must not do what `evaluable` refuses to."""
-    is_flag = flag in roles.found.get("evaluable", ()) or SUGGESTS_EVALUABLE.match(
-        spelling(table.headers[flag])
-    )
-    if not is_flag or (dlt := roles.column("dlt")) is None:
+    header, dlt = spelling(table.headers[flag][:200]), roles.column("dlt")
+    if dlt is None or not (flag in roles.found.get("evaluable", ()) or SUGGESTS_EVALUABLE.match(header)):
         return
     lost = set(range(table.rows))
     for column, values in values_of.items():
         met, _ = _rows_with(table, column, values)
         lost = lost - met if column == flag else lost & met
     for row, cell in enumerate(table.cells(dlt)):
-        if row in lost and (truth_of(cell) or text_of(cell).lstrip("0.")[:1].isdigit()):
-            message = f"--where on {table.title(flag)} leaves out a patient with a DLT"
-            raise table.refusal(message, "a patient who had a DLT is evaluable: correct the flag", row)
+        if row in lost and (truth_of(cell) or plain_count(cell) or is_pending(cell)):
+            message = f"--where on {table.title(flag)} leaves out a patient who had a DLT, or may have one"
+            raise table.refusal(message, "read the flag instead, with --column evaluable=HEADER", row)

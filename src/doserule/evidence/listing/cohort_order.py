@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import groupby
 
@@ -16,6 +16,7 @@ from doserule.evidence.units import leading_unit
 
 _ADVICE = "number the cohorts 1, 2, 3, in the order of treatment"
 _USUAL_COHORT = 3
+_SERIES = re.compile(r"([a-z]*)([0-9]{1,3})([a-z]*)")
 _TWO_DECIMALS = re.compile(r"[0-9][.,](?!0+$)[0-9]{2}")
 _DOSE_LEVEL = re.compile(r"(dl|d|level|lvl|dose)(?![a-z])", re.IGNORECASE)
 _START_DATE = re.compile(r"trtsdtm?|rfx?stdtc|c1d1(date)?|(dateof)?firstdose(date)?|(treatment)?startdate")
@@ -42,6 +43,26 @@ def cohort_of_rows(read: ReadRows, dose_of: Mapping[int, int]) -> dict[int, floa
     return number_of | {
         row: numbers.get(cells[row], _loose_number(text_of(cells[row]), like)) for row in others
     }
+
+
+def refuse_parallel_cohorts(read: ReadRows, rows: Iterable[int]) -> None:
+    """`A1` beside `B1`, or `1A` and `2A` beside `1B` and `2B`, are the cohorts of two arms."""
+    if (column := read.roles.column("cohort")) is None:
+        return
+    cells = read.table.cells(column)
+    first_row = {cells[row]: row for row in sorted(rows, reverse=True) if not read.patients[row].backfill}
+    series: dict[int, set[tuple[str, str]]] = {}
+    for cell, row in reversed(first_row.items()):
+        if not (parts := _SERIES.fullmatch(spelling(text_of(cell)))):
+            continue
+        found = series.setdefault(int(parts[2]), set())
+        found.add((parts[1].removeprefix("cohort"), parts[3]))
+        has_two_prefixes = len({prefix for prefix, _ in found} - {"", "c"}) > 1
+        if has_two_prefixes or (len(found) > 1 and sum(len(each) > 1 for each in series.values()) > 1):
+            advice = (
+                "give the arm a column, and choose one with --where; or, to pool them, --ignore the cohorts"
+            )
+            raise read.table.cell_refusal(row, column, "may be a cohort of another arm", advice)
 
 
 @lru_cache(maxsize=256)

@@ -14,14 +14,16 @@ Kind = Literal["person", "name", "date", "remark", "numbering", "constant"]
 
 _BY_HEADER: dict[Kind, re.Pattern[str]] = {
     "person": re.compile(
-        r"a?age(at(consent|screening|enroll?ment|baseline))?(years|yrs|yr|y|u|units?|group|gr[0-9]n?)?"
-        r"|(sex|gender)(n|mf|fm)?|a?racen?|ethnic(ity|n)?|country|region[0-9]?n?"
+        r"(patient|subject)?(a?age(at[a-z]+|years|yrs?|y|u|units?|group|gr[0-9]n?)?|(sex|gender)(atbirth|n|mf|fm)?)"
+        r"|a?racen?|ethnic(ity|n)?|country|region[0-9]?n?"
         r"|(study)?(site|centre|center|hospital)(id|no|nr|number|name|#)?|investigator(name)?|inv(id|nam)"
         # `weight` alone may be the weight of a patient's follow-up.
         r"|(baseline)?(height(cm|m|bl|u)?|bodyweight(kg)?|weight(kg|lbs?|bl|u)|bmi(kgm2|bl)?|bsa(m2|bl)?)"
     ),
     "name": re.compile(r"(patient|subject)?initials|(patient|subject)name"),
-    "remark": re.compile(r"(dlt)?(comments?|notes?|remarks?)|dlt(description|details?|term)"),
+    "remark": re.compile(
+        r"([a-z]*(comments?|remarks?)|(patient|site|dlt)?notes?)[0-9]?|dlt(description|details?|term)"
+    ),
 }
 _DATE_HEADER = re.compile(r"(?<![a-z])(date|dob)|(date|dt|dtc|dtm)$")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -30,16 +32,18 @@ _DATE = re.compile(
     rf"|[0-3]?[0-9][- ]?{_MONTH}[- ]?[0-9]{{2,4}}|{_MONTH} [0-3]?[0-9],? [0-9]{{4}})([T :][0-9:.+Z ]+)?",
     re.IGNORECASE,
 )
+_ROUGH_DATE = re.compile(rf"^[1-9][0-9]{{3}}|[0-9][-/][0-9]{{1,2}}|[0-9]\.[0-9]+\.|\b{_MONTH}", re.IGNORECASE)
 _ROW_NUMBER_HEADER = re.compile(r"x|unnamed0|1|obs|s?no|nr|#|row(no|number|id|names?)?|index|seq")
 _NAMES_A_PART = re.compile(
     r"(study|protocol|arm|part|stage|phase|cycle|visit|period|group|version)(id|no|n|num)?"
 )
 _BEARS_ON_COUNTS = re.compile(r"dlt(?!window|period)|tox|eval|evl|pend|follow|exclu|withdr")
 UNSETTLED = re.compile(
-    r"\b(pending|ongoing|(not|non|un|in)[- ]?(dlt[- ])?evaluable|withdr[ae]wn?|replaced|excluded)\b",
+    r"\b(pending|ongoing|(not|non|un|in)[- ]?(dlt[- ])?evaluable|withdr[ae]wn?|replaced|excluded"
+    r"|screen(ing)? fail\w*|not (dosed|treated)|back-?fill(ed)?)\b",
     re.IGNORECASE,
 )
-"""Words for a patient who may not count as one with no DLT."""
+"""Words for a patient who may not count as the other columns say."""
 
 
 def harmless_kind(header: str, cells: Sequence[Cell], *, is_first: bool) -> Kind | None:
@@ -53,7 +57,7 @@ def harmless_kind(header: str, cells: Sequence[Cell], *, is_first: bool) -> Kind
         return "date"
     if _numbers_the_rows(header, cells, is_first):
         return "numbering"
-    if len(distinct) == 1 and _says_nothing(header, cells[0]):
+    if len({text_of(cell).lower() for cell in distinct}) == 1 and _says_nothing(header, cells[0]):
         return "constant"
     return None
 
@@ -68,8 +72,7 @@ def _holds_dates(header: str, cells: Sequence[Cell]) -> bool:
     if all(_DATE.fullmatch(text) for text in texts):
         return True
     # SAS and Excel keep a date as a number of days. `DLT to date` holds counts, or yes and no.
-    has_a_date = any(len(re.findall("[0-9]", text)) >= 4 and not text.startswith("0.") for text in texts)
-    return has_a_date and bool(_DATE_HEADER.search(header.lower()))
+    return bool(_DATE_HEADER.search(header.lower())) and any(map(_ROUGH_DATE.search, texts))
 
 
 def _numbers_the_rows(header: str, cells: Sequence[Cell], is_first: bool) -> bool:

@@ -18,10 +18,6 @@ class ReadRows(NamedTuple):
     """Each row's position among the rule's groups. 0 is the rule's own."""
     patients: Sequence[Patients]
 
-    @property
-    def rows_are_patients(self) -> bool:
-        return all(each.treated <= 1 for each in self.patients)
-
     def harmless_columns(self, kind: Kind) -> list[int]:
         return [column for column, found in self.harmless.items() if found == kind]
 

@@ -9,7 +9,7 @@ from doserule.evidence.dose_order import TOTAL
 from doserule.evidence.listing.column_roles import Roles
 from doserule.evidence.units import is_unit
 
-_COMMENT_MARK = re.compile(r"#+|//|\*+|--|;")
+_COMMENT_MARK = re.compile(r"#+|//|\*+|--|;|%")
 _PLAIN_TOTAL = re.compile(r"(sub|grand)?[- ]?totals?:?|overall|all [a-z]+s|pooled", re.IGNORECASE)
 
 
@@ -23,7 +23,10 @@ def refuse_stray_rows(table: CellTable, roles: Roles) -> None:
         )
     _refuse_repeated_header(table, read)
     _refuse_units_row(table, read)
-    _refuse_commented_rows(table)
+    for column in {0, *roles.identifiers()}:
+        _refuse_commented_rows(table, column)
+    for column in (*roles.found.get("backfill", ()), *roles.found.get("pending", ())):
+        _refuse_failed_lookups(table, column)
     labelling = {*roles.identifiers(), *roles.found.get("cohort", ()), *roles.found.get("dose", ())}
     for column in range(len(table.headers)):
         # Elsewhere, `ALL` is a leukaemia and `total dose given` a remark.
@@ -56,12 +59,21 @@ def _refuse_units_row(table: CellTable, read: Sequence[int]) -> None:
         raise table.refusal("this is a row of units, and not of patients", advice, 0)
 
 
-def _refuse_commented_rows(table: CellTable) -> None:
+def _refuse_failed_lookups(table: CellTable, column: int) -> None:
+    """`#N/A` is an unknown, like an empty cell. But in these columns an empty cell is no."""
+    for row, value in enumerate(table.columns[column]):
+        if isinstance(value, str) and value.strip() == "#N/A":
+            raise table.refusal(
+                f"`#N/A` under {table.title(column)} is not yes or no", "mend the formula", row
+            )
+
+
+def _refuse_commented_rows(table: CellTable, column: int) -> None:
     """`#12` may be a patient, but only where the others are numbered so too."""
-    marks = [mark[0] if (mark := _COMMENT_MARK.match(text_of(cell))) else "" for cell in table.cells(0)]
+    marks = [mark[0] if (mark := _COMMENT_MARK.match(text_of(cell))) else "" for cell in table.cells(column)]
     if len(set(marks)) > 1:
         row = marks.index(max(marks, key=len))
-        message = f"this row starts with {quoted(marks[row])}, so it may or may not be meant to count"
+        message = f"this row is marked with {quoted(marks[row])}, so it may or may not be meant to count"
         raise table.refusal(message, "remove the mark, or the row; or mark the patient in `evaluable`", row)
 
 

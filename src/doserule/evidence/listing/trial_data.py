@@ -10,12 +10,12 @@ from doserule.evidence.cells import Cell, text_of
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.headers import Mappings
 from doserule.evidence.listing.chosen_rows import choose_rows
-from doserule.evidence.listing.cohort_order import cohort_of_rows
+from doserule.evidence.listing.cohort_order import cohort_of_rows, refuse_parallel_cohorts
 from doserule.evidence.listing.column_roles import Roles, Vocabulary
 from doserule.evidence.listing.course_building import borrowed_of, cohorts_of
 from doserule.evidence.listing.harmless_columns import Kind, harmless_kind
 from doserule.evidence.listing.read_rows import ReadRows
-from doserule.evidence.listing.remarks import contrary_remarks
+from doserule.evidence.listing.remarks import contrary_remarks, pending_left_out
 from doserule.evidence.listing.repeated_rows import refuse_repeats
 from doserule.evidence.listing.row_counts import RowCounter
 from doserule.evidence.listing.row_doses import RowDoses
@@ -68,6 +68,7 @@ class TrialData:
         own, borrowed = row_doses.of_own_rows(), row_doses.of_borrowed_rows()
         refuse_repeats(read, {**own, **borrowed}, choice.columns)
         own = {row: dose for row, dose in own.items() if read.patients[row].treated}
+        refuse_parallel_cohorts(read, own)
         try:
             numbers = cohort_of_rows(read, own)
         except DoseRuleError:
@@ -83,7 +84,11 @@ class TrialData:
         left_out += sum(each.not_evaluable for row, each in enumerate(read.patients) if row not in own)
         setting = table.setting
         account = Account(left_out, setting.sheet, _passed_over(read, course), tuple(setting.notes))
-        findings = [*contrary_remarks(read), *absent_groups(table, read.groups, self.needs.groups)]
+        findings = [
+            *contrary_remarks(read),
+            *pending_left_out(read),
+            *absent_groups(table, read.groups, self.needs.groups),
+        ]
         return Trial(course, account, findings)
 
     def _harmless_columns(
@@ -120,10 +125,10 @@ class TrialData:
         roles = self.roles
         refuse_stray_rows(table, roles)
         refuse_merged_counts(table, roles, self.outcomes)
-        check_row_meaning(table, roles, harmless)
         groups = groups_of_rows(
             table, roles.column("group") if self.needs.groups else None, self.needs.groups
         )
+        check_row_meaning(table, roles, harmless, groups)
         patients = RowCounter(table, roles, self.outcomes, self.needs.window).rows()
         maxima.refuse_past(
             sum(each.pending for each in patients), maxima.PENDING, "pending patients", table.file
@@ -139,7 +144,7 @@ def _restates_unit(cells: Sequence[Cell], doses: DoseList) -> bool:
 def _passed_over(read: ReadRows, course: Course) -> tuple[str, ...]:
     table, roles = read.table, read.roles
     columns = {*read.harmless, *roles.ignored, *roles.identifiers()}
-    if read.rows_are_patients:
+    if any(each.treated == 1 for each in read.patients):
         columns.difference_update(roles.unique_identifiers())
     if not course.ordered:
         columns.update(roles.found.get("cohort", ()))

@@ -20,8 +20,8 @@ _SUGGESTS = {
     "followup": re.compile(r".*follow|fu"),
     "group": re.compile(r"group|study|trial"),
     "cohort": re.compile(r".*cohort"),
-    "dlt": re.compile(r"(?!no).*(dlt|tox)(?!.*(ev|gr|dy|day|window))"),
-    "dose": re.compile(r".*dose(?!.*(level|no|id|fre?q))|trt(01)?an$"),
+    "dlt": re.compile(r"(?!no(dlt|tox)).*(dlt|tox)(?!.*(ev|gr|dy|day|window))"),
+    "dose": re.compile(r".*dose(?!.*(no|id|fre?q))|trt(01)?an$"),
     "n": re.compile(r".*(patients|subjects|pts|treated|enrolled|size)"),
     "patient": re.compile(r".*(pat|subj|pt)"),
 }
