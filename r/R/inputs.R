@@ -35,11 +35,18 @@ write_table <- function(table, name, path) {
   if (name %in% c("summary", "scenarios") && has_row_names(table)) {
     columns <- c(list(rownames(table)), columns)
   }
+  header <- paste(quoted(names(columns)), collapse = ",")
+  if (name == "draws" && all(vapply(columns, is.numeric, NA))) {
+    # Draws are many, and the 15 digits that R writes by itself lie far within their error.
+    values <- do.call(cbind, lapply(unname(columns), as.double))
+    utils::write.table(values, write_text(header, path), append = TRUE, sep = ",", row.names = FALSE, col.names = FALSE)
+    return(path)
+  }
   cells <- lapply(columns, function(column) {
     if (is.numeric(column) || is.logical(column)) as_text(column) else quoted(as_text(column))
   })
   rows <- do.call(paste, c(unname(cells), sep = ","))
-  write_text(c(paste(quoted(names(columns)), collapse = ","), rows), path)
+  write_text(c(header, rows), path)
 }
 
 columns_of <- function(table, name) {

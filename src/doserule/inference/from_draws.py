@@ -81,10 +81,10 @@ def cross_check(
         program, evidence.doses, history, checked, course=evidence.course, supplied=evidence.columns
     )
     converged = [node for node in checked if node.column not in fit.distrusted]
-    return model_mismatch(evidence.doses, converged, drawn, fit.columns) if converged else None
+    return _mismatch(evidence.doses, converged, drawn, fit.columns) if converged else None
 
 
-def model_mismatch(
+def _mismatch(
     doses: Doses, nodes: Sequence[tree.Posterior], drawn: Mapping[str, Column], fitted: Mapping[str, Column]
 ) -> Finding | None:
     """The largest difference between draws and the model, if Monte Carlo error cannot explain it."""
