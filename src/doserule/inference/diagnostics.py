@@ -19,6 +19,8 @@ from doserule.core.values import Numbers, Values
 SHORTEST_CHAIN = 6
 """Each half needs three draws to show any autocorrelation."""
 
+_FIRST_LAGS = 2048
+_WIDENING = 16
 _DRAWS_AT_ONCE = 2**16
 _MOST_RANKED = 50_000
 """Ranking takes a sort, and evenly spaced draws show how well longer chains agree."""
@@ -66,13 +68,28 @@ class HalfChains:
 
     def ess(self) -> Numbers:
         """NaN for a constant."""
-        products = np.zeros((len(self._total), self._longest))
+        time = np.full(len(self._total), np.nan)
+        doses = np.flatnonzero(np.isfinite(self._total))
+        lags = _FIRST_LAGS
+        # Geyer's sequence mostly ends early, so later lags are found only for doses where it has not.
+        while len(doses):
+            lags = min(lags, self._longest)
+            time[doses], ended = _autocorrelation_time(self._autocorrelations(doses, lags))
+            doses = doses[~ended & (lags < self._longest)]
+            lags *= _WIDENING
+        bounded: Numbers = np.maximum(time, 1 / np.log10(self._draws))
+        return self._draws / bounded
+
+    def _autocorrelations(self, doses: Values, lags: int) -> Numbers:
+        rows = slice(None) if len(doses) == len(self._total) else doses
+        total = self._total[rows, None]
+        products = np.zeros((len(doses), lags))
         for halves in self._centred:
-            products[:, : halves.shape[2]] += _lagged_products(halves)
-        correlations = 1 - (self._within[:, None] - products / self._draws) / self._total[:, None]
+            reach = min(lags, halves.shape[2])
+            products[:, :reach] += _lagged_products(halves[rows], total**-0.5, reach)
+        correlations: Numbers = 1 - self._within[rows, None] / total + products / self._draws
         correlations[:, 0] = 1
-        time = np.maximum(_autocorrelation_time(correlations), 1 / np.log10(self._draws))
-        return np.where(np.isfinite(self._total), self._draws / time, np.nan)
+        return correlations
 
 
 class Mixing(NamedTuple):
@@ -135,16 +152,31 @@ def _halves(series: Values, chains: tuple[int, ...]) -> Iterator[Numbers]:
         start = stop
 
 
-def _lagged_products(halves: Numbers) -> Numbers:
-    """Per dose and lag, the sum over halves of x[i] x[i + lag]."""
-    draws = halves.shape[2]
-    size = 2 << (draws - 1).bit_length()
-    spectra = np.fft.rfft(halves, size)
-    return np.fft.irfft((spectra.real**2 + spectra.imag**2).sum(axis=1))[:, :draws]
+def _lagged_products(halves: Numbers, scale: Numbers, lags: int) -> Values:
+    """Per dose, the sum over halves of x[i] x[i + lag] for each lag below `lags`, with x = halves × scale.
+
+    Draws that close lie in the same block or in neighbouring ones, so short transforms suffice. One
+    plain transform would take longer than reading a million draws does. At unit scale, single precision
+    keeps about six digits of an autocorrelation.
+    """
+    doses, count, draws = halves.shape
+    size = 1 << (lags - 1).bit_length()
+    whole, rest = divmod(draws, size)
+    # numpy's transform is fastest on input that is padded already, and stays single only if it is scaled.
+    blocks = np.zeros((doses, count, whole + (rest > 0), 2 * size), np.float32)
+    scale = scale.reshape(doses, 1, 1, 1)
+    leading = halves[..., : whole * size].reshape(doses, count, whole, size)
+    np.multiply(leading, scale, out=blocks[:, :, :whole, :size])
+    np.multiply(halves[:, :, None, whole * size :], scale, out=blocks[:, :, whole:, :rest])
+    spectra = np.fft.rfft(blocks, norm="ortho").swapaxes(2, 3)
+    power = np.vecdot(spectra, spectra).sum(axis=1)
+    neighbours = np.vecdot(spectra[..., :-1], spectra[..., 1:]).sum(axis=1)
+    neighbours[:, 1::2] *= -1  # A delay of half the transform's length.
+    return np.fft.irfft(power + neighbours)[:, :lags] * (2 * size)
 
 
-def _autocorrelation_time(correlations: Numbers) -> Numbers:
-    """Geyer's initial monotone sequence estimate."""
+def _autocorrelation_time(correlations: Numbers) -> tuple[Numbers, Values]:
+    """Geyer's initial monotone sequence estimate, and whether the sequence ended within these lags."""
     count = max(1, correlations.shape[1] // 2 - 1)
     even = correlations[:, : 2 * count : 2]
     pairs = even + correlations[:, 1 : 2 * count : 2]
@@ -155,4 +187,4 @@ def _autocorrelation_time(correlations: Numbers) -> Numbers:
     at_last = np.arange(len(pairs)), last
     extra = np.where(pairs[at_last] >= 0, even[at_last], np.maximum(even[at_last], 0))
     # With no pair to keep, R's posterior halves the draws; the first pair may show that to be too kind.
-    return np.where(last > 0, 2 * kept - 1 + extra, np.maximum(2, 2 * pairs[:, 0] - 1))
+    return np.where(last > 0, 2 * kept - 1 + extra, np.maximum(2, 2 * pairs[:, 0] - 1)), ended
