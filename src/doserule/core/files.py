@@ -1,4 +1,4 @@
-"""Bytes to and from files, with refusals in place of operating-system errors."""
+"""Bytes from files, with refusals in place of operating-system errors."""
 
 import os
 from pathlib import Path
@@ -38,29 +38,6 @@ def decode(content: bytes, name: str) -> str:
     if not matches:
         raise refusal("this is not a text file", Place(name), "save it as plain text, in UTF-8")
     return str(min(matches, key=lambda match: match.encoding == "cp1252"))
-
-
-def write_text(path: PathLike, text: str, *, replace: bool = True) -> None:
-    """Write the whole file or nothing. Without `replace`, an existing file is refused."""
-    target, place = Path(os.path.realpath(path)), Place(os.fspath(path))
-    draft = target.parent / f".{target.name[:80]}.{os.urandom(6).hex()}.tmp"
-    try:
-        if target.exists() and not target.is_file():
-            raise refusal("cannot write here: this is not a regular file", place, "name a file")
-        with open(draft, "x", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            if not replace:
-                raise refusal("this file exists", place, "choose another name, or add --force to replace it")
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    except OSError as error:
-        raise refusal(f"cannot write this file: {reason(error)}", place) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def reason(error: Exception) -> str:
