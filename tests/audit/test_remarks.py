@@ -30,6 +30,7 @@ def with_files(name):
         ("above-toxic-dose.json", "is provisional today, with the alert `above-toxic-dose`"),
         ("unwise-band-model.json", "This release refuses to run the rule"),
         ("trial-full.json", "A run today follows `trial`, and `next_dose` is then no dose"),
+        ("trial-full.json", "reports `trial-is-full` where this release does not"),
         ("draws-few.json", "does not trust the draws"),
     ],
 )

@@ -15,6 +15,12 @@ _ALERTS_OF_FORMAT_2 = (
     *("above-toxic-dose", "above-excluded-dose", "no-overdose-control", "short-cohort"),
     *("summary-differs-from-model", "rounded-at-cutoff", "reference-far-from-doses"),
 )
+# An earlier release's findings can be named. Any other code is as much the trace's own words as a message.
+_FINDINGS_OF_FORMAT_1 = (
+    *("aggregate-over-all-doses", "intervals-overlap", "never-true", "no-overdose-control", "no-tie-rule"),
+    *("reference-far-from-doses", "trial-is-full", "unreachable-dose", "untried-dose", "unused-define"),
+    "draws-differ-from-model",
+)
 # The findings that only an input can give again.
 _NEEDS_INPUT = {
     "overdose-falls": {"summary", "draws"},
@@ -49,7 +55,11 @@ def finding_remarks(
     awaiting = {code for code in spare if not _NEEDS_INPUT.get(code, set()).isdisjoint(unseen)}
     if awaiting:
         yield f"The trace also reports {_quoted(sorted(awaiting))}, which only its evidence files can show."
-    if others := [code for code in spare if code not in awaiting]:
+    known = {*_FINDINGS_OF_FORMAT_1, *_NEEDS_INPUT}
+    dropped = set() if is_same_run else known.intersection(spare) - awaiting
+    if dropped:
+        yield f"The trace reports {_quoted(sorted(dropped))} where this release does not."
+    if others := [code for code in spare if code not in awaiting | dropped]:
         yield f"The trace has {counted(len(others), 'finding')} that the replay does not make. None is shown."
 
 

@@ -20,7 +20,7 @@ from doserule.rule import Rule
 def verify(trace: RecordSource, **given: Any) -> Verification: ...
 @overload
 def verify(trace: Sequence[RecordSource], **given: Any) -> TrialLog: ...
-def verify(  # type: ignore[misc]
+def verify(  # type: ignore[misc]  # The overloads leave the keywords to this signature.
     trace: RecordSource | Sequence[RecordSource],
     *,
     rule: PathLike | Rule | Sequence[PathLike | Rule] | None = None,
