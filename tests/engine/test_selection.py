@@ -94,3 +94,14 @@ def test_a_trace_holds_only_what_the_decision_reached(eligible, steps, requireme
         requirements,
         branches,
     )
+
+
+def test_a_rule_with_very_many_definitions_decides_a_batch_as_its_short_form_does():
+    doubled = "".join(f"define x{i + 1} = (x{i} + x{i}) / 2;" for i in range(20))
+    shifted = "".join(f"define y{i} = x20 + {i};" for i in range(200))
+    limits = " and ".join(f"y{i} <= {i + 0.25}" for i in range(200))
+    end = "select highest dose; else none"
+    long = doserule.parse(f"define x0 = risk; {doubled} {shifted} admissible where {limits}; {end}")
+    short = doserule.parse(f"admissible where risk <= 0.25; {end}")
+    tables = {"dose": [1, 2, 3], "risk": np.random.default_rng(1).random((40_000, 3)).round(2)}
+    assert np.array_equal(*(rule.run_batch(tables)["final"].selected for rule in (long, short)))

@@ -1,6 +1,6 @@
 """The one evaluator of expressions, for a single table as for a batch."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import reduce
 
 import numpy as np
@@ -33,7 +33,8 @@ class Evaluator:
     """Gives the values of nodes over `columns`, which are arrays of (doses or 1, tables or 1).
 
     A column may stand in for a definition of the same name. `replaced` gives other values to some
-    nodes. With `record`, `values` keeps those of every node.
+    nodes. With `record`, `values` keeps those of every node. Without it, `values` keeps those of the
+    definitions in `kept`, which are by default all.
     """
 
     def __init__(
@@ -44,8 +45,10 @@ class Evaluator:
         *,
         replaced: Mapping[Node, Values] = {},
         record: bool = False,
+        kept: Container[str] | None = None,
     ) -> None:
         self.source, self.doses, self.record = source, doses, record
+        self._kept = kept
         self.values: dict[Node, Values] = dict(replaced)
         self.sets: dict[str, Truths] = {}
         """The earlier decisions, and the sets of the one under way."""
@@ -85,7 +88,9 @@ class Evaluator:
                         self(tree.children(link)[0], keep=True)
                 return reduce(np.minimum if node.operator == "and" else np.maximum, map(self, node.parts))
             case tree.Defined():
-                return self._columns[node.name] if node.name in self._columns else self(node.body, keep=True)
+                if node.name in self._columns:
+                    return self._columns[node.name]
+                return self(node.body, keep=self._kept is None or node.name in self._kept)
             case tree.Posterior():
                 return self._columns[node.column]
             case tree.Not() | tree.Negative():

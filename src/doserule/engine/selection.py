@@ -21,7 +21,7 @@ NO_LABEL = -1
 _CELLS_AT_ONCE = 100_000
 """A part of a batch whose arrays stay in the processor's cache."""
 _CELLS_KEPT = 8_000_000
-"""The evaluator keeps the values of every definition, so a rule with very many gets smaller parts."""
+"""In the values of definitions. A rule with very many keeps only those that it uses again."""
 
 
 class Outcomes(NamedTuple):
@@ -88,13 +88,15 @@ def evaluators(
     program: tree.Program, doses: Doses, columns: Mapping[str, Values], replaced: Mapping[Node, Values] = {}
 ) -> Iterator[tuple[slice, Evaluator]]:
     """A batch in parts, each with an evaluator over its own tables."""
-    cells = min(_CELLS_AT_ONCE, _CELLS_KEPT // (1 + len(program.definitions)))
+    keeps_all = len(program.definitions) * _CELLS_AT_ONCE <= _CELLS_KEPT
+    kept = program.definitions.keys() if keeps_all else program.reused
+    cells = min(_CELLS_AT_ONCE, _CELLS_KEPT // max(1, len(kept)))
     tables, size = _tables(columns, replaced), max(256, cells // len(doses.labels))
     for start in range(0, tables, size):
         part = slice(start, min(start + size, tables))
         own_columns = {name: _part(values, part) for name, values in columns.items()}
         own_replaced = {node: _part(values, part) for node, values in replaced.items()}
-        yield part, Evaluator(program.source, doses, own_columns, replaced=own_replaced)
+        yield part, Evaluator(program.source, doses, own_columns, replaced=own_replaced, kept=kept)
 
 
 def _tables(columns: Mapping[str, Values], replaced: Mapping[Node, Values]) -> int:
@@ -123,6 +125,8 @@ class _Selection:
 
     def run(self) -> Decided:
         evaluate, (selected, undecided, label) = self._evaluate, self._outcomes
+        for clause in self._decision.admissible:
+            evaluate(clause.condition, keep=True)  # the file's own clauses come again in every decision
         admissible = evaluate.sets["admissible"] = self._joined(
             np.full(self._shape, TRUE), self._decision.admissible
         )

@@ -154,7 +154,8 @@ class _File:
             from doserule.language.trial_statement import compile_trial
 
             program = program._replace(trial=compile_trial(headers["trial"], compiler, program))
-        return program._replace(used_in_settings=tuple(compiler.used_in_settings))
+        reused = frozenset(name for name, count in compiler.uses.items() if count > 1)
+        return program._replace(used_in_settings=tuple(compiler.used_in_settings), reused=reused)
 
     def _read(self, statement: Syntax) -> None:
         kind, first = str(statement.data), words(statement)[0]

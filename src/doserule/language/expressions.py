@@ -1,6 +1,7 @@
 """Expressions: from Lark's trees to nodes, with every name resolved."""
 
 import math
+from collections import Counter
 from decimal import Decimal
 from itertools import pairwise
 from typing import Literal, cast
@@ -60,6 +61,7 @@ class Expressions:
         self.drugs: tuple[str, ...] = ()
         self.variables = {"tox": "dlt"}
         """The variable of each model, with the outcome that it is the probability of."""
+        self.uses: Counter[str] = Counter()
         self.used_in_settings: list[Node] = []
         self.in_parentheses: set[Node] = set()
         self._sets: tuple[str, ...] = ()
@@ -209,6 +211,7 @@ class Expressions:
                 return tree.Name(span, name, "set")
             return self.invalid(span, f"`{name}` is not known yet at this point", _SET_ADVICE[name])
         if name in self.definitions:
+            self.uses[name] += 1
             return tree.Defined(span, name, self.definitions[name].body)
         if name in self.decisions:
             return tree.Name(span, name, "decision")

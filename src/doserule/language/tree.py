@@ -238,6 +238,8 @@ class Program(NamedTuple):
     """By the alert's code."""
     used_in_settings: tuple[Node, ...] = ()
     """The expressions that gave the settings of `model` and `trial` their numbers."""
+    reused: frozenset[str] = frozenset()
+    """The definitions that are used in more than one place."""
 
     @property
     def model(self) -> ModelStatement | None:
