@@ -129,3 +129,9 @@ def test_each_format_shows_the_same_marks(suffix, tmp_path):
     assert ":3: this row is hidden" in listing_refused(path, sheet="hidden")
     assert ":3: this row is struck out" in listing_refused(path, sheet="struck")
     assert ":5: `#DIV/0!`" in listing_refused(path, sheet="broken")
+
+
+def test_a_dose_typed_with_a_thousands_comma_is_the_candidate_that_it_can_be(book):
+    path = book(Patients=[["dose", "dlt"], [2.5, "N"], ["1,000", "Y"]])
+    assert values(read("2.5 1000", data=path))["dlt"] == [0, 1]
+    assert "could be 1000 or 1" in refused("1 2.5 1000", data=path)

@@ -177,7 +177,8 @@ class DoseList:
         whole, fraction = readings
         if whole not in self._positions:
             return fraction if fraction in self._positions else None
-        is_grouped = "," in amount and table.decimal_mark == "point assumed"
+        # Between semicolons, a comma is as likely to be decimal.
+        is_grouped = "," in amount and (table.decimal_mark == "point assumed" or bool(table.setting.sheet))
         return whole if is_grouped and fraction not in self._positions else None
 
     def _combination(self, text: str, table: CellTable) -> str:

@@ -9,8 +9,8 @@ from doserule.core.values import Numbers
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import quoted, text_of
 from doserule.evidence.dose_headers import dose_columns, holds_numbers, names_dose
-from doserule.evidence.dose_list import DoseList
-from doserule.evidence.dose_rows import find_dose_columns, names_drug, positions_of_rows
+from doserule.evidence.dose_list import DoseList, brief
+from doserule.evidence.dose_rows import DoseColumns, find_dose_columns, names_drug, positions_of_rows
 from doserule.evidence.headers import names_amount, spelling
 from doserule.evidence.inline_text import refusing_at_outer_places
 from doserule.evidence.sources import open_table
@@ -48,7 +48,7 @@ def read_scenarios(source: Any, doses: Doses) -> Scenarios:
         is_long = not is_wide and any(map(gives_doses, table.headers))
         if not table.rows:
             raise table.refusal("there are no rows under the header", "give one row for each scenario")
-        return _stacked(table, _long_curves(table, known) if is_long else _wide_curves(table, known))
+        return _stacked(table, _long_curves(table, known, doses) if is_long else _wide_curves(table, known))
 
 
 def _wide_curves(table: CellTable, known: DoseList) -> _Curves:
@@ -72,7 +72,7 @@ def _wide_curves(table: CellTable, known: DoseList) -> _Curves:
     return curves
 
 
-def _long_curves(table: CellTable, known: DoseList) -> _Curves:
+def _long_curves(table: CellTable, known: DoseList, doses: Doses) -> _Curves:
     headed = [column for column, text in enumerate(table.headers) if names_amount(text, "dose")]
     at = find_dose_columns(table, {"dose": headed}, known)
     others = [column for column in range(len(table.headers)) if column not in (at.dose, *at.drugs)]
@@ -95,9 +95,22 @@ def _long_curves(table: CellTable, known: DoseList) -> _Curves:
         values[outcome] = _probabilities(table, columns[0])
     curves: _Curves = {}
     for name, rows in rows_of.items():
-        order = np.argsort(positions_of_rows(table.with_rows(rows), at, known, complete=True))
+        order = _dose_order(table.with_rows(rows), name, at, known, doses)
         curves |= {(name, outcome): each[rows][order] for outcome, each in values.items()}
     return curves
+
+
+def _dose_order(table: CellTable, name: str, at: DoseColumns, known: DoseList, doses: Doses) -> list[int]:
+    """The row of each dose, in a table that holds one scenario."""
+    row_of: dict[int, int] = {}
+    for row, dose in enumerate(positions_of_rows(table, at, known, complete=False)):
+        if row_of.setdefault(dose, row) != row:
+            message = f"the scenario {quoted(name)} has {doses.named(dose)} twice"
+            raise table.refusal(message, "give each outcome a column of its own", row)
+    if missing := [doses.named(dose) for dose in range(len(doses.labels)) if dose not in row_of]:
+        message = f"the scenario {quoted(name)} has nothing for {brief(missing)}"
+        raise table.refusal(message, "a scenario needs a probability at every dose", 0)
+    return [row_of[dose] for dose in sorted(row_of)]
 
 
 def _naming_column(table: CellTable, candidates: list[int]) -> int:

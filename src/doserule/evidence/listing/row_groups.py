@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from doserule.core.errors import Finding, Place
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import cell_of, quoted, text_of
+from doserule.evidence.cells import cell_of, narrowed, quoted, text_of
 from doserule.evidence.dose_list import brief
 from doserule.trial.doses import dose_key
 
@@ -41,4 +41,4 @@ def absent_groups(table: CellTable, of_rows: Sequence[int], groups: Sequence[str
 
 def _key(name: str) -> str:
     """A spreadsheet turns `01` into 1."""
-    return dose_key(text_of(cell_of(name)))
+    return dose_key(text_of(cell_of(narrowed(name))))

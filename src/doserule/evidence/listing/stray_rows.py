@@ -54,7 +54,7 @@ def _refuse_repeated_header(table: CellTable, read: Sequence[int]) -> None:
 def _refuse_units_row(table: CellTable, read: Sequence[int]) -> None:
     texts = [text_of(table.cells(column)[0]) for column in read]
     has_values = any(is_numeric(text) or truth_of(text) is not None for text in texts)
-    if not has_values and any(is_unit(text.strip("()[]")) for text in texts):
+    if not has_values and any(text == "-" or is_unit(text.strip("()[]")) for text in texts):
         advice = "remove it, and put the unit in the header, as in `Dose (mg)`"
         raise table.refusal("this is a row of units, and not of patients", advice, 0)
 
