@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from doserule.evidence.cell_table import CellTable
+from doserule.evidence.cells import text_of
 from doserule.evidence.dose_list import STATE_DOSES, DoseList
+from doserule.evidence.dose_rows import DoseColumns, positions_of_rows
 
 _ROW_NAMES = re.compile(r"|x|v1|\.\.\.1|unnamed: 0|index|rn|row[ ._]?(names?|id|number)?", re.IGNORECASE)
 """What R, readr, data.table, tibble and pandas call the column that was once the row names."""
@@ -51,3 +53,15 @@ def by_position(texts: Sequence[str], what: str, table: CellTable, doses: DoseLi
             f"{what} are only numbered, and tools differ in how they order combinations", advice
         )
     return [int(text) - first for text in texts]
+
+
+def doses_of_rows(table: CellTable, at: DoseColumns, doses: DoseList) -> list[int]:
+    """The dose of each row of a summary, whether the row names it or only counts it."""
+    if at.dose is None or at.drugs or not holds_row_names(table.headers[at.dose]):
+        return positions_of_rows(table, at, doses, complete=True)
+    names = [text_of(cell) for cell in table.cells(at.dose)]
+    # Rows that were picked from a larger table keep their numbers.
+    are_picked = doses.doses is None and len(names) > 1 and counted_from(names) is not None
+    if are_picked or are_positions(names, doses):
+        return by_position(names, "the numbers of the rows", table, doses)
+    return positions_of_rows(table, at, doses, complete=True)

@@ -13,6 +13,7 @@ from doserule.trial.doses import Doses
 
 UNRELIABLE_DRAWS = "unreliable-draws"
 """The finding that makes a decision provisional, however far its estimates lie from their cutoffs."""
+FEWEST_EFFECTIVE = 100
 INFERRED_FROM_LABELS = ("label number", "row")
 
 

@@ -11,19 +11,16 @@ from doserule.core.intervals import Interval, Region
 from doserule.core.numbers import TOLERANCE, show
 from doserule.core.values import TRUE, Numbers, Type, Values
 from doserule.core.words import listed
-from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import is_numeric, quoted, text_of
+from doserule.evidence.cells import is_numeric, quoted
 from doserule.evidence.dose_list import DoseList, brief
 from doserule.evidence.dose_rows import (
-    DoseColumns,
     drugs_of,
     find_dose_columns,
     names_drug,
-    positions_of_rows,
 )
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.needs import Needs
-from doserule.evidence.positions import are_positions, by_position, counted_from, holds_row_names
+from doserule.evidence.positions import doses_of_rows
 from doserule.evidence.probability_checks import check_overdose_order, heaviest_disjoint
 from doserule.evidence.scales import doubt_about_numbers, doubt_about_percentages
 from doserule.evidence.sources import open_table
@@ -53,7 +50,7 @@ class Summary:
         at = find_dose_columns(table, self.found, doses)
         if not table.rows:
             raise table.refusal("there are no rows under the header", "a summary has one row for each dose")
-        self._positions = np.array(_positions(table, at, doses))
+        self._positions = np.array(doses_of_rows(table, at, doses))
         self._rows = self._positions.argsort()
         self._refuse_second_sources({"dose", *(drug.name for drug in drugs_of(doses))})
         self._add_interval_headers()
@@ -223,17 +220,6 @@ class Summary:
                 message = f"{listed([f'`{name}`' for name in names])} exclude each other"
                 message += f", but sum to {show(sum(shares[name][row] for name in names))}"
                 raise self.table.refusal(message, "check that the columns are the rule's intervals", row)
-
-
-def _positions(table: CellTable, at: DoseColumns, doses: DoseList) -> list[int]:
-    if at.dose is None or at.drugs or not holds_row_names(table.headers[at.dose]):
-        return positions_of_rows(table, at, doses, complete=True)
-    names = [text_of(cell) for cell in table.cells(at.dose)]
-    # Rows that were picked from a larger table keep their numbers.
-    are_picked = doses.doses is None and len(names) > 1 and counted_from(names) is not None
-    if are_picked or are_positions(names, doses):
-        return by_position(names, "the numbers of the rows", table, doses)
-    return positions_of_rows(table, at, doses, complete=True)
 
 
 def _is_header_of(interval: Interval, region: Region) -> bool:

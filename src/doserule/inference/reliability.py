@@ -9,13 +9,12 @@ import numpy as np
 from doserule.core.errors import Finding
 from doserule.core.numbers import show
 from doserule.core.values import Numbers, Values
-from doserule.evidence.probability_checks import UNRELIABLE_DRAWS
+from doserule.evidence.probability_checks import FEWEST_EFFECTIVE, UNRELIABLE_DRAWS
 from doserule.inference.diagnostics import SHORTEST_CHAIN, mixing
 from doserule.trial.doses import Doses
 
 RHAT_NOTED = 1.01
 RHAT_DISTRUSTED = 1.05
-FEWEST_EFFECTIVE = 100
 
 _STRETCH = 32
 """So many different draws in a row do not come again by chance, however coarsely they were rounded."""

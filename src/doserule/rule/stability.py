@@ -6,18 +6,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from doserule.core.errors import Finding
 from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import Flags
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes
+from doserule.evidence.probability_checks import FEWEST_EFFECTIVE, UNRELIABLE_DRAWS
 from doserule.language import tree
 from doserule.rule.close_calls import CloseCalls
 from doserule.rule.error_tables import TABLES, ErrorTables
 from doserule.trial.table import Column, Table
 
 UNSTABLE_SHARE = 0.01
-_FEWEST_DRAWS = 100
-"""With fewer, that no draw met a condition says too little for its error to count as nil."""
 _LARGEST_FACTOR = 1000.0
 """On the size of errors, so a million on the number of draws."""
 
@@ -42,6 +42,20 @@ def verdict(
     if distrusted or share_changed > UNSTABLE_SHARE + 1e-9:
         return "unstable"
     return "unknown" if errors_unknown else "stable"
+
+
+def distrusting_thin_summary(table: Table) -> Table:
+    """A summary that says it rests on too few effective draws is relied on no more than those draws."""
+    thin = {}
+    for name, column in table.columns.items():
+        sizes = column.draws if column.ess is None else column.ess
+        if column.origin == "summary" and sizes is not None and (sizes < FEWEST_EFFECTIVE).any():
+            thin[name] = np.nanmin(sizes)
+    if not thin:
+        return table
+    message = f"the summary rests on {int(min(thin.values()))} effective draws, under {FEWEST_EFFECTIVE}"
+    finding = Finding(UNRELIABLE_DRAWS, message, advice="run longer chains")
+    return table._replace(distrusted=table.distrusted.union(thin), findings=(*table.findings, finding))
 
 
 def assess(
@@ -162,8 +176,11 @@ def _error_is_unknown(name: str, column: Column, use: tree.Node) -> bool:
         # Whole numbers that are no probabilities, such as counts and grades, are not estimates.
         estimated = name in PROBABILITIES or isinstance(use, tree.Defined)
         return estimated or bool((column.values[known] % 1).any())
+    # That none of a few draws met a condition says too little for its error to count as nil.
     too_few = (
-        np.zeros_like(known) if column.draws is None else (column.mcse == 0) & (column.draws < _FEWEST_DRAWS)
+        np.zeros_like(known)
+        if column.draws is None
+        else (column.mcse == 0) & (column.draws < FEWEST_EFFECTIVE)
     )
     return bool(((np.isnan(column.mcse) | too_few) & known).any())
 
