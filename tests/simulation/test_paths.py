@@ -131,3 +131,10 @@ def test_each_way_of_the_pending_patients_begins_its_own_paths():
 def test_an_added_dose_is_among_the_next_doses():
     rule = doserule.parse(BETA.replace("40 mg", "40 mg or between") + UP)
     assert paths(rule, cohorts=1, add_doses=[15]).paths[1].next_dose.doses == ["15"]
+
+
+def test_a_short_cohort_so_far_raises_its_alert_even_if_the_rule_never_reads_current():
+    rule = doserule.parse(BETA + "decision next_dose { select lowest n; ties lowest dose; else none }")
+    assert paths(rule, {"cohort": [1], "dose": [10], "n": [1], "dlt": [0]}).paths[0].alerts == [
+        "short-cohort"
+    ]

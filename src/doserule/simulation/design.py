@@ -52,8 +52,11 @@ class Design:
         self.tracked = {name for name, use in self.uses.items() if isinstance(use, tree.Name)}
         """The columns of a history that tell one state from another."""
         self.tracked |= {whole.models[name].events for name in draws_read(self.posterior)}
-        if self.trial and any(constant(size) is None for size in self.trial.sizes):
-            self.tracked.add("current")  # for the alert `short-cohort`
+        if self.trial:
+            # Only a size that changes, or a real cohort, can fall short and raise the alert `short-cohort`.
+            has_real_cohorts = course.ordered and course.enrolled > 0
+            if has_real_cohorts or any(constant(size) is None for size in self.trial.sizes):
+                self.tracked.add("current")
         self.outcomes = sorted(self.tracked - FROM_HISTORY)
 
     def _can_steer(self, trial: tree.Trial | None, outcomes: Collection[str]) -> bool:
