@@ -1,0 +1,187 @@
+"""Sampled models in a run, against integrals that are written out here from each model's definition."""
+
+import numpy as np
+import pytest
+from helpers import outcome
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import special, stats
+
+import doserule
+from doserule.inference.sampler import has_converged
+
+DOSES, AMOUNTS = "doses 10, 20, 40 mg;", np.array([10.0, 20, 40])
+PRIOR = "prior = normal(mean = [-1, 0], sd = [1.5, 0.8], correlation = 0.3)"
+CURVE = f"reference = 40, {PRIOR}"
+DATA = {"dose": [10, 20, 40], "n": [3, 6, 3], "dlt": [0, 1, 2]}
+ALL = "select all; else none"
+OVERDOSE = "define x = P(tox >= 0.33);"
+DRAWS = 400_000
+
+
+def column(text, data, name="x"):
+    trace = doserule.parse(f"{text} {ALL}").run(data=data)
+    assert "fit-not-converged" not in [finding.code for finding in trace.findings]
+    return np.array([[row.values[name], row.mcse.get(name) or 0] for row in trace.table]).T
+
+
+def assert_near(found, truth, own_error=0.0):
+    value, mcse = found
+    assert mcse.max() <= 0.003
+    assert (np.abs(value - truth) <= 4 * np.hypot(mcse, own_error) + 1e-4).all()
+
+
+def assert_weighted(found, values, log_weights):
+    """Against importance sampling from the prior, allowing for its error."""
+    weights = special.softmax(log_weights)
+    truth = values @ weights
+    assert_near(found, truth, np.sqrt((values - truth[:, None]) ** 2 @ weights**2))
+
+
+def curve_prior(rng, size=DRAWS):
+    return rng.multivariate_normal([-1, 0], [[2.25, 0.36], [0.36, 0.64]], size).T
+
+
+def logistic(parameters, amounts=AMOUNTS):
+    return special.expit(parameters[0] + np.exp(parameters[1]) * np.log(amounts / 40)[:, None])
+
+
+def log_likelihood(tox, n, dlt):
+    n, dlt = np.array(n)[:, None], np.array(dlt)[:, None]
+    return (special.xlogy(dlt, tox) + special.xlog1py(n - dlt, -tox)).sum(axis=0)
+
+
+@settings(max_examples=6, deadline=None)
+@given(st.lists(st.sampled_from([(3, 0), (3, 1), (3, 3), (12, 2), (200, 0), (200, 150)]), min_size=3, max_size=3))
+def test_a_sampled_blrm_agrees_with_its_own_quadrature_even_under_a_mixture_prior(counts):
+    tight = "normal(weight = 0.8, mean = [-2.5, 0.3], sd = [0.5, 0.3], correlation = -0.3)"
+    rule = f"""{DOSES} model blrm(reference = 40, prior = [{tight}, normal(weight = 0.2, mean = [0, 0], sd = [2, 1])]);
+        {OVERDOSE} define sampled = P(2 * tox >= 0.66);"""
+    data = {**DATA, "n": [n for n, _ in counts], "dlt": [dlt for _, dlt in counts]}
+    exact, no_error = column(rule, data)
+    assert not no_error.any()
+    assert_near(column(rule, data, "sampled"), exact)
+
+
+def test_a_time_to_event_crm_counts_each_pending_patient_by_their_follow_up():
+    data = {"patient": list("abcde"), "dose": [10, 10, 20, 20, 20], "dlt": [0, 0, 1, 0, 0]}
+    data["followup"] = [28, 40, 5, 7, 21]
+    theta = np.linspace(-10, 10, 20_001)
+    tox = np.array([[0.1], [0.25], [0.4]]) ** np.exp(theta)
+    weights = stats.norm.pdf(theta, 0, 1.2) * (1 - tox[0]) ** 2 * tox[1] * (1 - tox[1] / 4) * (1 - 0.75 * tox[1])
+    rule = f"{DOSES} model crm(skeleton = [0.1, 0.25, 0.4], sd = 1.2, window = 28); define x = mean(tox);"
+    assert_near(column(rule, data), np.average(tox, axis=1, weights=weights))
+
+
+def test_a_blrm_with_a_window_is_exact_once_everyone_has_finished_it():
+    data = {"patient": list("abc"), "dose": [10] * 3, "dlt": [0, 0, 1]}
+    windowed = column(f"{DOSES} model blrm({CURVE}, window = 28); {OVERDOSE}", {**data, "followup": [28, 30, 2]})
+    assert (windowed == column(f"{DOSES} model blrm({CURVE}); {OVERDOSE}", data)).all()
+
+
+@pytest.mark.parametrize("kind", ["linear", "saturating"])
+def test_a_combination_follows_its_formula_also_where_a_drug_is_not_given(kind):
+    rng, a, b = np.random.default_rng(1), np.array([0, 0, 40, 40.0]), np.array([20, 80, 20, 80.0])
+    safe = (1 - logistic(curve_prior(rng), a.clip(1)) * (a > 0)[:, None]) * (1 - logistic(curve_prior(rng), b))
+    x = a * b / 1600
+    gamma = x if kind == "linear" else 2 * x / (1 + x)
+    tox = special.expit(special.logit(1 - safe) + gamma[:, None] * rng.normal(0.5, 1, DRAWS))
+    rule = f"""doses a = 0, 40 mg with b = 20, 80 mg; {OVERDOSE}
+        model combination(b = blrm({CURVE}), a = blrm({CURVE}), interaction = {kind}(mean = 0.5, sd = 1));"""
+    found = column(rule, {"a": [0, 40], "b": [80, 20], "n": [6, 3], "dlt": [1, 1]})
+    assert_weighted(found, tox >= 0.33, log_likelihood(tox[1:3], [6, 3], [1, 1]))
+
+
+def test_each_group_borrows_by_its_own_stratum_or_stands_alone():
+    rng = np.random.default_rng(2)
+    mean, rho = curve_prior(rng), rng.uniform(-1, 1, DRAWS)
+
+    def group(medians):
+        sds, z = np.array(medians)[:, None] * rng.lognormal(0, [[0.5], [0.3]], (2, DRAWS)), rng.normal(size=(2, DRAWS))
+        follows = mean + sds * [z[0], rho * z[0] + np.sqrt(1 - rho**2) * z[1]]
+        return np.where(rng.random(DRAWS) < 0.7, follows, rng.normal([[-3], [0]], [[1], [0.5]], (2, DRAWS)))
+
+    own, other = logistic(group([0.1, 0.1])), logistic(group([1, 0.5]), np.array([15.0, 100]))
+    rule = f"""{DOSES} group "new" borrows from "Old"; {OVERDOSE}
+        model blrm({CURVE}, exchangeable = 0.7, alone = normal(mean = [-3, 0], sd = [1, 0.5]),
+          between = [lognormal(median = [0.1, 0.1], sd = [0.5, 0.3]),
+            lognormal(median = [1, 0.5], sd = [0.5, 0.3], groups = ["old"])]);"""
+    data = {"group": ["new", "old", "old"], "dose": [20, 15, 100], "n": [3, 12, 6], "dlt": [1, 5, 6]}
+    log_weights = log_likelihood(own[1:2], [3], [1]) + log_likelihood(other, [12, 6], [5, 6])
+    assert_weighted(column(rule, data), own >= 0.33, log_weights)
+
+
+def test_groups_that_cannot_differ_are_pooled():
+    rule = f"""{DOSES} group "new" borrows from "old"; {OVERDOSE}
+        model blrm({CURVE}, between = lognormal(median = [0, 0], sd = 0));"""
+    pooled, _ = column(f"{DOSES} model blrm({CURVE}); {OVERDOSE}", DATA)
+    assert_near(column(rule, {**DATA, "group": ["new", "old", "old"]}), pooled)
+
+
+def test_separate_models_are_independent_even_of_the_same_events():
+    rule = f"""{DOSES} model blrm({CURVE}); model twin = blrm({CURVE}); model eff = beta(a = 1, b = 1, events = response);
+        {OVERDOSE} define active = P(eff > 0.3); define all_three = P(tox >= 0.33 and twin >= 0.33 and eff > 0.3);"""
+    data = {**DATA, "response": [0, 3, 2]}
+    truth = column(rule, data)[0] ** 2 * column(rule, data, "active")[0]
+    assert_near(column(rule, data, "all_three"), truth)
+
+
+def test_a_beta_model_can_compare_its_doses():
+    rule = "doses 10, 20 mg; model beta(a = 1, b = 1); define x = P(tox == max(tox));"
+    # Beta(2, 1) exceeds Beta(1, 2) five times in six.
+    assert_near(column(rule, {"dose": [10, 20], "n": [1, 1], "dlt": [0, 1]}), [1 / 6, 5 / 6])
+
+
+BORROWING = f"""{DOSES} group "new" borrows from "old"; {OVERDOSE}
+    model blrm({CURVE}, between = lognormal(median = [0.25, 0.125], sd = 0.7), exchangeable = 0.8);"""
+GROUPS = {"group": ["new", "old", "old"], **DATA}
+
+
+def test_a_run_repeats_whatever_the_order_of_the_rows():
+    backwards = {name: values[::-1] for name, values in GROUPS.items()}
+    assert (column(BORROWING, GROUPS) == column(BORROWING, backwards)).all()
+
+
+def test_stated_errors_match_how_much_fits_differ():
+    rule = f"{DOSES} model {{0}} = crm(skeleton = [0.1, 0.25, 0.4], sd = 1.2); define x = P({{0}} >= 0.33);"
+    values, errors = np.moveaxis([column(rule.format(f"m{seed}"), DATA) for seed in range(40)], 1, 0)
+    assert values.std(axis=0, ddof=1) / errors.mean(axis=0) == pytest.approx([1, 1, 1], abs=0.35)
+
+
+def test_a_fit_that_runs_out_of_warm_up_is_never_stable(monkeypatch):
+    monkeypatch.setattr("doserule.inference.sampler._LONGEST_WARM_UP", 2)
+    trace = doserule.parse(f"{BORROWING} admissible where x <= 0.9; select highest dose; else none").run(data=GROUPS)
+    assert "fit-not-converged" in [finding.code for finding in trace.findings]
+    assert outcome(trace.decisions[0]) == ["40"]
+    assert trace.decisions[0].stability == "unstable"
+
+
+def test_chains_that_agree_fail_if_they_drift_or_their_populations_differ():
+    draws = np.random.default_rng(0).uniform(0.2, 0.4, (3, 2048, 16))
+    assert has_converged(draws)
+    assert not has_converged(draws + np.linspace(0.01, 0, 16))
+    assert not has_converged(draws + 0.01 * (np.arange(2048) < 256)[:, None])
+
+
+def test_a_dlt_with_no_drug_given_is_refused_and_not_passed_over():
+    rule = f"""doses a = 0, 40 mg with b = 0, 80 mg; {OVERDOSE}
+        model combination(a = blrm({CURVE}), b = blrm({CURVE}), interaction = linear(mean = 0, sd = 1));"""
+    assert column(rule, {"a": [0], "b": [0], "n": [3], "dlt": [0]})[0, 0] == 0
+    with pytest.raises(doserule.DoseRuleError, match=r"0\+0 mg, to which the model gives no risk"):
+        column(rule, {"a": [0], "b": [0], "n": [3], "dlt": [1]})
+
+
+@pytest.mark.parametrize(
+    ("model", "dlt", "words"),
+    [
+        ("blrm(reference = 40, prior = normal(mean = [-4, 0], sd = [0.5, 0.5]))", [0, 2, 2], "so many"),
+        ("crm(skeleton = [0.7, 0.8, 0.9], sd = 0.2)", [0, 0, 0], "so few"),
+        ("beta(a = 1, b = 60)", [0, 0, 3], "so many"),
+        (f"blrm({CURVE})", [0, 2, 2], None),
+        ("beta(a = 1, b = 1)", [3, 0, 3], None),
+    ],
+)
+def test_data_that_the_prior_all_but_ruled_out_are_a_finding(model, dlt, words):
+    trace = doserule.parse(f"{DOSES} model {model}; {OVERDOSE} {ALL}").run(data={**DATA, "dlt": dlt})
+    messages = [finding.message for finding in trace.findings if finding.code == "prior-conflict"]
+    assert [words in message for message in messages] == ([True] if words else [])
