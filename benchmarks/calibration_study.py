@@ -17,7 +17,14 @@ from doserule.language import tree
 from doserule.trial.course import Borrowed, Cohort, Course
 from doserule.trial.history import History
 
-KINDS = ("two drugs", "time to event", "exchangeable", "EXNEX", "EXNEX, groups in conflict", "two drugs, EXNEX")
+KINDS = (
+    "two drugs",
+    "time to event",
+    "exchangeable",
+    "EXNEX",
+    "EXNEX, groups in conflict",
+    "two drugs, EXNEX",
+)
 _DISCARDED_STEPS, _KEPT_STEPS = 40, 120
 _BANDS = "define target = P(0.16 <= {0} < 0.33); define overdose = P({0} >= 0.33); select all; else none"
 
@@ -43,7 +50,9 @@ def random_trial(kind: str, rng: np.random.Generator) -> tuple[str, Course]:
     intercept, apart = rng.normal(-1.2, 0.7), (2.0 if "conflict" in kind or drugs == 2 else 0.3)
 
     def patients(size: int) -> list[tuple[int, int, int]]:
-        tox = 1 / (1 + np.exp(-intercept - rng.normal(0, apart)) * (40 / grid.mean(axis=1)) ** rng.uniform(0.5, 2))
+        tox = 1 / (
+            1 + np.exp(-intercept - rng.normal(0, apart)) * (40 / grid.mean(axis=1)) ** rng.uniform(0.5, 2)
+        )
         n = 3 * rng.integers(0, size, len(grid))
         return [(dose, int(n[dose]), int(rng.binomial(n[dose], tox[dose]))) for dose in np.flatnonzero(n)]
 
@@ -51,13 +60,15 @@ def random_trial(kind: str, rng: np.random.Generator) -> tuple[str, Course]:
     if kind == KINDS[1]:
         cohorts.append(Cohort(int(rng.integers(4)), 0, 0, 3, followup=tuple(np.sort(rng.uniform(1, 27, 3)))))
     borrowed = [
-        Borrowed(f"g{group}", tuple(grid[dose]), n, dlt) for group in range(groups) for dose, n, dlt in patients(8)
+        Borrowed(f"g{group}", tuple(grid[dose]), n, dlt)
+        for group in range(groups)
+        for dose, n, dlt in patients(8)
     ]
     return text, Course(tuple(cohorts), True, tuple(borrowed))
 
 
 def errors_in_mcse(text: str, course: Course) -> tuple[np.ndarray, int]:
-    """Over three fits, which differ in their seed since their models' names do; and how many were distrusted."""
+    """Over three fits, whose seeds differ since their models' names do; and how many were distrusted."""
     program = doserule.parse(text.format("truth")).program
     history = History.of_course(course, len(program.doses.labels), ["pending"])
     observations = Observations(program, "truth", program.doses, course)
@@ -72,7 +83,9 @@ def errors_in_mcse(text: str, course: Course) -> tuple[np.ndarray, int]:
         program = doserule.parse(text.format(name)).program
         nodes = [node for node in tree.walk(program.expressions()) if isinstance(node, tree.Posterior)]
         [table] = model_tables(program, program.doses, history, nodes, course=course)
-        value, mcse = (np.concatenate([getattr(c, part) for c in table.columns.values()]) for part in ("values", "mcse"))
+        value, mcse = (
+            np.concatenate([getattr(c, part) for c in table.columns.values()]) for part in ("values", "mcse")
+        )
         if table.distrusted:
             distrusted += 1
         else:

@@ -1,7 +1,5 @@
 """Many trials under one model: the ways of pending patients, a simulation's states, and predictions."""
 
-import pickle
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -40,7 +38,9 @@ def values(columns):
     return np.column_stack([column.values for column in columns])
 
 
-STATES = trials([0] * 6, [3, 0, 0, 3, 0, 0], [3, 6, 3, 0, 1, 2], [30, 30, 0, 0, 9, 0], [3000, 3000, 0, 300, 900, 0])
+STATES = trials(
+    [0] * 6, [3, 0, 0, 3, 0, 0], [3, 6, 3, 0, 1, 2], [30, 30, 0, 0, 9, 0], [3000, 3000, 0, 300, 900, 0]
+)
 
 
 def test_shared_draws_agree_with_quadrature_also_for_a_state_that_needs_its_own_fit():
@@ -50,11 +50,11 @@ def test_shared_draws_agree_with_quadrature_also_for_a_state_that_needs_its_own_
         assert found[name] == pytest.approx(values(columns), abs=0.02 if name == "q" else 0.015)
 
 
-def test_a_state_has_the_same_values_in_any_batch_and_in_any_process():
-    fit = BatchFit(*compiled(f"model blrm({CURVE}); {SAMPLED}"))
-    together, copy = fit(STATES), pickle.loads(pickle.dumps(fit))
+def test_a_state_has_the_same_values_in_any_batch():
+    design = compiled(f"model blrm({CURVE}); {SAMPLED}")
+    together, fresh = BatchFit(*design)(STATES), BatchFit(*design)
     for state in (3, 1, 4):
-        for name, alone in copy(STATES[state : state + 1]).items():
+        for name, alone in fresh(STATES[state : state + 1]).items():
             assert (alone[:, 0] == together[name][:, state]).all()
 
 

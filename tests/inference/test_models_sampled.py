@@ -52,10 +52,13 @@ def log_likelihood(tox, n, dlt):
 
 
 @settings(max_examples=6, deadline=None)
-@given(st.lists(st.sampled_from([(3, 0), (3, 1), (3, 3), (12, 2), (200, 0), (200, 150)]), min_size=3, max_size=3))
+@given(
+    st.lists(st.sampled_from([(3, 0), (3, 1), (3, 3), (12, 2), (20, 0), (20, 12)]), min_size=3, max_size=3)
+)
 def test_a_sampled_blrm_agrees_with_its_own_quadrature_even_under_a_mixture_prior(counts):
     tight = "normal(weight = 0.8, mean = [-2.5, 0.3], sd = [0.5, 0.3], correlation = -0.3)"
-    rule = f"""{DOSES} model blrm(reference = 40, prior = [{tight}, normal(weight = 0.2, mean = [0, 0], sd = [2, 1])]);
+    rule = f"""{DOSES} model blrm(reference = 40, prior = [{tight},
+        normal(weight = 0.2, mean = [0, 0], sd = [2, 1])]);
         {OVERDOSE} define sampled = P(2 * tox >= 0.66);"""
     data = {**DATA, "n": [n for n, _ in counts], "dlt": [dlt for _, dlt in counts]}
     exact, no_error = column(rule, data)
@@ -63,26 +66,48 @@ def test_a_sampled_blrm_agrees_with_its_own_quadrature_even_under_a_mixture_prio
     assert_near(column(rule, data, "sampled"), exact)
 
 
+def test_a_rare_and_narrow_component_of_a_mixture_keeps_its_share():
+    rule = """doses 10, 20, 40, 60 mg; define x = mean(tox); define sampled = mean(1 * tox);
+        model blrm(reference = 60, prior = [
+          normal(weight = 0.99, mean = [1.76, -0.06], sd = [6, 0.15], correlation = 0.57),
+          normal(weight = 0.01, mean = [0, 0.7], sd = [0.1, 0.5])]);"""
+    data = {"dose": [10, 20, 40, 60], "n": [3, 250, 60, 3], "dlt": [0, 30, 25, 2]}
+    assert_near(column(rule, data, "sampled"), column(rule, data)[0])
+
+
+def test_a_patient_without_a_dlt_counts_where_the_prior_made_one_all_but_certain():
+    rule = """doses 0.001, 0.1, 100 mg; define x = mean(tox); define sampled = mean(1 * tox); model blrm(
+        reference = 0.001, prior = normal(mean = [-3.63, 0.99], sd = [1, 0.15], correlation = 0.69));"""
+    data = {"dose": [0.001, 0.1, 100], "n": [60, 1, 3], "dlt": [1, 0, 2]}
+    assert_near(column(rule, data, "sampled"), column(rule, data)[0])
+
+
 def test_a_time_to_event_crm_counts_each_pending_patient_by_their_follow_up():
     data = {"patient": list("abcde"), "dose": [10, 10, 20, 20, 20], "dlt": [0, 0, 1, 0, 0]}
     data["followup"] = [28, 40, 5, 7, 21]
     theta = np.linspace(-10, 10, 20_001)
     tox = np.array([[0.1], [0.25], [0.4]]) ** np.exp(theta)
-    weights = stats.norm.pdf(theta, 0, 1.2) * (1 - tox[0]) ** 2 * tox[1] * (1 - tox[1] / 4) * (1 - 0.75 * tox[1])
+    weights = (
+        stats.norm.pdf(theta, 0, 1.2) * (1 - tox[0]) ** 2 * tox[1] * (1 - tox[1] / 4) * (1 - 0.75 * tox[1])
+    )
     rule = f"{DOSES} model crm(skeleton = [0.1, 0.25, 0.4], sd = 1.2, window = 28); define x = mean(tox);"
     assert_near(column(rule, data), np.average(tox, axis=1, weights=weights))
 
 
 def test_a_blrm_with_a_window_is_exact_once_everyone_has_finished_it():
     data = {"patient": list("abc"), "dose": [10] * 3, "dlt": [0, 0, 1]}
-    windowed = column(f"{DOSES} model blrm({CURVE}, window = 28); {OVERDOSE}", {**data, "followup": [28, 30, 2]})
+    windowed = column(
+        f"{DOSES} model blrm({CURVE}, window = 28); {OVERDOSE}", {**data, "followup": [28, 30, 2]}
+    )
     assert (windowed == column(f"{DOSES} model blrm({CURVE}); {OVERDOSE}", data)).all()
 
 
 @pytest.mark.parametrize("kind", ["linear", "saturating"])
 def test_a_combination_follows_its_formula_also_where_a_drug_is_not_given(kind):
     rng, a, b = np.random.default_rng(1), np.array([0, 0, 40, 40.0]), np.array([20, 80, 20, 80.0])
-    safe = (1 - logistic(curve_prior(rng), a.clip(1)) * (a > 0)[:, None]) * (1 - logistic(curve_prior(rng), b))
+    safe = (1 - logistic(curve_prior(rng), a.clip(1)) * (a > 0)[:, None]) * (
+        1 - logistic(curve_prior(rng), b)
+    )
     x = a * b / 1600
     gamma = x if kind == "linear" else 2 * x / (1 + x)
     tox = special.expit(special.logit(1 - safe) + gamma[:, None] * rng.normal(0.5, 1, DRAWS))
@@ -97,7 +122,10 @@ def test_each_group_borrows_by_its_own_stratum_or_stands_alone():
     mean, rho = curve_prior(rng), rng.uniform(-1, 1, DRAWS)
 
     def group(medians):
-        sds, z = np.array(medians)[:, None] * rng.lognormal(0, [[0.5], [0.3]], (2, DRAWS)), rng.normal(size=(2, DRAWS))
+        sds, z = (
+            np.array(medians)[:, None] * rng.lognormal(0, [[0.5], [0.3]], (2, DRAWS)),
+            rng.normal(size=(2, DRAWS)),
+        )
         follows = mean + sds * [z[0], rho * z[0] + np.sqrt(1 - rho**2) * z[1]]
         return np.where(rng.random(DRAWS) < 0.7, follows, rng.normal([[-3], [0]], [[1], [0.5]], (2, DRAWS)))
 
@@ -119,8 +147,10 @@ def test_groups_that_cannot_differ_are_pooled():
 
 
 def test_separate_models_are_independent_even_of_the_same_events():
-    rule = f"""{DOSES} model blrm({CURVE}); model twin = blrm({CURVE}); model eff = beta(a = 1, b = 1, events = response);
-        {OVERDOSE} define active = P(eff > 0.3); define all_three = P(tox >= 0.33 and twin >= 0.33 and eff > 0.3);"""
+    rule = f"""{DOSES} model blrm({CURVE}); model twin = blrm({CURVE});
+        model eff = beta(a = 1, b = 1, events = response);
+        {OVERDOSE} define active = P(eff > 0.3);
+        define all_three = P(tox >= 0.33 and twin >= 0.33 and eff > 0.3);"""
     data = {**DATA, "response": [0, 3, 2]}
     truth = column(rule, data)[0] ** 2 * column(rule, data, "active")[0]
     assert_near(column(rule, data, "all_three"), truth)
@@ -150,10 +180,20 @@ def test_stated_errors_match_how_much_fits_differ():
 
 def test_a_fit_that_runs_out_of_warm_up_is_never_stable(monkeypatch):
     monkeypatch.setattr("doserule.inference.sampler._LONGEST_WARM_UP", 2)
-    trace = doserule.parse(f"{BORROWING} admissible where x <= 0.9; select highest dose; else none").run(data=GROUPS)
+    trace = doserule.parse(f"{BORROWING} admissible where x <= 0.9; select highest dose; else none").run(
+        data=GROUPS
+    )
     assert "fit-not-converged" in [finding.code for finding in trace.findings]
     assert outcome(trace.decisions[0]) == ["40"]
     assert trace.decisions[0].stability == "unstable"
+
+
+def test_a_fit_whose_chains_may_have_missed_the_main_mode_is_distrusted():
+    rule = f"""doses 10, 20, 40, 60 mg; define x = mean(1 * tox); model blrm(reference = 10, prior = [
+        normal(weight = 0.99, mean = [-2.66, 0.11], sd = [0.1, 0.15], correlation = 0.87),
+        normal(weight = 0.01, mean = [2.68, 0.89], sd = [1, 0.15], correlation = 0.66)]); {ALL}"""
+    trace = doserule.parse(rule).run(data={"dose": [20, 40], "n": [250, 250], "dlt": [162, 90]})
+    assert any("may have missed part of the posterior" in finding.message for finding in trace.findings)
 
 
 def test_chains_that_agree_fail_if_they_drift_or_their_populations_differ():

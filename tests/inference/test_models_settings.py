@@ -32,7 +32,11 @@ DATA = {"dose": [10, 20], "n": [3, 3], "dlt": [0, 2]}
         (TWO, f"combination({A}, {B})", "`interaction` is missing"),
         (TWO, f"combination({A}, {B}, interaction = {ETA}, windw = 28)", "did you mean `window`"),
         (TWO, f"combination({A}, b = blrm(reference = 2), interaction = {ETA})", "`prior` is missing"),
-        (TWO, f"combination({A}, b = blrm({CURVE}, window = 28), interaction = {ETA})", "no setting `window`"),
+        (
+            TWO,
+            f"combination({A}, b = blrm({CURVE}, window = 28), interaction = {ETA})",
+            "no setting `window`",
+        ),
         (TWO, f"combination({A}, b = beta(a = 1, b = 1), interaction = {ETA})", "its own curve"),
         (TWO, f"combination({A}, {B}, interaction = normal(mean = 0, sd = 1))", "is written `saturating"),
         (TWO, f"combination({A}, {B}, interaction = [{ETA}, {ETA}])", "given twice"),
@@ -43,9 +47,17 @@ DATA = {"dose": [10, 20], "n": [3, 3], "dlt": [0, 2]}
         (ONE + GROUPS, f"blrm({CURVE})", "has no `between`"),
         (ONE + GROUPS, f"blrm({CURVE}, {STRATA.format('older')})", '"older", which is not in'),
         (ONE + GROUPS, f"blrm({CURVE}, between = lognormal(median = 1, sd = 1))", "two medians"),
-        (ONE + GROUPS, f'blrm({CURVE}, between = lognormal(median = [1, 1], sd = 1, groups = "old"))', "first item"),
+        (
+            ONE + GROUPS,
+            f'blrm({CURVE}, between = lognormal(median = [1, 1], sd = 1, groups = "old"))',
+            "first item",
+        ),
         (ONE + GROUPS, f"blrm({CURVE}, {BETWEEN}, exchangeable = 80)", "less than or equal to 1"),
-        (ONE + GROUPS, f"blrm({CURVE}, {BETWEEN}, alone = normal(mean = [0, 0], sd = [1, 1]))", "needs `exch"),
+        (
+            ONE + GROUPS,
+            f"blrm({CURVE}, {BETWEEN}, alone = normal(mean = [0, 0], sd = [1, 1]))",
+            "needs `exch",
+        ),
         (ONE, f"blrm({CURVE}, exchangeable = 0.8)", "need `between`"),
         (ONE, f"blrm({CURVE}, window = 0)", "greater than 0"),
         (ONE, "crm(skeleton = [0.1, 0.2, 0.3], sd = 1)", "3 values, but there are 2 doses"),
@@ -64,19 +76,38 @@ def test_a_model_that_does_not_suit_its_rule_is_refused_at_its_statement(header,
 def test_the_english_states_every_number_of_a_borrowing_combination():
     rule = doserule.parse(f"""{TWO} {GROUPS} model combination(
         a = blrm(reference = 3, prior = normal(mean = [-1.1, 0.1], sd = [2.1, 1.1]), exchangeable = 0.85,
-          alone = normal(mean = [-2.2, 0.2], sd = [2.3, 1.3]), between = lognormal(median = [0.26, 0.13], sd = 0.71)),
+          alone = normal(mean = [-2.2, 0.2], sd = [2.3, 1.3]),
+          between = lognormal(median = [0.26, 0.13], sd = 0.71)),
         b = blrm({CURVE}, {STRATA.format("old")}),
-        interaction = saturating(mean = 0.4, sd = 1.21, between = lognormal(median = 0.14, sd = 0.72))); {ALL}""")
+        interaction = saturating(mean = 0.4, sd = 1.21,
+          between = lognormal(median = 0.14, sd = 0.72))); {ALL}""")
     wording = rule.program.model.settings.wording()
-    for words in ("-1.1 and 0.1", "2.1 and 1.1", "0.85", "-2.2 and 0.2", "2.3 and 1.3", "0.26 and 0.13", "0.71"):
+    for words in (
+        "-1.1 and 0.1",
+        "2.1 and 1.1",
+        "0.85",
+        "-2.2 and 0.2",
+        "2.3 and 1.3",
+        "0.26 and 0.13",
+        "0.71",
+    ):
         assert words in wording
-    for words in ("“old”", "2 and 2", "2x / (1 + x), where x = (a / 3) × (b / 2)", "0.4", "1.21", "0.14", "0.72"):
+    for words in (
+        "“old”",
+        "2 and 2",
+        "2x / (1 + x), where x = (a / 3) × (b / 2)",
+        "0.4",
+        "1.21",
+        "0.14",
+        "0.72",
+    ):
         assert words in wording
 
 
 def test_a_drug_s_reference_in_another_unit_is_pointed_out():
     model = f"combination({A}, {B.replace('= 2,', '= 2000,')}, interaction = {ETA})"
-    findings = doserule.parse(f"{TWO} model {model}; {ALL}").check()
+    data = {"a": [1], "b": [10], "n": [3], "dlt": [0]}
+    findings = doserule.parse(f"{TWO} model {model}; define x = mean(tox); {ALL}").run(data=data).findings
     [message] = [finding.message for finding in findings if finding.code == "reference-far-from-doses"]
     assert "`b`, 2000" in message
 
@@ -120,6 +151,7 @@ def test_a_sampled_plug_in_needs_no_likelihood_and_gets_a_window(own_registry):
         ("probabilities", lambda self, z, rows: np.nan * z[rows.dose], "must lie from 0 to 1"),
         ("probabilities", lambda self, z, rows: special.ndtr(z[0]), "shape"),
         ("probabilities", lambda self, z, rows: special.ndtr(z, out=z), "read-only"),
+        ("redraw", lambda self, z, rows, rng: rng.shuffle(z, axis=1), "changes the probabilities"),
         ("normals", lambda self, rows: 0, "can be sampled"),
         ("normals", lambda self, rows: 10**9, "can be sampled"),
         ("normals", lambda self, rows: 2.5, "TypeError"),

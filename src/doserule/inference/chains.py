@@ -21,7 +21,9 @@ POPULATIONS, CHAINS = 16, 2048
 
 _ACCEPTANCE, _GROUP_ACCEPTANCE = 0.25, 0.15
 _FEWEST_DEGREES = 8
-_MOST_NORMALS = 2_000
+_STARTS_PER_CHAIN = 32
+"""The first resampling picks each chain from this many draws, to find a mode that the prior makes rare."""
+_MOST_NORMALS = 500
 _RIDGE = 1e-7
 
 
@@ -41,11 +43,14 @@ class Chains:
         self._likelihood, self._rng = likelihood, np.random.Generator(np.random.SFC64(seed))
         model, treatments = likelihood.observations.model, likelihood.observations.candidates
         assert isinstance(model, SampledModel)
-        self.z = self._normals(checked_normals(model, treatments))
-        likelihood.refuse_impossible_events(self.z)
-        self._fits = likelihood(self.z)
+        normals = checked_normals(model, treatments)
+        starts = [self._normals(normals) for _ in range(_STARTS_PER_CHAIN)]
+        likelihood.refuse_impossible_events(starts[0])
+        self.z, self._fits = np.hstack(starts), np.hstack([likelihood(start) for start in starts])
         self._blocks = model.group_normals(treatments)
+        self._redraw = lambda z: model.redraw(z, treatments, self._rng)
         self._check_blocks()
+        self._check_redraw()
         self.power = 0.0
         """The likelihood counts to this power."""
         self._block_steps = [np.ones((len(self._fits), 1), np.float32) for _ in self._blocks]
@@ -61,9 +66,15 @@ class Chains:
     def log_likelihood(self) -> Numbers:
         return np.asarray(self._fits.sum(axis=0, dtype=np.float64))
 
+    @property
+    def misfit(self) -> float:
+        """How far their log density lies below that of a usual draw of the prior that fits the data."""
+        off_prior = (_squares(self.z).mean() - len(self.z)) / 2
+        return float(off_prior + self._likelihood.of_a_good_fit - self.log_likelihood.mean())
+
     def raise_power(self, power: float) -> None:
         """Resample each population, so that it follows the likelihood to this higher power."""
-        chosen = resampled((power - self.power) * self.log_likelihood, self._rng)
+        chosen = resampled((power - self.power) * self.log_likelihood, CHAINS, self._rng)
         self.z, self._fits, self.power = self.z.take(chosen, axis=1), self._fits.take(chosen, axis=1), power
 
     def reshape_moves(self, states: list[Values]) -> None:
@@ -85,6 +96,7 @@ class Chains:
 
     def sweep(self, tune: bool = False) -> None:
         """Tuning uses the chains' own state, so draws that are kept come after it has stopped."""
+        self._redraw(self.z)
         for move in self._moves:
             accepted = self._move(move)
             if tune:
@@ -152,6 +164,14 @@ class Chains:
             if not np.delete(is_same, group, axis=0).all():
                 raise ValueError("a column of its `group_normals` affects another group")
 
+    def _check_redraw(self) -> None:
+        redrawn = self.z[:, :64].copy()
+        self._redraw(redrawn)
+        is_same = np.isclose(self._likelihood(redrawn), self._fits[:, :64], rtol=1e-3, atol=1e-3)
+        # Rounding may tip a few draws of a very steep curve.
+        if is_same.mean() < 0.9:
+            raise ValueError("its `redraw` changes the probabilities")
+
 
 def checked_normals(model: SampledModel, treatments: Treatments) -> int:
     count = operator.index(model.normals(treatments))
@@ -174,10 +194,10 @@ def normals_from(uniforms: Values) -> Values:
     return uniforms
 
 
-def resampled(log_weights: Values, rng: np.random.Generator) -> Indexes:
-    """As many positions as there are weights, each population keeping its own."""
+def resampled(log_weights: Values, count: int, rng: np.random.Generator) -> Indexes:
+    """`count` positions, each population giving an equal share."""
     logs = log_weights.reshape(POPULATIONS, -1)
-    return systematic(np.exp(logs - logs.max(axis=1, keepdims=True)), logs.shape[1], rng)
+    return systematic(np.exp(logs - logs.max(axis=1, keepdims=True)), count // POPULATIONS, rng)
 
 
 def systematic(weights: Values, count: int, rng: np.random.Generator) -> Indexes:

@@ -7,13 +7,15 @@ import numpy as np
 from doserule.core.errors import refusal
 from doserule.core.values import Numbers, Values
 from doserule.language import tree
+from doserule.models.blrm.density import best_log_likelihood
 from doserule.models.interface import SampledModel, Treatments
 from doserule.trial.course import Borrowed, Course
 from doserule.trial.doses import Doses, combination_label
 from doserule.trial.history import History
 
-_LEAST, _MOST = np.float32(1e-30), np.float32(1 - 6e-8)
-"""Probabilities whose logarithms, and whose complements' too, are finite in single precision."""
+_LEAST = 1e-30
+_ALL_BUT_CERTAIN = 1 - 1e-5
+"""Above this, single precision keeps too few digits of 1 − p."""
 
 
 def is_followed_in_part(course: Course | None) -> bool:
@@ -126,8 +128,10 @@ class Likelihood:
         followed_rows: list[int],
         shares: Numbers,
     ) -> None:
-        self.observations, self.treatments, self._events = observations, treatments, events
+        self.observations, self.treatments = observations, treatments
+        self._events, self._others = events, others
         self._followed_rows, self._shares = followed_rows, shares
+        self.precision: type[np.floating] = np.float32
         member = treatments.membership.T
         self._counts = np.hstack(
             [member * events, member * others, member[:, followed_rows]], dtype=np.float32
@@ -137,12 +141,25 @@ class Likelihood:
     def is_flat(self) -> bool:
         return not self._counts.any()
 
+    @property
+    def of_a_good_fit(self) -> float:
+        """The log likelihood of each row's own rate, less the half that chance takes from each row."""
+        best = best_log_likelihood((self._events + self._others)[:, None], self._events[:, None])
+        return float(best[0]) - len(self._events) / 2
+
     def __call__(self, z: Values) -> Values:
         """Each group's log likelihood, as (groups, draws)."""
         if self.is_flat:
             return np.zeros((len(self._counts), z.shape[1]), np.float32)
-        probabilities = self.observations.probabilities(z, self.treatments)
+        probabilities = self.observations.probabilities(z.astype(self.precision, copy=False), self.treatments)
         return np.asarray(self._counts @ _log_terms(probabilities, self._followed_rows, self._shares))
+
+    def needs_double_precision(self, z: Values) -> bool:
+        """Whether some of these draws make an event all but certain, in a row where a patient had none."""
+        if self.is_flat:
+            return False
+        probabilities = self.observations.probabilities(z, self.treatments)[self._others > 0]
+        return bool((probabilities > _ALL_BUT_CERTAIN).any())
 
     def refuse_impossible_events(self, prior_draws: Values) -> None:
         if self.is_flat:
@@ -162,8 +179,9 @@ def _log_terms(probabilities: Values, followed_rows: list[int], shares: Numbers)
     """log p at each row, log (1 − p) at each, and log (1 − p × share) for each partly followed patient."""
     rows = len(probabilities)
     terms = np.empty((2 * rows + len(followed_rows), probabilities.shape[1]), np.float32)
-    probabilities.clip(_LEAST, _MOST, out=terms[:rows], casting="same_kind")
-    np.subtract(1, terms[:rows], out=terms[rows : 2 * rows])
+    bounded = probabilities.clip(_LEAST, 1 - np.finfo(probabilities.dtype).epsneg)
+    terms[:rows] = bounded
+    np.subtract(1, bounded, out=terms[rows : 2 * rows], casting="same_kind")
     if followed_rows:
-        terms[2 * rows :] = 1 - terms[followed_rows] * shares[:, None].astype(np.float32)
+        terms[2 * rows :] = 1 - bounded[followed_rows] * shares[:, None].astype(bounded.dtype)
     return np.log(terms, out=terms)

@@ -1,7 +1,7 @@
 """Posterior columns from a rule's models: exact where they can be, and otherwise sampled."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -62,9 +62,9 @@ def model_draws(program: tree.Program, doses: Doses, course: Course, name: str, 
         variable = VariableDraws(observations, counts, steps * CHAINS, lambda: None)
         variable.turn_to(0)
         draws = variable.draws(steps)
-        if not variable.has_converged:
+        if variable.doubt:
             raise refusal(
-                f"the fit of `{name}` did not converge", advice="check the prior, or supply its draws"
+                f"the fit of `{name}` {variable.doubt}", advice="check the prior, or supply its draws"
             )
     return draws[:, np.arange(count) * draws.shape[1] // count]
 
@@ -82,7 +82,7 @@ class BatchFit:
         nodes: Sequence[tree.Posterior],
         course: Course | None = None,
     ) -> None:
-        self._given = program, doses, nodes, course
+        self._given = program, doses, nodes
         self._exact, sampled = _by_method(program, nodes, course)
         self._sampled: SampledBatch | None = None
         if sampled:
@@ -96,15 +96,12 @@ class BatchFit:
 
     def __call__(self, history: History) -> dict[str, Numbers]:
         """Each node's column, as (doses, trials)."""
-        program, doses, nodes, _ = self._given
+        program, doses, nodes = self._given
         if not len(history):
             return {node.column: np.empty((len(doses.labels), 0)) for node in nodes}
         estimates = exact_estimates(program, doses, history, self._exact, shared_grid=True)
         columns = {name: estimate.value for name, estimate in estimates.items()}
         return columns | self._sampled(history) if self._sampled else columns
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return BatchFit, self._given
 
 
 def _by_method(

@@ -55,13 +55,14 @@ def sampled_tables(
             steps = 1
             for name, variable in variables.items():
                 with model_of(program, name):
-                    steps = max(steps, min(most_steps, variable.turn_to(trial)))
-            budget = min(most_steps, steps * _MOST_GROWTH)
+                    steps = max(steps, variable.turn_to(trial))
+            budget = min(most_steps, *(one.affordable(steps * _MOST_GROWTH) for one in variables.values()))
+            steps = min(steps, budget)
             while True:
                 table = _estimated(program, doses, variables, steps, {**columns, **supplied}, nodes)
                 lacking = max(_shortfall(node, table).max() for node in nodes)
-                has_converged = all(variable.has_converged for variable in variables.values())
-                if lacking * effort <= 1 or steps == budget or not has_converged:
+                is_in_doubt = any(variable.doubt for variable in variables.values())
+                if lacking * effort <= 1 or steps == budget or is_in_doubt:
                     break
                 steps = min(budget, math.ceil(steps * lacking * effort * _MARGIN))
             yield _with_doubts(program, table, nodes, variables)
@@ -104,14 +105,13 @@ def _with_doubts(
 ) -> Table:
     findings, distrusted = list(table.findings), set(table.distrusted)
     advice = "check the prior and the data; if they are as intended, fit the model elsewhere and supply draws"
-    unsettled = [name for name, variable in variables.items() if not variable.has_converged]
-    for name in unsettled:
-        message = f"the fit of `{name}` did not converge: its chains still drift, or its populations differ"
+    doubts = {name: variable.doubt for name, variable in variables.items() if variable.doubt}
+    for name, doubt in doubts.items():
         place = program.source.place(program.models[name].span)
-        findings.append(Finding("fit-not-converged", message, place, advice))
+        findings.append(Finding("fit-not-converged", f"the fit of `{name}` {doubt}", place, advice))
         distrusted.update(node.column for node in nodes if name in draws_read([node]))
     inexact = [node.column for node in nodes if _shortfall(node, table).max() > 1]
-    if inexact and not unsettled:
+    if inexact and not doubts:
         message = f"the draws ran out while the error of `{inexact[0]}` was above {show(LARGEST_ERROR)}"
         findings.append(Finding("fit-not-converged", message, advice=advice))
     return table._replace(findings=tuple(findings), distrusted=frozenset(distrusted.union(inexact)))

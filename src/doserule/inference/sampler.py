@@ -9,14 +9,15 @@ from doserule.core.values import Numbers, Values
 from doserule.inference.chains import CHAINS, POPULATIONS, Chains, effective_share
 from doserule.inference.likelihood import Observations
 
-_KEPT_BY_TEMPERING = 0.7
+_KEPT_AT_FIRST, _KEPT_BY_TEMPERING = 0.05, 0.7
 _MOST_STAGES, _SWEEPS_A_STAGE = 300, 3
 _WARM_UP_TIMES = 3
 """The warm-up lasts this many autocorrelation times."""
-_LONGEST_WARM_UP = 600
+_LONGEST_WARM_UP, _MOST_SWEEPS = 600, 20_000
 FIRST_STEPS = 16
 """Enough to test convergence, and to measure how many more are needed."""
 _MOST_PROBES = 12
+_GROSS_MISFIT = 30.0
 _DRIFT_LIMIT = 4.0
 _POPULATION_LIMIT = 3.0
 """The populations' variance, over what their chains lead one to expect. Chance passes it once in 13,000."""
@@ -34,7 +35,21 @@ class Sampler:
         self._probed = observations.treatments(_spread(len(observations.doses.labels)))
         self.is_warm = self._temper()
         """False if the budget ran out before the chains had forgotten where they began."""
+        if likelihood.needs_double_precision(self._chains.z):
+            likelihood.precision = np.float64
+            self._chains = Chains(likelihood, observations.seed(counts))
+            self.is_warm = self._temper()
         self._sweeps = math.ceil(self._warm_up() / 2) + 1
+
+    @property
+    def fits_badly(self) -> bool:
+        """So badly that a mode which no chain has met, however rare in the prior, could outweigh this one."""
+        return self._chains.misfit > _GROSS_MISFIT
+
+    @property
+    def most_steps(self) -> int:
+        """The budget, which keeps a slowly mixing fit to minutes."""
+        return max(FIRST_STEPS, _MOST_SWEEPS // self._sweeps)
 
     def draws(self, steps: int) -> Numbers:
         """The candidates' probabilities in the next steps, as (doses, chains, steps)."""
@@ -134,9 +149,9 @@ def _spread(doses: int) -> Values:
 
 def _next_power(log_likelihood: Numbers, power: float) -> float:
     """About as high as leaves the chains a set share of their effective number."""
-    step = 1 - power
-    if effective_share(step * log_likelihood) >= _KEPT_BY_TEMPERING:
+    step, kept = 1 - power, _KEPT_BY_TEMPERING if power else _KEPT_AT_FIRST
+    if effective_share(step * log_likelihood) >= kept:
         return 1.0
-    while effective_share(step * log_likelihood) < _KEPT_BY_TEMPERING:
+    while effective_share(step * log_likelihood) < kept:
         step *= 0.7
     return power + step

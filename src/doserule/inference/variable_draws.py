@@ -38,7 +38,8 @@ class _Fit:
         self.counts, self._observations = counts, observations
         self._sampler = Sampler(observations, counts, tick)
         self._draws, self.has_converged = self._sampler.first_draws()
-        self.steps = FIRST_STEPS
+        self.fits_badly = self._sampler.fits_badly
+        self.steps, self.most_steps = FIRST_STEPS, self._sampler.most_steps
         if self.has_converged:
             self.steps = math.ceil(effective * draws_per_effective(self._draws) / CHAINS)
 
@@ -56,7 +57,7 @@ class _Fit:
         if (counts == self.counts).all():
             return draws
         rng = np.random.default_rng(self._observations.seed(counts))
-        return draws.take(resampled(self._log_weights(counts, draws), rng), axis=1)
+        return draws.take(resampled(self._log_weights(counts, draws), draws.shape[1], rng), axis=1)
 
     def _log_weights(self, counts: Values, draws: Numbers) -> Values:
         return np.asarray((counts - self.counts).astype(np.float32) @ self._observations.log_terms(draws))
@@ -73,8 +74,16 @@ class VariableDraws:
         self._fit: _Fit | None = None
 
     @property
-    def has_converged(self) -> bool:
-        return self._fit is None or self._fit.has_converged
+    def doubt(self) -> str | None:
+        """What is wrong with the fit, as the end of a sentence."""
+        if self._fit and not self._fit.has_converged:
+            return "did not converge: its chains still drift, or its populations differ"
+        if self._fit and self._fit.fits_badly:
+            return "may have missed part of the posterior, since the data go so far against the model"
+        return None
+
+    def affordable(self, steps: int) -> int:
+        return min(steps, self._fit.most_steps) if self._fit else steps
 
     def turn_to(self, trial: int) -> int:
         """Make this trial the one that `draws` is about. Returns a guess at the steps that it needs."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -15,8 +15,11 @@ from doserule.core.words import listed
 from doserule.models.blrm.logistic_curve import DrugCurve, bounded_exp
 from doserule.models.borrowing import Between, Hierarchy, Share
 from doserule.models.interface import Indexes, SampledModel, Treatments
-from doserule.models.priors import LARGEST, SMALLEST_SD, Part, Univariate, as_list
+from doserule.models.priors import LARGEST, SMALLEST_SD, Part, Univariate, as_list, redraw_component
 from doserule.trial.doses import Doses
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 _HIGHEST_ODDS = 1e18
 
@@ -60,6 +63,16 @@ class Combination(SampledModel):
     """The settings that are named after drugs."""
 
     interaction: Annotated[tuple[Interaction, ...], BeforeValidator(as_list)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_misspelt_setting(cls, given: Any) -> Any:
+        for name, value in given.items():
+            advice = "" if name in cls.model_fields else did_you_mean(name, cls.model_fields)
+            is_curve = isinstance(value, DrugCurve) or (isinstance(value, dict) and "reference" in value)
+            if advice and not is_curve:
+                raise fault(f"there is no setting `{name}` here: {advice}")
+        return given
 
     @property
     def curves(self) -> dict[str, DrugCurve]:
@@ -124,6 +137,10 @@ class Combination(SampledModel):
             for hierarchy, place in zip(self._hierarchies, self._places(treatments), strict=True)
             if hierarchy.between
         ]
+
+    def redraw(self, z: Values, treatments: Treatments, rng: "Generator") -> None:
+        for hierarchy, place in zip(self._hierarchies, self._places(treatments), strict=True):
+            redraw_component(hierarchy.prior, z[place], rng)
 
     def probabilities(self, z: Values, treatments: Treatments) -> Values:
         drugs = [drug.name for drug in treatments.doses.drugs]

@@ -160,6 +160,12 @@ class SampledModel(DoseModel):
         """
         return []
 
+    def redraw(self, z: Values, treatments: Treatments, rng: "Generator") -> None:
+        """Where several `z` give the same probabilities, draw another in its place, from the prior.
+
+        It carries chains between the components of a mixture, where other moves may seldom cross.
+        """
+
     @property
     def followup_window(self) -> float | None:
         return self.window

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
@@ -12,6 +12,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_va
 from doserule.core.numbers import show
 from doserule.core.settings import SETTINGS, fault
 from doserule.core.values import Flags, Values
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 SMALLEST_SD, LARGEST = 1e-6, 1000
 EXAMPLE = "normal(mean = [-1.1, 0], sd = [2, 1])"
@@ -107,6 +110,13 @@ class Normal(Part):
             draws[0] += self.correlation * self.sd[0] * z[1]
         return draws
 
+    def normals_of(self, draws: Values) -> Values:
+        """The inverse of `draws`."""
+        second = (draws[1] - self.mean[1]) / self.sd[1]
+        return np.array(
+            [(draws[0] - self.mean[0] - self.correlation * self.sd[0] * second) / self.spread, second]
+        )
+
 
 def _components(given: Any) -> Any:
     if not 1 <= len(as_list(given)) <= _COMPONENTS:
@@ -163,6 +173,25 @@ def prior_draws(prior: Prior, z: Values) -> Values:
     for index, before in enumerate(accumulate(weights[:-1]), 1):
         draws = blended(z[2] > normal_quantile(before), prior[index].draws(z), draws)
     return draws
+
+
+def redraw_component(prior: Prior, z: Values, rng: "Generator") -> None:
+    """In place: each draw keeps its parameters, and takes a component by how likely each makes them."""
+    parts = [component for component in prior if isinstance(component, Normal)]
+    if len(parts) < 2:
+        return
+    from scipy.special import ndtri
+
+    parameters, draws = prior_draws(prior, z[:3].astype(float)), np.arange(z.shape[1])
+    normals = np.array([part.normals_of(parameters) for part in parts])
+    weights = np.array([part.weight or 1.0 for part in parts])
+    heights = np.log(weights / [part.spread * part.sd[1] for part in parts])[:, None]
+    chosen = (heights - (normals**2).sum(axis=1) / 2 + rng.gumbel(size=(len(parts), len(draws)))).argmax(
+        axis=0
+    )
+    # Staying clear of the ends keeps rounding from moving a draw into the next component.
+    within = rng.uniform(1e-4, 1 - 1e-4, len(draws))
+    z[:2], z[2] = normals[chosen, :, draws].T, ndtri(weights.cumsum()[chosen] - within * weights[chosen])
 
 
 def blended(takes_first: Flags, first: Values, second: Values) -> Values:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +11,11 @@ from doserule.core.numbers import show
 from doserule.core.values import Numbers, Values
 from doserule.models.blrm.logistic_curve import LogisticCurve
 from doserule.models.interface import Indexes, Posterior, SampledModel, ToxicityModel, Treatments
-from doserule.models.priors import EXAMPLE
+from doserule.models.priors import EXAMPLE, redraw_component
 from doserule.trial.doses import Doses
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 
 class Blrm(LogisticCurve, ToxicityModel, SampledModel):
@@ -57,6 +61,9 @@ class Blrm(LogisticCurve, ToxicityModel, SampledModel):
 
     def group_normals(self, treatments: Treatments) -> list[Indexes]:
         return [self.hierarchy.group_normals(len(treatments.groups))] if self.between else []
+
+    def redraw(self, z: Values, treatments: Treatments, rng: "Generator") -> None:
+        redraw_component(self.prior, z, rng)
 
     def probabilities(self, z: Values, treatments: Treatments) -> Values:
         odds = self.odds(z, treatments, 0)
