@@ -1,6 +1,7 @@
 """The catalogue's rules with one token changed. As a script, it measures how many `compare` tells apart."""
 
 import re
+import sys
 import time
 from collections import Counter
 
@@ -39,11 +40,17 @@ def mutants(rule):
 
 if __name__ == "__main__":
     found, start = Counter(), time.process_time()
-    for name in catalogue():
+    for name in sys.argv[1:] or catalogue():
         rule = doserule.load(name)
         for line, mutant in mutants(rule):
             result = compare(rule, mutant)
-            kind = "witness" if result.witness else "statement only" if result.differs else "missed"
+            kind = "missed"
+            if result.witness:
+                kind = "witness off the plan" if result.off_plan else "witness"
+            elif result.differs:
+                kind = "statement only"
+            elif result.proved:
+                kind = "proved the same"
             found[kind] += 1
             if not result.witness:
                 print(f"{kind}: {name}: {line} {[change.message for change in result.changes]}", flush=True)

@@ -19,6 +19,7 @@ from helpers import MAX_TARGET, command
 from hypothesis import given, settings
 
 import doserule
+from doserule.authoring.witness import Witness
 from doserule.simulation import budget
 
 PAST_A_TOXIC_DOSE = design("dlt < 2", ONE_UP)
@@ -242,3 +243,16 @@ def test_the_result_gives_tables_a_page_and_a_saved_file(tmp_path):
     assert "&lt;b&gt;" in doserule.report(checks) and "<b>" not in checks._repr_html_()
     command("check", tmp_path / "a.rule", "ewoc", "--save", tmp_path / "saved.json")
     assert json.loads((tmp_path / "saved.json").read_text())["tables"] == checks.tables()
+
+
+@pytest.mark.parametrize(("patients", "is_reported"), [(6, False), (18, True)])
+def test_what_no_run_confirms_has_no_witness_and_is_dropped_once_every_suspect_is_cleared(
+    monkeypatch, patients, is_reported
+):
+    sound = doserule.parse(design(CLOSED, ONE_UP))
+    monkeypatch.setattr(Witness, "run", lambda witness, _: sound.run(data=columns_of(witness.csv())))
+    text = design("dlt < 2", ONE_UP, head=DOSES + TRIAL.replace("18", str(patients)))
+    finding = found(text).get("above-toxic-dose")
+    assert (finding is not None) == is_reported
+    if finding:
+        assert finding.witness is None and "did not confirm" in finding.message

@@ -145,3 +145,33 @@ def test_an_option_that_would_do_nothing_is_refused(keywords):
 
 def test_a_comparison_gives_a_page():
     assert "The rules disagree on this trial data" in doserule.report(amended(SOUND, ">= 2", ">= 3"))
+
+
+def boin_trial(patients):
+    """The catalogue's final selection, after BOIN's escalation for a target of 0.30."""
+    shared, selection = doserule.load("boin").text.split("eligible where")
+    step = "if (dlt / n) at current <= 0.236 then 1 else if (dlt / n) at current >= 0.359 then -1 else 0"
+    trial = f"trial cohorts(start = 10, size = 3, max_patients = {patients}, result = mtd);"
+    return design(
+        f"level <= greatest(1, level at current + ({step}))",
+        head=f"doses 10, 20, 40, 60, 80 mg; {trial} {shared}",
+        tail=f"decision mtd {{ eligible where {selection} }}",
+    )
+
+
+@pytest.mark.parametrize(("old", "new"), [("n + 1.1", "n + 1.101"), ("estimate <", "estimate <=")])
+def test_slips_that_only_contrived_counts_show_are_proved_harmless_in_a_real_design(old, new):
+    comparison = amended(boin_trial(30), old, new)
+    assert comparison.proved and not comparison.differs
+    assert amended(boin_trial(30), "0.30", "0.31").witness
+
+
+def test_an_outcome_that_only_one_rule_reads_is_in_the_witness():
+    comparison = amended(design(CLOSED, ONE_UP, "true"), "true", "sum(g2) < 2")
+    assert columns_of(comparison.witness.csv())["g2"] == ["2"]
+
+
+def test_the_empty_trial_is_written_at_a_dose_that_both_rules_have():
+    other = SOUND.replace("doses 10,", "doses 15,").replace("start = 10", "start = 15")
+    comparison = doserule.compare(doserule.parse(SOUND), doserule.parse(other))
+    assert [one.doses for one in comparison.decisions[0].outcomes] == [["10"], ["15"]]

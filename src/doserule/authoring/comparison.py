@@ -120,7 +120,7 @@ def compare(
     else:
         sought, obstacles = _search(rules, changed, walk_from, evidence)
         if sought.doubt:
-            obstacles.append(f"the rules disagree on a table that `run` does not confirm: {sought.doubt}")
+            obstacles.append(f"the rules seem to disagree somewhere, but {sought.doubt}")
         changed += [Change(kind="evidence", message=message) for message in obstacles]
     return Comparison(
         rules=[Compared(name=rule.program.source.name, digest=rule.digest) for rule in rules],
@@ -186,9 +186,9 @@ def _among_summaries(rules: Sequence[Rule]) -> Sought:
         try:
             if traces := _confirmed(rules, witness):
                 return Sought(tried, witness, traces)
-            doubts.append("on reading it, they agree")
+            doubts.append("they agree when `run` reads that table")
         except DoseRuleError as error:
-            doubts.append(error.problems[0].message)
+            doubts.append(f"`run` refuses that table: {error.problems[0].message}")
         if len(doubts) == _CONFIRMATIONS:
             break
     return Sought(tried, doubt=doubts[0] if doubts else None)

@@ -7,7 +7,6 @@ import numpy as np
 
 from doserule.core.values import Values
 from doserule.simulation.walk import Batch, Walk
-from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.course import Cohort, Course
 from doserule.trial.history import History
 
@@ -30,8 +29,7 @@ class Departed(NamedTuple):
 
     def course(self, index: int) -> Course:
         before, added = self.planned[index], self.patients._replace(dose=int(self.doses[index]))
-        outcomes = dict.fromkeys(self.history.places.keys() - FROM_HISTORY, 0)
-        return before._replace(cohorts=(*before.cohorts, added._replace(outcomes=outcomes)))
+        return before._replace(cohorts=(*before.cohorts, added))
 
 
 class Departures:

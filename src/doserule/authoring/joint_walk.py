@@ -7,7 +7,7 @@ import numpy as np
 
 from doserule.authoring.departures import Departures
 from doserule.authoring.same_outcome import disagreements
-from doserule.authoring.trial_listing import trial_witness
+from doserule.authoring.trial_listing import shared_doses, trial_witness
 from doserule.authoring.walking import Hunt, Walked, as_run, extent_of, outcomes_of
 from doserule.authoring.witness import Witness
 from doserule.core.errors import DoseRuleError
@@ -47,10 +47,11 @@ class Sought(NamedTuple):
 
 def can_walk_both(rules: Sequence[Rule]) -> bool:
     programs, outcomes = [rule.program for rule in rules], _outcomes(rules)
-    units = {unit_key(one.doses.unit) for one in programs if one.doses and one.doses.unit}
-    return len(units) < 2 and all(
-        len(walkable_decisions(one, outcomes)) == len(one.decisions) for one in programs
-    )
+    if any(len(walkable_decisions(one, outcomes)) < len(one.decisions) for one in programs):
+        return False
+    grids = [one.doses for one in programs if one.doses]
+    units = {unit_key(doses.unit) for doses in grids if doses.unit}
+    return len(units) < 2 and bool(shared_doses(rules, grids[0]))
 
 
 def walk_both(rules: Sequence[Rule], course: Course, confirm: Confirm, *, same_trial: bool) -> Sought:

@@ -77,8 +77,10 @@ class _Attempt:
 
     def result(self, walked: Walked) -> PropertyResult:
         claim, failure = self._claim, self.hunt.found
-        if self.hunt.doubt:
-            failure = f"it seems to fail in some trial, unlike in a run: {self.hunt.doubt}"
+        # A run that gives another dose does not clear a suspect, since that dose has not been tried.
+        if self.hunt.suspects and not failure:
+            doubt = self.hunt.doubt or "`run` gives another dose there, so a probability is too near a cutoff"
+            failure = f"it seems to fail in some trial, but {doubt}"
         elif not self._selections:
             failure = f"`{claim.decision}` never selects a dose, so nothing was tried"
         return PropertyResult(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from doserule.authoring.witness import Cell, Witness
 from doserule.rule import Rule
+from doserule.simulation.eligibility import likely_outcomes
 from doserule.trial.course import Borrowed, Cohort, Course
 from doserule.trial.doses import Doses, combination_label
 
@@ -15,23 +16,22 @@ def trial_witness(rules: Sequence[Rule], doses: Doses, course: Course) -> Witnes
     """With the columns that any of the rules needs."""
     window = max((rule.needs.window or 0 for rule in rules), default=0)
     groups = [rule.needs.groups[0] for rule in rules if rule.needs.groups]
-    outcomes = {name for rule in rules for name in rule.needs.outcomes}
-    outcomes.update(
-        *(cohort.outcomes for cohort in course.cohorts), *(one.outcomes for one in course.borrowed)
-    )
+    outcomes = set().union(*(likely_outcomes(rule.program) for rule in rules))
 
     rows: list[_Row] = []
     for other in course.borrowed:
         shared: _Row = {"group": other.group, "dose": combination_label(other.amounts)}
         rows += [shared | row for row in _patients(other, window)]
     number = 0.0
-    for cohort in course.cohorts or [Cohort(0, 0, 0)]:
+    for cohort in course.cohorts or [Cohort(shared_doses(rules, doses)[0], 0, 0)]:
         if not cohort.backfill or not number:
             number += 1
         shared = {"cohort": number, "dose": doses.labels[cohort.dose], "backfill": cohort.backfill}
         if groups:
             shared["group"] = groups[0]
-        rows += [shared | row for row in _patients(cohort, window)]
+        # An outcome that no decision reads was not followed, and any count of it will do.
+        followed = cohort._replace(outcomes={**dict.fromkeys(outcomes, 0), **cohort.outcomes})
+        rows += [shared | row for row in _patients(followed, window)]
 
     wanted = {
         "group": bool(groups),
@@ -42,6 +42,12 @@ def trial_witness(rules: Sequence[Rule], doses: Doses, course: Course) -> Witnes
     }
     columns = {name: [row.get(name, "") for row in rows] for name, is_wanted in wanted.items() if is_wanted}
     return Witness(role="data", columns=columns)
+
+
+def shared_doses(rules: Sequence[Rule], doses: Doses) -> list[int]:
+    """Those of `doses` that every rule has."""
+    others = [rule.program.doses.positions() for rule in rules if rule.program.doses]
+    return [index for key, index in doses.positions().items() if all(key in own for own in others)]
 
 
 def _patients(patients: Cohort | Borrowed, window: float) -> Iterator[_Row]:

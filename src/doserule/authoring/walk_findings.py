@@ -92,7 +92,9 @@ class _Faults:
 
     def findings(self) -> Iterator[Shown]:
         for (name, code), hunt in self._hunts.items():
-            message = hunt.found or f"`{name}` seems to do this in some trial, unlike in a run: {hunt.doubt}"
+            if not (hunt.found or hunt.doubt):
+                continue
+            message = hunt.found or f"`{name}` seems to do this in some trial, but {hunt.doubt}"
             advice = _ADVICE.get(code, "")
             if code not in (UNDECIDED, NEVER_STARTS):
                 advice += f'\nif the protocol means it, write `waive "{code}" because "…";`'

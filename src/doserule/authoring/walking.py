@@ -21,7 +21,7 @@ from doserule.trial.history import History
 
 Found = TypeVar("Found")
 
-_RUNS, _RUNS_IN_A_BATCH = 8, 2
+_RUNS, _RUNS_IN_A_BATCH = 12, 4
 
 
 class Walked(Record):
@@ -81,7 +81,7 @@ def outcomes_of(program: Program, batch: Batch) -> dict[str, Outcomes]:
     return as_run(program, outcomes, batch.history.enrolled())
 
 
-def simplest_first(history: History, suspects: Flags) -> list[int]:
+def _simplest_first(history: History, suspects: Flags) -> list[int]:
     """The flagged states: those with the fewest DLTs first, and then those that keep to low doses."""
     states = np.flatnonzero(suspects)
     n, dlt = (history.counts(name)[states].astype(np.int64) for name in ("n", "dlt"))
@@ -97,10 +97,21 @@ class Hunt(Generic[Found]):
 
     def __init__(self, *rules: Rule) -> None:
         self._rules, self._runs = rules, 0
+        self._refusal: str | None = None
+        self.suspects = 0
         self.witness: Witness | None = None
         self.found: Found | None = None
-        self.doubt: str | None = None
-        """Why the first suspect was not confirmed; None if there was none, or a later one was."""
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it is open whether there is such a trial. None once one is found, or every suspect cleared."""
+        if self.witness:
+            return None
+        if self._refusal:
+            return f"`run` refuses that trial: {self._refusal}"
+        if self.suspects > self._runs:
+            return f"`run` did not confirm it on the first {self._runs} of {self.suspects:,} such trials"
+        return None
 
     def look(
         self, walk: Walk, batch: Batch, suspects: Flags, confirm: Callable[[Witness, int], Found | None]
@@ -108,14 +119,14 @@ class Hunt(Generic[Found]):
         """`confirm` takes a witness and its state's index in the batch."""
         if self.witness or not suspects.any():
             return
-        for state in simplest_first(batch.history, suspects)[: min(_RUNS_IN_A_BATCH, _RUNS - self._runs)]:
+        self.suspects += int(suspects.sum())
+        for state in _simplest_first(batch.history, suspects)[: min(_RUNS_IN_A_BATCH, _RUNS - self._runs)]:
             self._runs += 1
             witness = trial_witness(self._rules, walk.design.doses, walk.course(batch, state))
             try:
                 self.found = confirm(witness, state)
             except DoseRuleError as error:
-                self.doubt = self.doubt or f"it refuses the trial: {error.problems[0].message}"
+                self._refusal = error.problems[0].message
             if self.found is not None:
-                self.witness, self.doubt = witness, None
+                self.witness = witness
                 return
-            self.doubt = self.doubt or "a probability lies within its error of a cutoff or a tie"

@@ -17,6 +17,7 @@ from doserule.records.trace import Trace
 from doserule.rule import Rule
 
 Cell = float | bool | str
+_READ_BY_ALL = ("group", "cohort", "dose", "n", "dlt", "backfill")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -42,7 +43,13 @@ class Witness(Record):
 
     def run(self, rule: Rule) -> Trace:
         table = InlineText(self.csv(), Place("witness"))
-        return rule.run(summary=table) if self.role == "summary" else rule.run(data=table)
+        if self.role == "summary":
+            return rule.run(summary=table)
+        # Where two rules are compared, one may read an outcome that the other does not.
+        read = {*_READ_BY_ALL, *rule.needs.columns, *rule.needs.outcomes}
+        if rule.needs.window:
+            read.add("followup")
+        return rule.run(data=table, ignore=[header for header in self.columns if header not in read])
 
 
 def decision_in(trace: Trace, name: str) -> Decision:
