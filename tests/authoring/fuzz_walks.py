@@ -19,7 +19,7 @@ DOSES = [
     ("doses a = 0, 1, 2 mg with b = 10, 20 mg;", '"1+10"', "(level(a) + level(b))"),
 ]
 TRIALS = [
-    "size = 3, max_patients = 12",
+    "size = 3, max_patients = 12, result = next_dose",
     "size = [1, 2, 2], max_patients = 7, result = mtd",
     "size = planned, max_patients = 8, result = mtd",
     "size = 2, max_patients = 11, result = mtd, backfill = more, backfill_size = 2",

@@ -43,6 +43,7 @@ def _compiled(program: tree.Program, start: int) -> tree.Node:
     compiler.definitions.update(program.definitions)
     compiler.decisions.update(decision.name for decision in program.decisions)
     compiler.drugs = tuple(drug.name for drug in program.doses.drugs) if program.doses else ()
+    compiler.variables.update({name: model.events for name, model in program.models.items()})
     condition = compiler.clause(subtrees(statements[0])[0], len(SETS))
 
     asking = tree.Decision(whole, "holds", (tree.Clause(whole, condition),), (), None)

@@ -1,6 +1,6 @@
 """Limits on the dose that change no outcome: the rule is decided again with each one lifted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from doserule.authoring.walking import as_run, outcomes_of
 from doserule.core.values import FALSE, TRUE, Values
 from doserule.engine.evaluator import Evaluator
-from doserule.engine.selection import decide
+from doserule.engine.selection import Outcomes, decide
 from doserule.language import tree
 from doserule.language.reads import columns_read, expressions_of
 from doserule.language.safety import lower_limits, upper_limits
@@ -62,21 +62,29 @@ class IdleCaps:
         exempt = set(walk(unseen))
         self.caps = [cap for cap in caps_in(conditions) if cap.comparison not in exempt]
         """Those that have not acted so far."""
+        nodes = {name: set(walk(one.expressions())) for name, one in design.decisions.items()}
+        self._capped = {
+            cap: [one for name, one in design.decisions.items() if cap.comparison in nodes[name]]
+            for cap in self.caps
+        }
 
     def see(self, batch: Batch) -> None:
         # With a `trial`, the first cohort has its `start`, whatever the caps.
         if self.caps and (batch.patients or not self._design.trial):
-            self.caps = [cap for cap in self.caps if not self._acts(cap, batch)]
+            outcomes = outcomes_of(self._design.program, batch)
+            self.caps = [cap for cap in self.caps if not self._acts(cap, batch, outcomes)]
 
-    def _acts(self, cap: Cap, batch: Batch) -> bool:
+    def _acts(self, cap: Cap, batch: Batch, outcomes: Mapping[str, Outcomes]) -> bool:
+        """A later decision can change only after one that has the cap in it, so those are enough to ask."""
         program = self._design.program
         evaluate = _Lifted(program.source, self._design.doses, batch.columns)
         evaluate.cap = cap
-        decided = decide(program.decisions, evaluate, len(batch.history))
+        evaluate.sets.update(batch.evaluate.sets)
+        decided = decide(self._capped[cap], evaluate, len(batch.history))
         lifted = as_run(
             program, {name: one.outcomes for name, one in decided.items()}, batch.history.enrolled()
         )
-        return any(own.differs_from(lifted[name]).any() for name, own in outcomes_of(program, batch).items())
+        return any(outcomes[name].differs_from(own).any() for name, own in lifted.items())
 
 
 class _Lifted(Evaluator):

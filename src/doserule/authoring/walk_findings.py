@@ -70,6 +70,8 @@ class _Faults:
     def __init__(self, rule: Rule, walk: Walk) -> None:
         self._rule, self._walk, self._design = rule, walk, walk.design
         self._hunts: dict[tuple[str, str], Hunt[str]] = {}
+        self._traces: dict[str, Trace] = {}
+        """One trial often shows several faults."""
 
     def see(self, batch: Batch) -> None:
         program = self._rule.program
@@ -126,7 +128,9 @@ class _Faults:
 
     def _look(self, batch: Batch, name: str, code: str, suspects: Flags, reading: _Reading) -> None:
         def confirm(witness: Witness, _: int) -> str | None:
-            trace = witness.run(self._rule)
+            if witness.csv() not in self._traces:
+                self._traces[witness.csv()] = witness.run(self._rule)
+            trace = self._traces[witness.csv()]
             return reading(trace, decision_in(trace, name))
 
         if suspects.any():

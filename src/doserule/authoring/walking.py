@@ -35,6 +35,8 @@ class Walked(Record):
     max_patients: int
     plain: bool
     """A plain trial stood in, since the rule steers none."""
+    fitted: bool
+    """The rule read probabilities, and they came from its model."""
     sampled_model: bool
     """The probabilities had Monte Carlo errors."""
     decisions: list[str]
@@ -50,6 +52,7 @@ def extent_of(walk: Walk, rule: Rule) -> Walked:
         complete_to=walk.complete_to,
         max_patients=walk.max_patients,
         plain=walk.plain,
+        fitted=bool(design.posterior),
         sampled_model=is_sampled(design.program, design.posterior),
         decisions=list(design.decisions),
         left_out=[one.name for one in rule.program.decisions if one.name not in design.decisions],

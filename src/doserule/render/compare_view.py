@@ -55,8 +55,12 @@ def _verdict(comparison: Comparison) -> str:
             return "The rules differ, in a way that the outcomes on this evidence do not show."
         return "The rules agree on this evidence. Compare them without it to search for other cases."
     tried = counted(comparison.tried, "table")
+    if comparison.walks and comparison.changes:
+        return f"The rules differ. {_sameness(comparison)}"
+    if comparison.proved and comparison.walks[0].fitted:
+        return f"{_sameness(comparison)} The probabilities came from the model: no summary was tried."
     if comparison.walks:
-        return f"The rules differ. {_sameness(comparison)}" if comparison.changes else _sameness(comparison)
+        return _sameness(comparison)
     if comparison.changes:
         search = f"None of {tried} shows it in an outcome." if comparison.tried else "No table can show how."
         return f"The rules differ. {search}"
