@@ -219,3 +219,11 @@ def test_draws_may_stand_in_the_test_file(written):
     assert run_tests(
         written(tests, "define overdose = P(tox > 0.33); " + MAX_TARGET.replace("target", "dose"))
     ).passed
+
+
+@pytest.mark.parametrize(
+    ("limit", "is_asked"), [("log(2) / 2", False), ("sqrt(0.09)", True), ("0.3141592", True)]
+)
+def test_a_boundary_that_no_example_could_equal_is_no_gap(written, limit, is_asked):
+    missed = gaps(written(example("expect.final = 20"), MAX_TARGET.replace("0.25", limit)))
+    assert any("boundary" in message for message in missed) == is_asked

@@ -3,8 +3,10 @@
 A condition counts only at the doses where it has a say: where nothing beside it has settled the matter.
 """
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from fractions import Fraction
 from typing import Literal
 
 import numpy as np
@@ -63,7 +65,7 @@ class Coverage:
             if types.get(node) is Type.TRUTH and not isinstance(node, _MADE_OF_PARTS) and not is_fixed:
                 for verdict in ("holds", "fails"):
                     yield (node.span, verdict), "clause", f"{text(node.span)} never {verdict} where it counts"
-                if isinstance(node, tree.Compare) and node.operator not in ("==", "!="):
+                if _has_a_boundary(node):
                     yield (
                         (node.span, "equal"),
                         "boundary",
@@ -91,6 +93,20 @@ def _work(step: tree.Step, branch: tree.Branch) -> str:
     return "chooses among several doses" if step is branch.steps[0] else "breaks a tie"
 
 
+def _has_a_boundary(node: Node) -> bool:
+    if not isinstance(node, tree.Compare) or node.operator in ("==", "!="):
+        return False
+    return not any(map(_is_out_of_reach, children(node)))
+
+
+def _is_out_of_reach(side: Node) -> bool:
+    """A constant such as `log(2)`, which no example could equal."""
+    value = constant(side)
+    if value is None or not any(isinstance(node, tree.Call) for node in walk([side])):
+        return False
+    return not math.isclose(Fraction(value).limit_denominator(10_000), value, rel_tol=1e-12)
+
+
 class _Reading:
     """One trace, laid over the rule's tree."""
 
@@ -109,8 +125,9 @@ class _Reading:
             for step, done in zip(branch.steps, run.steps, strict=False):
                 if step.selector is None or 0 < len(done.kept) < len(done.candidates):
                     yield step.span, "chose"
-                for argument in step.arguments if len(done.candidates) > 1 else ():
-                    yield from self._visit(argument, self._positions(done.candidates))
+                if len(done.candidates) > 1:
+                    for argument in step.arguments:
+                        yield from self._visit(argument, self._positions(done.candidates))
             for clause, required in zip(branch.requirements, run.requirements, strict=False):
                 yield from self._visit(clause.condition, self._positions(run.steps[-1].kept))
                 if required.verdict is False:
@@ -127,14 +144,18 @@ class _Reading:
 
     def _where(self, node: Node, verdict: bool) -> frozenset[int]:
         recorded = self._recorded(node)
-        return frozenset(i for i, one in enumerate(recorded.verdicts if recorded else ()) if one is verdict)
+        if recorded is None:
+            return frozenset()
+        return frozenset(dose for dose, one in enumerate(recorded.verdicts) if one is verdict)
 
     def _joined(self, parts: Sequence[Node], settling: bool, doses: frozenset[int]) -> Iterator[_Mark]:
         """`settling` is the verdict with which one part silences the others: false for `and`."""
         settled = [self._where(part, settling) for part in parts]
-        times = {dose: sum(dose in own for own in settled) for dose in doses}
+        times = Counter(dose for own in settled for dose in own)
+        unsettled = doses - times.keys()
         for part, own in zip(parts, settled, strict=True):
-            yield from self._visit(part, frozenset(dose for dose in doses if times[dose] == (dose in own)))
+            settled_by_it_alone = {dose for dose in doses & own if times[dose] == 1}
+            yield from self._visit(part, frozenset(unsettled | settled_by_it_alone))
 
     def _visit(self, node: Node, doses: frozenset[int]) -> Iterator[_Mark]:
         doses -= self._visited[node]

@@ -123,7 +123,7 @@ class Tables:
             if kind == "dose" or (kind in ("tail", "rising") and self._rises):
                 values.sort(axis=0)
             if kind == "dose":
-                for level in range(int(row in self._signed), len(values)):
+                for level in range(1 if row in self._signed else 0, len(values)):
                     below = values[level - 1] if level else np.zeros(values.shape[1])
                     apart = values[level] > below * (1 + 1e-9) + 1e-9
                     values[level] = np.where(apart, values[level], np.floor(below * 1.1) + 1)

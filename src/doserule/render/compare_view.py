@@ -33,7 +33,8 @@ def comparison_document(comparison: Comparison) -> doc.Document:
         messages = doc.Bullets([doc.prose(change.message) for change in comparison.changes])
         blocks.append(doc.Section("Differences, whatever the outcomes", [messages]))
     if comparison.statements:
-        lines = [(f"{names[one.rule == 'second']}:{one.line}", one.text) for one in comparison.statements]
+        files = {"first": names[0], "second": names[1]}
+        lines = [(f"{files[one.rule]}:{one.line}", one.text) for one in comparison.statements]
         blocks.append(doc.Section("Statements that differ", [doc.Facts(lines)]))
     elif comparison.rules[0].digest == comparison.rules[1].digest:
         blocks.append(
