@@ -227,7 +227,7 @@ def test_deep_nesting_is_not_spelt_out_over_and_over(form):
 
 @pytest.mark.parametrize(
     "form",
-    ["at_or_above(# where n > 1)", "any(not # and current)", "not dose <= dose at (#)", "(# at current)"],
+    ["at_or_above(# where n > 1)", "any(not # and current)", "not dose <= dose at (#)", "(#) at current"],
 )
 def test_nor_are_deeply_nested_conditions(form):
     nested = "n > 0"

@@ -35,5 +35,8 @@ def shown_bands(program: tree.Program) -> dict[str, Region]:
         low, high = own["target"][0].low, own["target"][-1].high
     elif "overdose" in own:
         high = own["overdose"][0].low
-        low = own["underdose"][-1].high if "underdose" in own else low if low < high else high / 2
+        if "underdose" in own:
+            low = own["underdose"][-1].high
+        elif low >= high:
+            low = high / 2
     return bands_between(low, high) | own

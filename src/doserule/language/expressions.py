@@ -9,17 +9,18 @@ from typing import Literal, cast
 from lark import Token
 
 from doserule.core import registry
-from doserule.core.errors import DoseRuleError, Problem, did_you_mean
+from doserule.core.errors import DoseRuleError, Problem
 from doserule.core.limits import NESTING
 from doserule.core.numbers import Operator
 from doserule.core.quantities import Statistic
 from doserule.core.source import Source, Span
 from doserule.core.words import STATISTICS, counted, listed
 from doserule.language import syntax_errors, tree
+from doserule.language.call_faults import posterior_fault, unknown_function
 from doserule.language.drugs import is_a_dose, level_name
 from doserule.language.queries import constant, depth
 from doserule.language.syntax import Syntax, first_token, last_token, span_of, subtrees, words
-from doserule.language.tree import Node, quote, walk
+from doserule.language.tree import Node, quote
 from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
 
 BUILT_IN_COLUMNS = frozenset({"dose", "level", *COUNT_COLUMNS, *COHORT_COLUMNS})
@@ -29,11 +30,6 @@ _SET_ADVICE = {
     "admissible": "use it in `eligible`, `select`, `ties` or `require`",
     "eligible": "use it in `select`, `ties` or `require`",
     "selected": "use it in `require`",
-}
-_FUNCTION_ADVICE = {
-    **dict.fromkeys(("pr", "prob", "probability"), "did you mean `P`?"),
-    "ln": "`log` is the natural logarithm",
-    "level": "with one drug, write plain `level`",
 }
 
 
@@ -80,24 +76,13 @@ class Expressions:
         self._sets, self._defining = (), (name, syntax)
         return self._node(syntax, 0)
 
-    def figure(self, syntax: Syntax) -> float:
-        """The number that a setting's arithmetic gives."""
-        before, self._in_setting = len(self.problems), True
+    def setting(self, syntax: Syntax) -> Node:
+        """The arithmetic of a setting, which has only the built-in functions of numbers."""
+        self._in_setting = True
         node = self.clause(syntax)
         self._in_setting = False
         self.used_in_settings.append(node)
-        value = constant(node)
-        if value is None and len(self.problems) == before:
-            parts = walk([node], lambda part: not isinstance(part, tree.Defined))
-            named = (p for p in parts if isinstance(p, tree.Name | tree.Defined) and constant(p) is None)
-            if culprit := next(named, None):
-                advice = did_you_mean(culprit.name, self.definitions.keys() - {culprit.name})
-                advice = advice or "a setting is made of numbers, and of definitions that are numbers"
-                self.invalid(culprit.span, f"`{culprit.name}` is not a constant", advice)
-            else:
-                advice = "look for a division by 0, or a function outside its range, as in `logit(20)`"
-                self.invalid(span_of(syntax), f"`{quote(self.source, span_of(syntax))}` has no value", advice)
-        return math.nan if value is None else value
+        return node
 
     def invalid(self, span: Span, message: str, advice: str = "") -> Node:
         self.problems.append(self.source.problem(span, message, advice))
@@ -243,18 +228,6 @@ class Expressions:
             return registry.setting_functions().get(name)
         return None if name in STATISTICS else registry.find(registry.Function, name)
 
-    def _no_such_function(self, head: Token) -> Node:
-        name = head.lower()
-        if self._in_setting:
-            known = list(registry.setting_functions())
-            advice = did_you_mean(name, known) or (
-                f"name each of its settings, as in `{name}(NAME = …)`; the functions here are {listed(known)}"
-            )
-            return self.invalid(span_of(head), f"`{head}` is not a function that a setting can use", advice)
-        advice = did_you_mean(name, [*registry.names(registry.Function), *STATISTICS[1:]])
-        advice = _FUNCTION_ADVICE.get(name) or advice or "if a plug-in provides it, install that plug-in"
-        return self.invalid(span_of(head), f"there is no function `{head}`", advice)
-
     def _call(self, syntax: Syntax, span: Span, level: int) -> Node:
         head = words(syntax)[0]
         name, nested = head.lower(), self._in_posterior
@@ -268,7 +241,7 @@ class Expressions:
             return self._level_of_drug(span, arguments)
         function = self._function(name)
         if function is None and (self._in_setting or name not in STATISTICS):
-            return self._no_such_function(head)
+            return self.invalid(span_of(head), *unknown_function(head, self._in_setting))
         if where and not (function and function.takes_where):
             return self.invalid(where.span, f"`{head}` works dose by dose, so it takes no `where`")
         if function is None:
@@ -290,15 +263,8 @@ class Expressions:
             return self.invalid(
                 arguments[1].span, "expected a number between 0 and 1", "as in `quantile(tox, 0.9)`"
             )
-        inside = list(walk(arguments[:1]))
-        if any(isinstance(part, tree.Posterior) for part in inside):
-            return self.invalid(span, "one posterior function cannot use another", "define them one by one")
-        kinds = {part.kind for part in inside if isinstance(part, tree.Name)}
-        if "decision" in kinds:
-            return self.invalid(span, "a posterior function cannot use a decision", "use `at` outside of it")
-        if not kinds & {"draws", "invalid"}:
-            advice = "it is taken over the posterior, not over doses: use `tox` in it, as in `mean(tox)`"
-            return self.invalid(span, f"nothing in this `{head}(…)` varies from draw to draw", advice)
+        if fault := posterior_fault(head, arguments[0]):
+            return self.invalid(span, *fault)
         name, whole = self._defining
         return tree.Posterior(span, statistic, arguments[0], share, name if syntax is whole else text)
 

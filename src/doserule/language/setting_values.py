@@ -9,9 +9,11 @@ from lark import Token
 from doserule.core.errors import did_you_mean
 from doserule.core.limits import NESTING
 from doserule.core.source import Span
+from doserule.language import tree
 from doserule.language.expressions import Expressions, number_of, too_deep
 from doserule.language.queries import constant
 from doserule.language.syntax import Syntax, span_of, subtrees, words
+from doserule.language.tree import quote, walk
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -116,4 +118,25 @@ class _Reader:
                 if name in compiler.definitions and constant(compiler.definitions[name]) is not None:
                     self._constants.add(path)
                 return name
-        return compiler.figure(item)
+        return _figure(item, compiler)
+
+
+def _figure(syntax: Syntax, compiler: Expressions) -> float:
+    """The number that a setting's arithmetic gives."""
+    before = len(compiler.problems)
+    node = compiler.setting(syntax)
+    value = constant(node)
+    if value is not None:
+        return value
+    if len(compiler.problems) == before:
+        parts = walk([node], lambda part: not isinstance(part, tree.Defined))
+        named = (part for part in parts if isinstance(part, tree.Name | tree.Defined))
+        if culprit := next((part for part in named if constant(part) is None), None):
+            advice = did_you_mean(culprit.name, compiler.definitions.keys() - {culprit.name})
+            advice = advice or "a setting is made of numbers, and of definitions that are numbers"
+            compiler.invalid(culprit.span, f"`{culprit.name}` is not a constant", advice)
+        else:
+            span = span_of(syntax)
+            advice = "look for a division by 0, or a function outside its range, as in `logit(20)`"
+            compiler.invalid(span, f"`{quote(compiler.source, span)}` has no value", advice)
+    return math.nan

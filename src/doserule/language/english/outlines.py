@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from doserule.language import tree
-from doserule.language.english.conditions import Phrases, closing_condition
+from doserule.language.english.condition_phrases import Phrases, closing_condition
 from doserule.language.queries import conjuncts
 from doserule.language.tree import Node, children, walk
 

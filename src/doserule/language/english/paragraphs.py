@@ -7,8 +7,8 @@ from doserule.core.words import listed
 from doserule.language import tree
 from doserule.language.compiler import BARE_DECISION
 from doserule.language.drugs import is_a_dose
-from doserule.language.english import design, outlines
-from doserule.language.english.conditions import Phrases
+from doserule.language.english import design_sentences, outlines
+from doserule.language.english.condition_phrases import Phrases
 from doserule.language.english.noun_phrases import CANDIDATE, IT, SELECTED
 from doserule.language.english.vocabulary import is_condition, noun, quoted
 from doserule.language.queries import is_named, ranked_by, varies_by_dose
@@ -38,13 +38,13 @@ def explain(program: tree.Program) -> list[str]:
     pairs = zip(decisions[0].admissible, decisions[-1].admissible, strict=False)
     shared = [first for first, last in pairs if several and first is last]
     paragraphs = [
-        design.setting(program),
-        *(design.model(program, variable) for variable in program.models),
+        design_sentences.setting(program),
+        *(design_sentences.model(program, variable) for variable in program.models),
         _terms(program, phrases),
         _overview(decisions, shared, phrases) if several else [],
         *(_decision(decision, several, len(shared), phrases, combined) for decision in decisions),
-        design.trial(program, phrases),
-        design.waivers(program),
+        design_sentences.trial(program, phrases),
+        design_sentences.waivers(program),
         [_UNDECIDED],
     ]
     return list(filter(None, map(_paragraph, paragraphs)))

@@ -8,7 +8,7 @@ from doserule.core.numbers import show
 from doserule.core.registry import blamed_on
 from doserule.core.words import counted, listed
 from doserule.language import tree
-from doserule.language.english.conditions import Phrases
+from doserule.language.english.condition_phrases import Phrases
 from doserule.language.english.vocabulary import quoted, variable_noun
 from doserule.language.reads import columns_read
 from doserule.trial.doses import Doses, Drug
