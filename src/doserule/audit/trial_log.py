@@ -48,9 +48,9 @@ def verify_trial(
     if protocols:
         checked.append("Each trace's rule means the same as a rule that was given.")
     if any(hashes.values()):
-        checked.append(
-            "Each evidence file that was given is one that a run used, and gives that run's values."
-        )
+        checked.append("Each evidence file that was given is one that a run used (by file hash).")
+    if all(result.complete for result in results):
+        checked.append("Each trace's values are those that its evidence gives.")
     meetings = list(map(_logged, chain, [*chain[1:], None], results))
     return TrialLog(
         ok=True,
