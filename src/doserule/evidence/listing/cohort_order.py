@@ -33,7 +33,9 @@ def cohort_of_rows(read: ReadRows, dose_of: Mapping[int, int]) -> dict[int, floa
         for row, dose in dose_of.items()
         if not read.patients[row].backfill and not read.patients[row].none_is_evaluable
     }
-    cells, numbers = table.cells(column), _step_numbers(table, column, steps)
+    cells = table.cells(column)
+    maxima.refuse_past(len({cells[row] for row in dose_of}), maxima.COHORTS, "cohorts", table.file)
+    numbers = _step_numbers(table, column, steps)
     number_of = {row: numbers[cells[row]] for row in steps}
     _refuse_reopened_cohort(table, column, number_of)
     for dates in read.harmless_columns("date"):
@@ -78,7 +80,6 @@ def _step_numbers(table: CellTable, column: int, dose_of: Mapping[int, int]) -> 
     first_row: dict[Cell, int] = {}
     for row in dose_of:
         first_row.setdefault(cells[row], row)
-    maxima.refuse_past(len(first_row), maxima.COHORTS, "cohorts", table.file)
     numbers = dict(zip(first_row, _numbers(table, column, first_row), strict=True))
     for position, (cell, number) in enumerate(numbers.items()):
         # A dose below the starting one is often called level -1, or 0, and is given last.
