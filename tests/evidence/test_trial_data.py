@@ -239,6 +239,7 @@ def test_a_combination_is_named_by_its_drugs_or_by_its_label(text):
         (GRADED, "patient,dose,dlt,g2 / 1,10,N,", "under `g2` gives no outcome"),
         (GRADED, "patient,dose,dlt,g2 / 1,10,N,pending", "under `g2` gives no outcome"),
         (GRADED, "patient,dose,dlt,g2 / 1,10,N,2", "more events than"),
+        (GRADED, "patient,dose,dlt,Grade 2 / 1,10,N,Y", "if one is the rule's `g2`: --column g2=HEADER"),
         (TIMED, "patient,dose,dlt / 1,10,N", "no `followup` column"),
         (TIMED, "patient,dose,dlt,followup / 1,10,N,", "gives no follow-up"),
         (TIMED, "patient,dose,dlt,followup / 1,10,N,-1", "no length of time"),

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.headers import Mappings, header_of, is_unit_header, names_amount, spelling
+from doserule.evidence.needs import Needs
 
 IDENTIFIERS = ("usubjid", "patient", "subject", "participant", "subjid", "patid", "pt", "id")
 ALWAYS_READ = ("dlt", "n", "cohort", "backfill", "evaluable", "pending", *IDENTIFIERS)
@@ -27,11 +28,17 @@ def _spellings(names: tuple[str, ...]) -> dict[str, str]:
 class Vocabulary:
     """The names that this run reads from a listing, and the headers that mean them."""
 
-    def __init__(self, names: Sequence[str], amounts: Sequence[str], mappings: Mappings) -> None:
-        """`amounts` are `dose` and the drugs: they may have a unit, but `Dose No.` is no amount."""
-        self.names = frozenset({*ALWAYS_READ, *names, *amounts})
-        self._amounts, self._mappings = amounts, mappings
-        self._spellings = _spellings((*ALWAYS_READ, *(name for name in names if name not in amounts)))
+    def __init__(self, needs: Needs, outcomes: Sequence[str], mappings: Mappings) -> None:
+        self.outcomes, self._mappings = outcomes, mappings
+        # These may have a unit, but `Dose No.` is no amount.
+        self._amounts = ["dose", *(drug.name for drug in needs.doses.drugs)] if needs.doses else ["dose"]
+        others = [*ALWAYS_READ, *outcomes]
+        if needs.groups:
+            others.append("group")
+        if needs.window is not None:
+            others.append("followup")
+        self.names = frozenset({*self._amounts, *others})
+        self._spellings = _spellings(tuple(others))
 
     def names_of(self, header: str) -> list[str]:
         """A header that is mapped gives up its own name."""

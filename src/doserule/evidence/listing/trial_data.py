@@ -42,13 +42,7 @@ class TrialData:
     def __init__(self, source: Any, needs: Needs, outcomes: Sequence[str], mappings: Mappings) -> None:
         """`outcomes` are the other columns that the rule would take from a listing that has them."""
         self.needs = needs
-        self._drugs = [drug.name for drug in needs.doses.drugs] if needs.doses else []
-        names = list(outcomes)
-        if needs.groups:
-            names.append("group")
-        if needs.window is not None:
-            names.append("followup")
-        self._vocabulary = Vocabulary(names, ["dose", *self._drugs], mappings)
+        self._vocabulary = Vocabulary(needs, outcomes, mappings)
         self.table = open_table(source, "data", self._vocabulary.expects)
         self.roles = Roles(self.table, self._vocabulary, mappings)
         self.outcomes = [name for name in outcomes if name in self.roles.found]
@@ -107,14 +101,15 @@ class TrialData:
                 harmless[column] = kind
             else:
                 unknown.append(column)
-        needed = ["dlt", *required] if self._drugs else ["dose", "dlt", *required]
+        has_drugs = doses.doses is not None and bool(doses.doses.drugs)
+        needed = ["dlt", *required] if has_drugs else ["dose", "dlt", *required]
         if len(self.needs.groups) > 1:
             needed.append("group")
         if self.needs.window is not None:
             needed.append("followup")
         missing = [name for name in needed if name not in self.roles.found]
         if missing or unknown:
-            raise unexplained(table, self.roles, unknown, missing, self._vocabulary.names)
+            raise unexplained(table, self.roles, unknown, missing, self._vocabulary)
         return harmless
 
     def _read_rows(self, table: CellTable, harmless: Mapping[int, Kind]) -> ReadRows:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from doserule.core.errors import DoseRuleError, Problem
 from doserule.core.words import listed
@@ -10,7 +10,7 @@ from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import is_numeric, quoted, text_of, truth_of
 from doserule.evidence.dose_list import brief
 from doserule.evidence.headers import spelling
-from doserule.evidence.listing.column_roles import Roles
+from doserule.evidence.listing.column_roles import Roles, Vocabulary
 from doserule.evidence.units import is_unit
 
 SUGGESTS_EVALUABLE = re.compile(r"(?!.*(non|not|un|in)ev).*(evaluab|evalfl|eval$|evl)")
@@ -31,10 +31,10 @@ _LONGEST = 200
 
 
 def unexplained(
-    table: CellTable, roles: Roles, unknown: Sequence[int], missing: Sequence[str], readable: Collection[str]
+    table: CellTable, roles: Roles, unknown: Sequence[int], missing: Sequence[str], vocabulary: Vocabulary
 ) -> DoseRuleError:
     """`missing` are names that must be read and have no column."""
-    free = [name for name in _SUGGESTS if name in readable and name not in roles.found]
+    free = [name for name in _SUGGESTS if name in vocabulary.names and name not in roles.found]
     guesses = {}
     for column in unknown[:_SHOWN]:
         header = spelling(table.headers[column][:_LONGEST])
@@ -47,7 +47,10 @@ def unexplained(
             problems += table.refusal(f"there is no `{name}` column", _how_to_name(name, table)).problems
     # With so few known headers, this line may be a patient's row.
     if unknown and (len(roles.found) >= 2 or not missing):
-        problems += _not_read(table, roles, unknown, guesses, missing).problems
+        (problem,) = _not_read(table, roles, unknown, guesses, missing).problems
+        lacking = [name for name in vocabulary.outcomes if name not in roles.found and name not in missing]
+        hints = [f"if one is the rule's `{name}`: --column {name}=HEADER" for name in lacking[:_SHOWN]]
+        problems.append(problem._replace(advice="\n".join([*hints, problem.advice])))
     return DoseRuleError(*problems)
 
 
