@@ -1,6 +1,6 @@
 """All that a plug-in needs. The built-in functions, selectors and models use these same names."""
 
-from doserule.core.errors import Finding
+from doserule.core.errors import Finding, refusal
 from doserule.core.numbers import compare
 from doserule.core.registry import Function, Model, Selector, register
 from doserule.core.values import FALSE, TRUE, UNKNOWN, Type
@@ -23,5 +23,6 @@ __all__ = [
     "Treatments",
     "Type",
     "compare",
+    "refusal",
     "register",
 ]

@@ -13,9 +13,9 @@ from doserule.records.decision import Decision, Outcome
 from doserule.records.fault import Fault
 from doserule.records.trace import InputFile, Trace
 from doserule.rule import Rule
-from doserule.rule.options import cutoff_of
 from doserule.rule.previous import with_link
 from doserule.rule.provenance import Provenance
+from doserule.rule.run_keywords import cutoff_of
 from doserule.rule.tracing import trace_of
 from doserule.trial.table import Table
 

@@ -19,8 +19,8 @@ from doserule.rule import Rule, load
 from doserule.rule.binding import with_fitted
 from doserule.rule.conclusion import conclusions_of, evaluation_of
 from doserule.rule.curves import curve_record
-from doserule.rule.options import options_of
 from doserule.rule.provenance import plugins_of, versions
+from doserule.rule.run_keywords import options_of
 from doserule.rule.stability import verdict
 from doserule.rule.start import starting_decision
 from doserule.rule.table_findings import model_findings

@@ -19,8 +19,8 @@ from doserule.records.trace import InputFile, RuleFile, Trace
 from doserule.rule.binding import needs_of, tabulate
 from doserule.rule.catalogue import catalogue
 from doserule.rule.effort import EFFORTS, wants_more_draws
-from doserule.rule.options import added_amounts, cutoff_of, options_of
 from doserule.rule.provenance import Provenance
+from doserule.rule.run_keywords import added_amounts, cutoff_of, options_of
 from doserule.rule.tracing import trace_of
 from doserule.trial.doses import Doses
 

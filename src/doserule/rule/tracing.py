@@ -25,6 +25,7 @@ from doserule.rule.following import following_trial
 from doserule.rule.pending import conclusions_across_ways, says_how_to_treat_pending, uncounted_pending
 from doserule.rule.provenance import Provenance, plugins_of, versions
 from doserule.rule.recorder import Recorder, column_behind
+from doserule.rule.stability import distrusting_thin_summary
 from doserule.rule.start import starting_program
 from doserule.rule.table_findings import findings_of, model_findings
 from doserule.rule.tipping import tipping_points
@@ -48,6 +49,8 @@ def trace_of(
 
     A trace of format 1 was made without `follows_trial`.
     """
+    if follows_trial:
+        table = distrusting_thin_summary(table)
     is_new = follows_trial and table.enrolled(evidence.course) == 0
     acting = starting_program(program) if is_new else program
     types = types_of(acting, table.doses, table.batch())
