@@ -92,3 +92,18 @@ def test_a_stuck_variable_unsettles_only_the_decisions_that_read_it():
     )
     trace = rule.run(draws={"tox": sound(), "eff": np.full((4, 1000, 3), 0.4)})
     assert [decision.stability for decision in trace.decisions] == ["stable", "unstable"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "stability"),
+    [
+        ({"draws": 99}, "unstable"),
+        ({"draws": 4000, "ess": 60}, "unstable"),
+        ({"draws": 4000, "ess": 100}, "stable"),
+    ],
+)
+def test_a_summary_of_too_few_effective_draws_is_relied_on_no_more_than_they_are(sizes, stability):
+    summary = {"dose": [10, 20, 40], "overdose": [0, 0.01, 0.9]}
+    trace = RULE.run(summary=summary | {name: [size] * 3 for name, size in sizes.items()})
+    assert trace.decisions[0].stability == stability
+    assert doserule.verify(trace).ok
