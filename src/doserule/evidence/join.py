@@ -148,7 +148,7 @@ def _refuse_unread_mappings(
         if key in summary_keys and name.removesuffix("_count") in of_summary:
             continue
         if has_draws:
-            from doserule.evidence.draws.shapes import is_expected
+            from doserule.evidence.draws.shape_finder import is_expected
 
             if name in drugs or is_expected(name, {"tox", *needs.variables}, Mappings(), DoseList(None)):
                 continue

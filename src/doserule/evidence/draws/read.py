@@ -19,7 +19,7 @@ from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.coda import CodaChain, index_in
 from doserule.evidence.draws.mixtures import pooled
 from doserule.evidence.draws.sample import Collector, Sample
-from doserule.evidence.draws.shapes import PARAMETER_NAMES, ShapeFinder, is_expected
+from doserule.evidence.draws.shape_finder import PARAMETER_NAMES, ShapeFinder, is_expected
 from doserule.evidence.draws.stream import StreamedTable, TextFile
 from doserule.evidence.frames import described, named_columns, table_of
 from doserule.evidence.header_search import Expected

@@ -12,7 +12,7 @@ from doserule.evidence.cell_table import CellTable, Coded, Codes
 from doserule.evidence.cells import Cell, is_numeric, text_of
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.mixtures import Watched, divides_by_name
-from doserule.evidence.draws.shapes import Shape
+from doserule.evidence.draws.shape_finder import Shape
 from doserule.evidence.headers import unit_in
 
 Buffers = dict[int, bytearray]
