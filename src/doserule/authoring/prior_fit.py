@@ -15,7 +15,7 @@ from doserule.language import tree
 from doserule.models.blrm.elicitation import nearest_prior
 from doserule.models.blrm.model import Blrm
 from doserule.records.characteristics import SourceFile
-from doserule.records.prior import FittedGuess, GuessFit
+from doserule.records.prior_result import FittedGuess, GuessFit
 from doserule.trial.doses import Doses
 
 _NEAR_ENOUGH = 0.05

@@ -13,7 +13,7 @@ from doserule.language import tree
 from doserule.language.reads import columns_read
 from doserule.language.tree import NEXT_DOSE, quote
 from doserule.records.characteristics import SourceFile
-from doserule.records.prior import Prior, Start
+from doserule.records.prior_result import Prior, Start
 from doserule.records.trace import DrugAmounts
 from doserule.rule import Rule, load
 from doserule.rule.binding import with_fitted

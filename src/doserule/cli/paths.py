@@ -5,7 +5,7 @@ from doserule.cli import outputs
 from doserule.cli.console import DECIDED, ascii_json
 from doserule.cli.exit_status import report_findings
 from doserule.core.errors import refusal
-from doserule.records.paths import Paths, StepTable
+from doserule.records.path_results import Paths, StepTable
 from doserule.render import paths_view, step_table_view
 from doserule.render.report import report, word_report
 from doserule.rule import Rule, load

@@ -1,12 +1,13 @@
 """What simulation gives: operating characteristics. Lists by dose are in dose order."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import Field
 
 from doserule.records.base import Record, Result
 from doserule.records.curve import Band
+from doserule.records.tidy import Columns, names_in, tidy
 from doserule.records.trace import Finding, Plugin, RuleFile
 from doserule.trial.doses import Order
 
@@ -14,7 +15,6 @@ StopReason = Literal["none", "max_patients", "undecided", "unknown_size", "sever
 """Why a trial ends: `next_dose` gives none, is undecided or gives a set; the size is unknown; it is full."""
 HEADLINES = ("correct", "overdose_selected", "overdose_patients", "early_stop", "dlts", "sample_size")
 """The figures by which designs are compared."""
-Tables = dict[str, dict[str, list[Any]]]
 
 
 class SourceFile(Record):
@@ -162,10 +162,10 @@ class Characteristics(Study):
     overdose: Band
     """The true DLT probabilities that count as an overdose."""
     scenarios: list[Scenario]
-    courses: dict[str, list[Any]] | None = Field(default=None, exclude=True, repr=False)
+    courses: Columns | None = Field(default=None, exclude=True, repr=False)
     """If asked for: each sampled trial's cohorts, as columns."""
 
-    def tables(self) -> Tables:
+    def tables(self) -> dict[str, Columns]:
         """`summary` has a row for each scenario, and `doses` one for each scenario and dose."""
         summary, doses, stops, alerts = [], [], [], []
         for one in self.scenarios:
@@ -177,8 +177,12 @@ class Characteristics(Study):
                 row = {"dose": dose, "tox": one.tox[at], "selected": one.selected[at]}
                 row |= {"patients": one.patients[at], "dlts": one.dlts_by_dose[at]}
                 doses.append(key | row)
-        found = {"summary": columns_of(summary), "doses": columns_of(doses), "stops": columns_of(stops)}
-        found["alerts"] = columns_of(alerts, ["design", "scenario", *AlertShare.model_fields])
+        found = {
+            "summary": tidy(names_in(summary), summary),
+            "doses": tidy(names_in(doses), doses),
+            "stops": tidy(names_in(stops), stops),
+            "alerts": tidy(["design", "scenario", *AlertShare.model_fields], alerts),
+        }
         return found | {"courses": self.courses} if self.courses else found
 
 
@@ -187,19 +191,13 @@ class SideBySide(Result):
 
     designs: list[Characteristics]
 
-    def tables(self) -> Tables:
+    def tables(self) -> dict[str, Columns]:
         own = [design.tables() for design in self.designs]
         return {name: _stacked([tables[name] for tables in own]) for name in own[0]}
 
 
-def columns_of(rows: Sequence[Mapping[str, Any]], names: Sequence[str] = ()) -> dict[str, list[Any]]:
-    """`names` are those of a table that may have no rows."""
-    names = names or list(dict.fromkeys(name for row in rows for name in row))
-    return {name: [row.get(name) for row in rows] for name in names}
-
-
-def _stacked(tables: Sequence[Mapping[str, list[Any]]]) -> dict[str, list[Any]]:
-    stacked: dict[str, list[Any]] = {name: [] for table in tables for name in table}
+def _stacked(tables: Sequence[Columns]) -> Columns:
+    stacked: Columns = {name: [] for table in tables for name in table}
     for table in tables:
         blank = [None] * len(table.get("design", ()))
         for name, column in stacked.items():

@@ -11,6 +11,11 @@ def tidy(names: Iterable[str], rows: Sequence[Mapping[str, Any]]) -> Columns:
     return {name: [_cell(row.get(name)) for row in rows] for name in names}
 
 
+def names_in(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Those that any row has, in the order of their first use."""
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, list):
         return ", ".join(map(str, value)) or None

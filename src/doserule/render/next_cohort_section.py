@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from doserule.records.paths import Paths
+from doserule.records.path_results import Paths
 from doserule.render.document import Block, Cell, Paragraph, Section, Sheet, Strong, cell_of, plain, prose
 from doserule.render.paths_view import paths_blocks
 from doserule.render.sentences import capitalised

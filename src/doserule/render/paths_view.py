@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from doserule.core.alert_codes import ALERTS
 from doserule.core.words import counted, listed
 from doserule.records.decision import Outcome
-from doserule.records.paths import Path, PathCohort, Paths
+from doserule.records.path_results import Path, PathCohort, Paths
 from doserule.render import document as doc
 from doserule.render import figures, study_view
 from doserule.render.terminal_writer import terminal_text

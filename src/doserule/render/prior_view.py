@@ -2,7 +2,7 @@
 
 from doserule.core.numbers import show
 from doserule.core.words import counted
-from doserule.records.prior import GuessFit, Prior
+from doserule.records.prior_result import GuessFit, Prior
 from doserule.render import document as doc
 from doserule.render.dose_facts import DoseFacts, rate
 from doserule.render.dose_table import dose_charts, dose_sheet

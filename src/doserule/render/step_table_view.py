@@ -1,7 +1,7 @@
 """The table of escalate, stay, de-escalate and close."""
 
 from doserule.core.words import counted, listed
-from doserule.records.paths import Action, StepTable
+from doserule.records.path_results import Action, StepTable
 from doserule.render import document as doc
 from doserule.render import study_view
 from doserule.render.terminal_writer import terminal_text

@@ -8,7 +8,7 @@ from doserule.inference.fitting import model_curve
 from doserule.language.compiler import compile_rule
 from doserule.language.tree import NEXT_DOSE, Program
 from doserule.records.curve import Curve
-from doserule.records.paths import Paths
+from doserule.records.path_results import Paths
 from doserule.records.trace import Trace
 from doserule.rule import Rule
 from doserule.rule.curves import curve_record

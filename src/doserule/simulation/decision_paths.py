@@ -13,15 +13,15 @@ from doserule.inference.fitting import Predictive
 from doserule.language import tree
 from doserule.language.queries import thresholds, unaliased
 from doserule.language.tree import NEXT_DOSE
-from doserule.records.paths import Path, PathCohort, Paths
+from doserule.records.path_results import Path, PathCohort, Paths
 from doserule.rule import Rule
 from doserule.rule.outcome_records import outcome_record
 from doserule.simulation import budget
+from doserule.simulation.caveats import Caveats
 from doserule.simulation.design import Design
 from doserule.simulation.eligibility import likely_outcomes, needs_only_data, simulated_decisions, trial_of
 from doserule.simulation.moves import Moves, after, every_move, trial_plans, ways_to_turn_out
-from doserule.simulation.opening import Opening
-from doserule.simulation.remarks import Remarks
+from doserule.simulation.starting_point import StartingPoint
 from doserule.simulation.steps import ALERT_BITS, Steps, alerted, batches, joined, stop_reason
 from doserule.simulation.study import study_fields
 from doserule.simulation.trial_so_far import (
@@ -91,12 +91,12 @@ class _Tree:
             self._predictive = Predictive(program, self._design.doses, self._design.course)
 
     def grown(self, rule: Rule, cohorts: int) -> Paths:
-        design, remarks = self._design, Remarks(self._design)
+        design, caveats = self._design, Caveats(self._design)
         history, branches = self._roots()
         rows: dict[tuple[int, ...], Path] = {}
         for depth in range(cohorts + 1):
             steps, values = self._decided(history)
-            remarks.note(history, steps)
+            caveats.note(history, steps)
             found = self._rows(history, branches, depth, steps, values)
             rows |= zip((branch.turns for branch in branches), found, strict=True)
             plans = trial_plans(self._trial, steps, history.enrolled())
@@ -110,7 +110,7 @@ class _Tree:
             branches = self._continued(branches, moves, self._probabilities(history, moves), pending=False)
             history = after(history, moves)
         return Paths(
-            **study_fields(rule, design, self._so_far, remarks),
+            **study_fields(rule, design, self._so_far, caveats),
             cohorts=cohorts,
             cutoffs=_cutoffs(design),
             paths=[rows[turns] for turns in sorted(rows)],
@@ -119,14 +119,14 @@ class _Tree:
     def _roots(self) -> tuple[History, list[_Branch]]:
         """The trial as it stands, or after each way in which its pending patients can turn out."""
         course, root = self._so_far.course, _Branch((), [])
-        opening = Opening(self._design, course, self._trial.max_patients)
+        start = StartingPoint(self._design, course, self._trial.max_patients)
         if not course.pending:
-            return opening.state, [root]
-        ways = every_move(opening.pending_plan(), len(self._outcomes))
+            return start.state, [root]
+        ways = every_move(start.pending_plan(), len(self._outcomes))
         # Under a `window`, the time that a pending patient has had without a DLT would change their chance.
         is_timed = any(cohort.followup for cohort in course.cohorts)
-        chances = None if is_timed else self._probabilities(opening.state, ways)
-        return opening.turned_out(ways)[0], self._continued([root], ways, chances, pending=True)
+        chances = None if is_timed else self._probabilities(start.state, ways)
+        return start.turned_out(ways)[0], self._continued([root], ways, chances, pending=True)
 
     def _decided(self, history: History) -> tuple[Steps, dict[str, Values]]:
         parts = list(batches(self._design, history))

@@ -161,7 +161,7 @@ def _characteristics(
             whole.weigh()
     scenarios = whole.tally.scenarios(setting.names)
     return Characteristics(
-        **study_fields(rule, design, so_far, whole.remarks),
+        **study_fields(rule, design, so_far, whole.caveats),
         method="sampled" if setting.trials else "exact",
         trials=setting.trials,
         seed=setting.seed if setting.trials else None,

@@ -12,11 +12,11 @@ from doserule.core.values import flagged
 from doserule.engine.evaluator import count, position
 from doserule.engine.selection import NO_LABEL, Outcomes, decide_batch
 from doserule.language.tree import NEXT_DOSE
-from doserule.records.paths import Action, StepCell, StepTable
+from doserule.records.path_results import Action, StepCell, StepTable
 from doserule.rule import Rule
+from doserule.simulation.caveats import Caveats
 from doserule.simulation.design import Design
 from doserule.simulation.eligibility import likely_outcomes, simulated_decisions, trial_of
-from doserule.simulation.remarks import Remarks
 from doserule.simulation.steps import Batch, described
 from doserule.simulation.study import study_fields
 from doserule.simulation.trial_so_far import TrialSoFar, program_of, with_sizes
@@ -40,7 +40,7 @@ def step_table(rule: Rule, *, sizes: Sequence[int] = ()) -> StepTable:
         if batch.patients:
             stops.update(table.check(batch))
     return StepTable(
-        **study_fields(rule, design, TrialSoFar(), Remarks(design)),
+        **study_fields(rule, design, TrialSoFar(), Caveats(design)),
         cells=[
             StepCell(n=n, dlt=dlt, action=_ACTIONS[table.actions[n, dlt]])
             for n in sorted(table.sizes)

@@ -7,18 +7,18 @@ from doserule.rule import Rule
 from doserule.rule.provenance import plugins_of, versions
 from doserule.rule.table_findings import model_findings
 from doserule.rule.tracing import finding_record
+from doserule.simulation.caveats import Caveats
 from doserule.simulation.design import Design
-from doserule.simulation.remarks import Remarks
 from doserule.simulation.trial_so_far import TrialSoFar
 
 
-def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, remarks: Remarks) -> dict[str, Any]:
+def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, caveats: Caveats) -> dict[str, Any]:
     """The fields of a `Study`."""
     assert design.trial is not None
     findings = [
         *rule.check(),
         *so_far.findings,
-        *remarks.findings,
+        *caveats.findings,
         *model_findings(design.program, design.doses),
     ]
     return {
@@ -37,5 +37,5 @@ def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, remarks: Remark
         "borrowed": sum(group.n for group in so_far.course.borrowed),
         "model_is_sampled": is_sampled(design.program, design.posterior),
         "findings": list(map(finding_record, findings)),
-        "undecided_examples": remarks.undecided,
+        "undecided_examples": caveats.undecided,
     }

@@ -20,9 +20,9 @@ from doserule.simulation.moves import (
     trial_plans,
     ways_to_turn_out,
 )
-from doserule.simulation.opening import Opening
 from doserule.simulation.sampled_trials import SampledTrials
 from doserule.simulation.stages import Stage, Stages, Traffic
+from doserule.simulation.starting_point import StartingPoint
 from doserule.simulation.steps import Batch, batches, joined
 from doserule.simulation.trail import Trail
 from doserule.trial.course import Course
@@ -65,7 +65,7 @@ class Walk:
         tracked = set(columns).union(*(other.tracked for other in self._others))
         if self.plain:
             tracked.update(PLAIN_COLUMNS)
-        self._opening = Opening(self.design, course, self.max_patients, tracked)
+        self._start = StartingPoint(self.design, course, self.max_patients, tracked)
         self._most_states = most_states or _affordable_states([self.design, *self._others])
         self._trail = Trail()
         self.states = 0
@@ -85,14 +85,14 @@ class Walk:
         return self._trail.course(batch.patients, batch.first + index)
 
     def _every_state(self) -> Iterator[Batch]:
-        stages, outcomes = self._begun(EveryTrial()), len(self._opening.outcomes)
+        stages, outcomes = self._begun(EveryTrial()), len(self._start.outcomes)
         for stage in stages:
             if self.states and self.states + len(stage.history) > self._most_states:
                 return
             plans = yield from self._decided(stage, shown=True)
             self.complete_to = stage.patients
             moves = stages.moves_under_way + ways_to_turn_out(plans, outcomes).sum()
-            if moves * self._opening.state.rows.nbytes > budget.STATE_BYTES or moves > budget.WALKED_MOVES:
+            if moves * self._start.state.rows.nbytes > budget.STATE_BYTES or moves > budget.WALKED_MOVES:
                 return
             stages.advance(stage, plans)
         self.complete = True
@@ -103,7 +103,7 @@ class Walk:
         height = (levels - levels.min() + 1) / (np.ptp(levels) + 1)
         top, bend = np.linspace(0, 0.9, _CURVES)[:, None], np.resize([0.3, 1, 2, 4], _CURVES)[:, None]
         curves = top * height**bend
-        truth = {name: np.roll(curves, 7 * row, axis=0) for row, name in enumerate(self._opening.outcomes)}
+        truth = {name: np.roll(curves, 7 * row, axis=0) for row, name in enumerate(self._start.outcomes)}
         each = max(1, self._most_states * PLAIN_SIZE // (self.max_patients * _CURVES))
         traffic = SampledTrials(list(map(str, range(_CURVES))), truth, each, 1, range(each * _CURVES))
         stages = self._begun(traffic)
@@ -112,7 +112,7 @@ class Walk:
             stages.advance(stage, plans)
 
     def _begun(self, traffic: Traffic[Any]) -> Stages[Any]:
-        stages, roots = self._opening.stages(traffic)
+        stages, roots = self._start.stages(traffic)
         self._trail = Trail(roots)
         return stages
 

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 from doserule.core.errors import DoseRuleError
 from doserule.core.values import Numbers
 from doserule.simulation import budget
+from doserule.simulation.caveats import Caveats
 from doserule.simulation.courses import Courses
 from doserule.simulation.eligibility import trial_of
 from doserule.simulation.every_trial import EveryTrial
 from doserule.simulation.exact_limits import ExactLimits
 from doserule.simulation.moves import trial_plans, ways_to_turn_out
-from doserule.simulation.opening import Opening
-from doserule.simulation.remarks import Remarks
 from doserule.simulation.sampled_trials import SampledTrials
 from doserule.simulation.stages import Traffic
+from doserule.simulation.starting_point import StartingPoint
 from doserule.simulation.tally import Tally
 from doserule.simulation.tasks import Decider
 from doserule.simulation.true_bands import TrueBands
@@ -46,9 +46,9 @@ class WholeTrials:
     ) -> None:
         self._decider, self._design, self._trial = decider, decider.design, trial_of(decider.design.program)
         self._setting, self._report = setting, report
-        self._opening = Opening(self._design, course, self._trial.max_patients)
+        self._start = StartingPoint(self._design, course, self._trial.max_patients)
         self.tally = Tally(self._design, setting.truth, setting.bands, setting.trials)
-        self.remarks = Remarks(self._design)
+        self.caveats = Caveats(self._design)
         self.states = 0
 
     def weigh(self) -> None:
@@ -59,7 +59,7 @@ class WholeTrials:
         """In blocks that fit in memory. A trial's patients do not depend on its block."""
         names, truth, _, _, seed = self._setting
         numbers = range(trials * len(names))
-        block = min(budget.TRIALS_AT_ONCE, max(1, budget.STATE_BYTES // self._opening.state.rows.nbytes))
+        block = min(budget.TRIALS_AT_ONCE, max(1, budget.STATE_BYTES // self._start.state.rows.nbytes))
         for first in numbers[::block]:
             sample = SampledTrials(names, truth, trials, seed, numbers[first : first + block])
             if courses:
@@ -71,20 +71,20 @@ class WholeTrials:
     def _longest_sampled(self) -> int:
         trials = math.ceil(_PILOT_TRIALS / len(self._setting.names))
         setting = self._setting._replace(trials=trials, seed=0)
-        pilot = WholeTrials(self._decider, self._opening.course, setting, self._report)
+        pilot = WholeTrials(self._decider, self._start.course, setting, self._report)
         pilot.sample(trials, None)
         return pilot.tally.most_patients
 
     def _follow(self, traffic: Traffic[Any], limits: ExactLimits | None) -> None:
-        trial, (stages, _) = self._trial, self._opening.stages(traffic)
+        trial, (stages, _) = self._trial, self._start.stages(traffic)
         for stage in stages:
             if limits:
                 limits.decide(stage.patients, len(stage.history))
             steps = self._decider.steps(stage.history, partial(self._report, stage.patients))
             self.states += len(stage.history)
-            self.remarks.note(stage.history, steps)
+            self.caveats.note(stage.history, steps)
             if stage.patients == 0 and not steps.goes_on.any():
-                message = f"no trial can start, since {self.remarks.undecided[0].cause}"
+                message = f"no trial can start, since {self.caveats.undecided[0].cause}"
                 advice = "the size is read before the first cohort too, when no dose is `current`"
                 raise DoseRuleError(self._design.program.source.problem(trial.sizes[0].span, message, advice))
             load, ended = traffic.settle(stage.load, steps)
@@ -92,8 +92,8 @@ class WholeTrials:
 
             plans = trial_plans(trial, steps, stage.patients)
             if limits:
-                moves = ways_to_turn_out(plans, len(self._opening.outcomes)).sum()
+                moves = ways_to_turn_out(plans, len(self._start.outcomes)).sum()
                 limits.hold(
-                    stages.moves_under_way + moves, len(self._setting.names), self._opening.state.rows.nbytes
+                    stages.moves_under_way + moves, len(self._setting.names), self._start.state.rows.nbytes
                 )
             stages.advance(stage._replace(load=load), plans)

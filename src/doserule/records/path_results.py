@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 from doserule.records.base import Record
-from doserule.records.characteristics import StopReason, Study, Tables, columns_of
+from doserule.records.characteristics import StopReason, Study
 from doserule.records.decision import Outcome
+from doserule.records.tidy import Columns, names_in, tidy
 
 Action = Literal["escalate", "stay", "de-escalate", "close", "stop"]
 """To close a dose is to de-escalate, and never to return to it."""
@@ -54,7 +55,7 @@ class Paths(Study):
     paths: list[Path]
     """The present state first. Each path is followed by those that continue it."""
 
-    def tables(self) -> Tables:
+    def tables(self) -> dict[str, Columns]:
         """`paths` has a row for each path, `cohorts` for each of its cohorts, and `doses` for each dose."""
         paths, cohorts, doses = [], [], []
         for number, path in enumerate(self.paths):
@@ -67,7 +68,8 @@ class Paths(Study):
             for at, dose in enumerate(self.doses):
                 values = {name: column[at] for name, column in path.values.items()}
                 doses.append({"path": number, "dose": dose, "n": path.n[at], "dlt": path.dlt[at], **values})
-        return {"paths": columns_of(paths), "cohorts": columns_of(cohorts), "doses": columns_of(doses)}
+        tables = {"paths": paths, "cohorts": cohorts, "doses": doses}
+        return {name: tidy(names_in(rows), rows) for name, rows in tables.items()}
 
 
 class StepCell(Record):
@@ -87,8 +89,8 @@ class StepTable(Study):
     stops: list[str | None]
     """The labels with which `next_dose` ends a trial where the table would go on."""
 
-    def tables(self) -> Tables:
-        return {"steps": columns_of([dict(cell) for cell in self.cells])}
+    def tables(self) -> dict[str, Columns]:
+        return {"steps": tidy(StepCell.model_fields, [dict(cell) for cell in self.cells])}
 
 
 def _doses(outcome: Outcome | None) -> str | None:

@@ -17,7 +17,7 @@ from doserule.trial.history import History
 _RESULT = 0
 
 
-class Remarks:
+class Caveats:
     """Keeps the first example of each kind, and gives its cause in the words that `run` would use."""
 
     def __init__(self, design: Design) -> None:

@@ -15,7 +15,7 @@ from doserule.trial.course import Cohort, Course
 from doserule.trial.history import History
 
 
-class Opening:
+class StartingPoint:
     """`more` are columns to track besides the design's."""
 
     def __init__(self, design: Design, course: Course, max_patients: int, more: Collection[str] = ()) -> None:
