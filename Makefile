@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks tables
 
 demo: .venv/installed
 	$(BIN)/doserule run examples/neuenschwander.rule --data examples/neuenschwander-2008-data.csv
@@ -28,3 +28,6 @@ $(BIN)/python:
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@
+
+tables: .venv/installed
+	$(BIN)/python -m doserule.language.parser_tables

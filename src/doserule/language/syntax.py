@@ -1,17 +1,16 @@
 """Text to a flat list of statements, as Lark's trees. One bad statement does not hide the next."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 
-from lark import Lark, Token, Tree, UnexpectedToken
+from lark import Token, Tree, UnexpectedToken
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from doserule.core.errors import Problem
-from doserule.core.files import shipped
 from doserule.core.limits import PROBLEMS_SHOWN
 from doserule.core.source import Source, Span
 from doserule.language import syntax_errors
 from doserule.language.contextual_words import with_keywords
+from doserule.language.parser_tables import parser
 
 Syntax = Tree[Token]
 
@@ -19,26 +18,8 @@ Syntax = Tree[Token]
 _PASTED = str.maketrans("“”„‘’−\u200b\u2060\ufeff", '"""\'\'-   ')
 
 
-@cache
-def _parser() -> Lark:
-    grammar = (shipped("grammar") / "doserule.lark").read_text(encoding="utf-8")
-    return Lark(
-        grammar,
-        parser="lalr",
-        lexer="basic",
-        keep_all_tokens=True,
-        maybe_placeholders=False,
-        tree_class=_tree,
-    )
-
-
-def _tree(rule: str, children: list[Syntax | Token]) -> Syntax:
-    """Lark names a rule by a Token, which is many times slower to compare than a plain text."""
-    return Tree(str(rule), children)
-
-
 def tokens_of(source: Source) -> list[Token]:
-    session = _parser().parse_interactive(source.text.translate(_PASTED))
+    session = parser().parse_interactive(source.text.translate(_PASTED))
     return with_keywords(list(session.lexer_thread.lex(session.parser_state)))
 
 
@@ -84,7 +65,7 @@ def words(tree: Syntax) -> list[Token]:
 
 
 def _fed(tokens: Sequence[Token]) -> InteractiveParser:
-    session = _parser().parse_interactive("")
+    session = parser().parse_interactive("")
     for token in tokens:
         session.feed_token(token)
     return session

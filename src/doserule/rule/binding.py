@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from doserule.core.errors import Problem, did_you_mean
+from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import Type, Values, type_of
 from doserule.core.words import listed
 from doserule.evidence.needs import Needs
@@ -180,6 +181,8 @@ def _missing(program: tree.Program, use: Node, evidence: Evidence, sources: Mapp
         advice = (
             f"its columns are {listed(evidence.headers[:20])}\nto use one of them, add --column {name}=HEADER"
         )
+    elif not advice and "data" in sources and name not in PROBABILITIES:
+        advice = f"add a `{name}` column to the trial data, or name its header with --column {name}=HEADER"
     elif not advice:
         advice = f"supply it with --summary, or define it, as in `define {name} = P(tox >= 0.33)`"
     where = sources.get("summary") or "the evidence"

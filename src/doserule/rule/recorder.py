@@ -8,7 +8,6 @@ from doserule.core.values import FALSE, TRUE, Flags, Type, flagged, plain
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import BranchRecord, Decided
 from doserule.language import tree
-from doserule.language.queries import ranked_by
 from doserule.language.tree import Node, children, quote
 from doserule.records import decision as records
 from doserule.rule.conclusion import Conclusion
@@ -134,7 +133,7 @@ class Recorder:
                     arguments=list(map(self._operand, step.arguments)),
                     candidates=self._doses(candidates),
                     kept=self._doses(kept),
-                    ranking=_ranking(step),
+                    ranking=step.selector.extreme if step.selector else None,
                 )
             )
         return records.Branch(
@@ -198,12 +197,6 @@ def _kind(node: Node) -> Literal["comparison", "and", "or", "not", "definition",
         case tree.Not():
             return "not"
     return "definition" if isinstance(node, tree.Defined) else "other"
-
-
-def _ranking(step: tree.Step) -> Literal["highest", "lowest"] | None:
-    if not (step.selector and ranked_by(step)):
-        return None
-    return "highest" if step.selector.name == "highest" else "lowest"
 
 
 def column_behind(node: Node) -> str | None:
