@@ -6,6 +6,7 @@ the chains' own mean and covariance. Its heavy tails keep a chain from sticking 
 
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,7 +49,7 @@ class Chains:
         likelihood.refuse_impossible_events(starts[0])
         self.z, self._fits = np.hstack(starts), np.hstack([likelihood(start) for start in starts])
         self._blocks = model.group_normals(treatments)
-        self._redraw = lambda z: model.redraw(z, treatments, self._rng)
+        self._redraw: Callable[[Values], None] = lambda z: model.redraw(z, treatments, self._rng)
         self._check_blocks()
         self._check_redraw()
         self.power = 0.0

@@ -19,7 +19,9 @@ EFFECTIVE = 10_000
 """Every trial's values rest on at least this many effective draws."""
 
 _BLOCK = 2 * CHAINS
-_MOST_BLOCKS, _MOST_NUMBERS = 512, 100_000_000
+_MOST_PRIOR_BLOCKS, _MOST_POSTERIOR_BLOCKS = 512, 192
+"""Past these, a fit of its own is the cheaper way to serve a trial."""
+_MOST_NUMBERS = 100_000_000
 _TRIALS_AT_ONCE = 32
 """Always padded to this, since a product of another shape may round differently."""
 _LOG_LIMIT = 40.0
@@ -44,6 +46,7 @@ class Pool:
         self._lock = Lock()
         if observations.likelihood(base).is_flat:
             self._source, self._needed = _prior_blocks(observations), float(EFFECTIVE)
+            most = _MOST_PRIOR_BLOCKS
         else:
             sampler = Sampler(observations, base)
             first, has_converged = sampler.first_draws()
@@ -53,8 +56,8 @@ class Pool:
                     advice="check the reference dose, and that `sd` has standard deviations, not variances",
                 )
             self._source = _posterior_blocks(sampler, first)
-            self._needed = EFFECTIVE * draws_per_effective(first)
-        self._most_blocks = min(_MOST_BLOCKS, _MOST_NUMBERS // sum(part.size for part in self._block(0)))
+            self._needed, most = EFFECTIVE * draws_per_effective(first), _MOST_POSTERIOR_BLOCKS
+        self._most_blocks = min(most, _MOST_NUMBERS // sum(part.size for part in self._block(0)))
 
     def means(self, counts: Values) -> tuple[Numbers, Values]:
         """As (trials, values), and how many blocks each trial took: 0 if the pool cannot serve it."""

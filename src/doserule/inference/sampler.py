@@ -39,7 +39,8 @@ class Sampler:
             likelihood.precision = np.float64
             self._chains = Chains(likelihood, observations.seed(counts))
             self.is_warm = self._temper()
-        self._sweeps = math.ceil(self._warm_up() / 2) + 1
+        # With many doses, a draw costs more to keep than to make, so it pays to keep fewer and better ones.
+        self._sweeps = (math.ceil(self._warm_up() / 2) + 1) * (1 + len(observations.doses.labels) // 200)
 
     @property
     def fits_badly(self) -> bool:
