@@ -138,7 +138,9 @@ class SharedGrid:
             reach.counts[data_sets],
         )
         changes = np.flatnonzero((first[1:] != first[:-1]) | (end[1:] != end[:-1])) + 1
-        terms = self._kept_terms(strip)
+        # Most doses are untried, and add nothing to the density.
+        used = np.flatnonzero(counts.any(axis=0))
+        counts, terms = counts.take(used, axis=1), self._kept_terms(strip).take(used, axis=1)
         for start, stop in pairwise([0, *changes.tolist(), len(data_sets)]):
             columns = slice(first[start], end[start])
             yield Patch(slice(start, stop), columns, density(counts[start:stop], terms[:, :, columns]))
