@@ -10,7 +10,7 @@ from doserule.core.errors import DoseRuleError
 from doserule.core.intervals import Interval
 from doserule.core.quantities import Quantity
 from doserule.inference.direct import calculate
-from doserule.models.beta import Beta
+from doserule.models.beta import Beta, beta_cdf
 from doserule.models.blrm.model import Blrm
 from doserule.models.interface import Estimate, Posterior, ToxicityModel
 from doserule.trial.doses import Doses
@@ -106,6 +106,16 @@ def test_beta_posteriors_match_their_closed_form(a, b, share):
     for (value, error), truth in zip(found, truths, strict=True):
         assert (np.abs(value - truth) <= error).all()
         assert error.max() < 1e-7
+
+
+@pytest.mark.parametrize("largest", [1, 3, 6])
+def test_the_beta_cdf_agrees_with_scipy_within_its_error_over_all_allowed_settings(largest):
+    random = np.random.default_rng(largest)
+    a, b = 10 ** random.uniform(-4, largest, (2, 2000))
+    x = np.array([random.random(2000), random.beta(a, b).clip(1e-300, 1 - 1e-16), (a + 1) / (a + b + 2)])
+    value, error = beta_cdf(a, b, x)
+    assert (np.abs(value - special.betainc(a, b, x)) <= error).all()
+    assert error.max() < 1e-7
 
 
 def test_regions_and_shares_at_the_ends_are_exact():

@@ -160,6 +160,14 @@ def test_simulation_and_a_single_run_get_the_same_values_and_the_same_zeros(prio
         assert ((own.value == 1) == (shared.value == 1)).all()
 
 
+@pytest.mark.parametrize("prior", [USUAL, ROBUST, [normal([2.15, 0.52], [0.84, 0.8], -0.7)]])
+def test_simulation_and_a_single_run_get_the_same_quantiles_even_far_out(prior):
+    shares = [Quantity("quantile", share=share) for share in (0.001, 0.5, 0.975)]
+    trial = (prior, 60, AMOUNTS, *batch(24), shares)
+    for own, shared in zip(posterior(*trial), posterior(*trial, shared_grid=True), strict=True):
+        assert (np.abs(own.value - shared.value) <= own.error + shared.error).all()
+
+
 def test_a_result_does_not_depend_on_the_rest_of_its_batch_or_on_threads():
     n, dlt = batch(16)
 

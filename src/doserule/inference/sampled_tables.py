@@ -61,8 +61,8 @@ def sampled_tables(
             while True:
                 table = _estimated(program, doses, variables, steps, {**columns, **supplied}, nodes)
                 lacking = max(_shortfall(node, table).max() for node in nodes)
-                is_in_doubt = any(variable.doubt for variable in variables.values())
-                if lacking * effort <= 1 or steps == budget or is_in_doubt:
+                has_converged = all(variable.has_converged for variable in variables.values())
+                if lacking * effort <= 1 or steps == budget or not has_converged:
                     break
                 steps = min(budget, math.ceil(steps * lacking * effort * _MARGIN))
             yield _with_doubts(program, table, nodes, variables)

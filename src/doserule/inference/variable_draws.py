@@ -74,9 +74,13 @@ class VariableDraws:
         self._fit: _Fit | None = None
 
     @property
+    def has_converged(self) -> bool:
+        return self._fit is None or self._fit.has_converged
+
+    @property
     def doubt(self) -> str | None:
         """What is wrong with the fit, as the end of a sentence."""
-        if self._fit and not self._fit.has_converged:
+        if not self.has_converged:
             return "did not converge: its chains still drift, or its populations differ"
         if self._fit and self._fit.fits_badly:
             return "may have missed part of the posterior, since the data go so far against the model"
