@@ -45,11 +45,11 @@ def test_the_link_lists_new_cohorts_and_the_shift_in_probabilities():
 @pytest.mark.parametrize(
     ("now", "message"),
     [
-        ([(10, 3, 0), (20, 3, 0)], "cohort 2 at 20 mg had 1 DLT in 3; the data now has 0 DLTs in 3"),
-        ([(10, 3, 1), (20, 3, 1)], "cohort 1 at 10 mg had 0 DLTs in 3; the data now has 1 DLT in 3"),
+        ([(10, 3, 0), (20, 3, 0)], "the 2nd cohort at 20 mg had 1 DLT in 3; the data now has 0 DLTs in 3"),
+        ([(10, 3, 1), (20, 3, 1)], "the 1st cohort at 10 mg had 0 DLTs in 3; the data now has 1 DLT in 3"),
         ([(10, 3, 0), (20, 2, 1)], "the data now has 1 DLT in 2"),
-        ([(10, 3, 0)], "cohort 2 at 20 mg had 1 DLT in 3; that is no longer in the data"),
-        ([(10, 3, 0), (40, 3, 1)], "cohort 2 at 20 mg had 1 DLT in 3; that is no longer in the data"),
+        ([(10, 3, 0)], "the 2nd cohort at 20 mg had 1 DLT in 3; that is no longer in the data"),
+        ([(10, 3, 0), (40, 3, 1)], "the 2nd cohort at 20 mg had 1 DLT in 3; that is no longer in the data"),
     ],
 )
 def test_an_earlier_outcome_that_has_changed_or_gone_is_a_safety_finding(now, message):

@@ -73,7 +73,7 @@ def test_the_first_page_has_the_protocol_the_cutoff_and_the_outcome_and_no_code(
 def test_alerts_and_findings_on_safety_stand_beside_the_outcome():
     trace = meeting((5, "NNN"), (30, "NNN"))
     outcome, findings, *_ = page(trace).all(kind="callout")
-    assert "cohort 2 was given 30 mg, where the rule gave 10 mg" in findings.text
+    assert "the 2nd cohort was given 30 mg, where the rule gave 10 mg" in findings.text
     assert "recommended" in outcome.text
     assert "where 3 of 3 had a DLT" in page(shown_trace("alert")).all(kind="bad")[0].text
     assert by_dose(shown_trace("alert"))["60 mg"]["By the rule"] == "provisional"
@@ -174,7 +174,7 @@ def test_the_picture_shows_what_the_rule_gave_where_a_cohort_had_more():
     heights = {label.text: label.y for label in of_kind(shapes.Label, every, anchor="end")}
     advised = of_kind(shapes.Box, every, fill=shapes.WHITE, height=16)
     assert [box.y + 8 for box in advised] == pytest.approx([heights["5 mg"], heights["10 mg"]])
-    assert [label.text for label in of_kind(shapes.Label, every, colour=shapes.RED)] == ["2"]
+    assert [label.text for label in of_kind(shapes.Label, every, colour=shapes.RED)] == ["2nd"]
 
 
 def test_the_curve_its_band_and_the_observed_rates_are_drawn_to_scale():
@@ -307,7 +307,7 @@ def test_a_trial_that_has_ended_has_no_outlook():
 
 def test_the_second_page_says_what_has_changed_since_the_last_meeting():
     trace = meeting(*SO_FAR, previous=meeting(*SO_FAR[:-1]))
-    assert "cohort 6 at 45 mg" in section(trace, "Since the last meeting").text
+    assert "the 6th cohort at 45 mg" in section(trace, "Since the last meeting").text
 
 
 def test_a_trace_whose_rule_cannot_be_run_here_is_still_shown():

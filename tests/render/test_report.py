@@ -61,7 +61,7 @@ def test_the_rule_stands_whole_with_its_english():
 
 def test_the_cohorts_are_listed_with_what_the_rule_gave_before_each():
     listed = rows(section(shown_trace("meeting"), "What was read"))
-    assert listed[1] == ["2", "10 mg", "3", "0", "1", "10 mg"]
+    assert listed[1] == ["2nd", "10 mg", "3", "0", "1", "10 mg"]
     assert len(listed) == 6
 
 

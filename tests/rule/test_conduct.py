@@ -64,13 +64,13 @@ def test_each_cohort_is_held_against_what_a_run_before_it_gave():
         assert outcome(cohort.advised) == outcome(decisions(before)["next_dose"])
     assert [cohort.departure for cohort in trace.trial.cohorts] == [False, False, True, True, False]
     messages = [one.message for one in trace.findings if one.code == "departure"]
-    assert messages[0] == "cohort 3 was given 40 mg, where the rule gave 20 mg"
+    assert messages[0] == "the 3rd cohort was given 40 mg, where the rule gave 20 mg"
 
 
 def test_a_cohort_after_the_rule_gave_no_dose_is_a_departure():
     trace = protocol().run(data=cohorts((10, 3, 3), (10, 3, 0)))
     assert [one.message for one in trace.findings if one.code == "departure"] == [
-        "cohort 2 was given 10 mg, where the rule gave no dose (too toxic)"
+        "the 2nd cohort was given 10 mg, where the rule gave no dose (too toxic)"
     ]
 
 

@@ -98,7 +98,7 @@ def test_supplied_probabilities_cannot_stand_for_every_way():
     summary = {"dose": [10, 20], "overdose": [0.01, 0.2]}
     rule = "admissible where overdose <= 0.25; select highest dose; else none"
     (problem,) = problems(rule, summary=summary, data=listing((10, "NNP")))
-    assert "1 pending patient" in problem.message and "sum(pending)" in problem.advice
+    assert "the pending patient" in problem.message and "sum(pending)" in problem.advice
 
 
 def test_too_many_ways_are_refused():

@@ -112,7 +112,7 @@ def _stated(trace: Trace) -> Iterator[str]:
         facts.append(f"for the data cut-off {trace.cutoff}")
     yield f"What the trace states of itself: {', '.join(facts)}."
     yield "Who made it. A digest is not a signature: compare it with the one that was filed or signed."
-    yield "Wording: the rule's comments and the names of files."
+    yield "Wording: the rule's comments, and so its file hash; and the names of files."
 
 
 def _files(trace: Trace, role: str) -> str:

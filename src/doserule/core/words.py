@@ -25,3 +25,9 @@ def listed(items: Sequence[str], joiner: str = "and") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def ordinal(place: int) -> str:
+    """`1st`, `2nd`, `11th`. A cohort goes by its place, which need not be its number in the listing."""
+    ending = "th" if 11 <= place % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place}{ending}"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from doserule.core.words import ordinal
 from doserule.records.decision import Decision
 from doserule.records.trace import Trace
 from doserule.records.trial_record import TreatedCohort
@@ -137,7 +138,7 @@ def cohort_names(cohorts: Sequence[TreatedCohort]) -> Iterator[str]:
     for cohort in cohorts:
         if not cohort.backfill:
             number += 1
-        yield "backfill" if cohort.backfill else str(number)
+        yield "backfill" if cohort.backfill else ordinal(number)
 
 
 def _column(slot: _Slot, x: float, middles: dict[str, float], foot: float) -> Iterator[Shape]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from doserule.core.words import listed
+from doserule.core.words import listed, ordinal
 from doserule.records.adoption import Adoption
 from doserule.records.meeting import Advice, Choice, Link, Meeting, Patients
 from doserule.records.trace import Trace
@@ -141,7 +141,7 @@ def _who(patients: Patients, names: Mapping[str, str]) -> str:
         return f"the group “{patients.group}” at {patients.dose}"
     dose = dose_name(patients.dose, names)
     if patients.cohort:
-        return f"cohort {patients.cohort} at {dose}"
+        return f"the {ordinal(patients.cohort)} cohort at {dose}"
     return f"the backfill at {dose}" if patients.backfill else f"the dose {dose}"
 
 

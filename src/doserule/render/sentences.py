@@ -95,7 +95,8 @@ def _recommendation(trace: Trace, decision: Decision) -> tuple[str, str]:
     verb = "are" if len(decision.doses) > 1 else "is"
     rest = f"{dose_list(trace.doses, decision.doses, ranges=False)} {verb} recommended"
     if sizes := decision.cohort_sizes:
-        which = "first" if decision.settled_by == "start" else "next"
+        is_replacement = trace.trial and any(cohort.not_evaluable for cohort in trace.trial.cohorts)
+        which = "first" if decision.settled_by == "start" and not is_replacement else "next"
         rest += f" for the {which} cohort of {_sizes(sizes)} {'patient' if sizes == [1] else 'patients'}"
     return "" if has_unit else _noun(decision.doses), rest
 

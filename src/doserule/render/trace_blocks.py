@@ -82,7 +82,7 @@ class TraceBlocks:
             "pending": "These steps use only the outcomes known so far. The decision above comes from "
             "running them again for each way that the pending patients can turn out.",
             "full": "These steps show what the clauses would give, were the trial not full.",
-            "start": "Before any patient, the rule can give only the trial's starting dose.",
+            "start": "Until a patient counts, the rule can give only the trial's starting dose.",
         }
         return [Paragraph(notes[decision.settled_by], quiet=True)] if decision.settled_by in notes else []
 

@@ -15,6 +15,9 @@ from doserule.language.queries import constant
 from doserule.language.reads import columns_read
 from doserule.language.tree import NEXT_DOSE, Node, quote
 from doserule.rule.exclusions import conditions_in, ruled_out_for_toxicity
+from doserule.trial.course import Course
+from doserule.trial.history import History
+from doserule.trial.table import Column, Table
 
 USUAL_OVERDOSE_LIMIT = 0.25
 
@@ -60,6 +63,16 @@ class AlertCheck:
                 if self._program.trial and decision.name == NEXT_DOSE:
                     found += chosen.short_cohort(self._program.trial)
         return [alert for alert in found if alert.raised.any()]
+
+
+def with_current(program: tree.Program, table: Table, course: Course | None) -> Table:
+    """`short-cohort` needs the current dose, which the rule itself may never read."""
+    if program.trial is None or course is None or not course.ordered or "current" in table.columns:
+        return table
+    if "current" in program.definitions:
+        return table
+    current = History.of_course(course, len(table.doses.labels), ["current"]).columns()["current"]
+    return table._replace(columns={**table.columns, "current": Column(current[:, 0], "data")})
 
 
 def _overdose_of(program: tree.Program) -> Node | None:
@@ -130,14 +143,20 @@ class _Chosen:
         yield self._alert("no-overdose-control", high, reason)
 
     def short_cohort(self, trial: tree.Trial) -> Iterator[Alert]:
-        current = self._columns.get("current")
-        if current is None or "n" not in self._columns or not all(map(self._can_read, trial.sizes)):
+        if "n" not in self._columns or not all(map(self._can_read, trial.sizes)):
             return
         planned = np.minimum.reduce([self._whole(self._evaluate(size)) for size in trial.sizes])
         treated, pending = self._whole(self._columns["n"]), self._columns.get("pending")
-        if pending is not None and pending.dtype.kind == "f":
+        # Only a model with a window learns anything from a pending patient.
+        has_window = any(model.settings.followup_window for model in self._program.models.values())
+        if has_window and pending is not None and pending.dtype.kind == "f":
             treated = treated + np.nan_to_num(pending)
-        is_current = self._whole(current == TRUE)
+        if "current" in self._columns:
+            is_current = self._whole(self._columns["current"] == TRUE)
+        else:
+            # With no order of cohorts, an escalation is a step past the one highest dose that was tried.
+            is_current = (treated > 0) & ~self._doses.below_any(treated > 0)
+            is_current &= is_current.sum(axis=0) == 1
         # With several drugs, raising any one of them is an escalation.
         escalates = (self._selected & ~is_current & ~self._doses.below_any(is_current)).any(axis=0)
         short = is_current & (treated < planned) & escalates & (self._doses.order != "unordered")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.core.errors import Finding
+from doserule.core.limits import PENDING_WAYS
 from doserule.core.values import Values
-from doserule.core.words import listed
+from doserule.core.words import listed, ordinal
 from doserule.engine.selection import Outcomes, decide_batch
 from doserule.inference.fitting import BatchFit, can_calculate, is_sampled, model_tables
 from doserule.language import tree
@@ -16,11 +17,14 @@ from doserule.language.tree import NEXT_DOSE
 from doserule.records.decision import Outcome
 from doserule.rule.conduct import FULL, TRIAL_IS_FULL, enrolment
 from doserule.rule.outcome_records import outcome_record
+from doserule.rule.pending import says_how_to_treat_pending, ways_of
 from doserule.trial.columns import FROM_HISTORY
-from doserule.trial.course import Course
+from doserule.trial.course import Cohort, Course
 from doserule.trial.doses import Doses, amount_of
 from doserule.trial.history import History
 from doserule.trial.table import Table
+
+_UNDECIDED = Outcome(outcome="undecided", doses=[], label=None)
 
 
 class Advice(NamedTuple):
@@ -59,45 +63,78 @@ def departure_findings(doses: Doses, course: Course, advice: dict[int, Advice]) 
         if index in advice and advice[index].departure:
             outcome = advice[index].outcome
             gave = listed([doses.named(positions[label]) for label in outcome.doses], "or") or "no dose"
-            label = f" ({outcome.label})" if outcome.label else ""
-            message = (
-                f"cohort {number} was given {doses.named(cohort.dose)}, where the rule gave {gave}{label}"
-            )
-            findings.append(Finding("departure", message))
+            if outcome.label:
+                gave += f" ({outcome.label})"
+            if outcome.outcome == "undecided":
+                gave = "less, however the pending patients turn out"
+            given = f"the {ordinal(number)} cohort was given {doses.named(cohort.dose)}"
+            findings.append(Finding("departure", f"{given}, where the rule gave {gave}"))
+    if advice and (beyond := _backfill_beyond_cohorts(doses, course)):
+        message = f"backfill patients were given {listed(beyond)}, which no cohort has reached"
+        findings.append(Finding("departure", message))
     return findings
+
+
+def _backfill_beyond_cohorts(doses: Doses, course: Course) -> list[str]:
+    reached = np.zeros((len(doses.labels), 1), bool)
+    reached[[cohort.dose for cohort in course.cohorts if not cohort.backfill]] = True
+    reached |= doses.below_any(reached)
+    given = {cohort.dose for cohort in course.cohorts if cohort.backfill and cohort.n + cohort.pending}
+    return [doses.named(dose) for dose in sorted(given) if not reached[dose, 0]]
 
 
 def _advice(program: tree.Program, doses: Doses, course: Course) -> dict[int, Advice]:
     uses = columns_read(program.clause_expressions())
     nodes = [use for use in uses.values() if isinstance(use, tree.Posterior)]
-    names = {"pending", *(name for cohort in course.cohorts for name in cohort.outcomes)}
-    before = History.along_course(course, len(doses.labels), names | (uses.keys() & FROM_HISTORY))[:-1]
-    # With a patient still pending, the rule had no one answer, or else it had other data than these.
-    is_settled = before.counts("pending").sum(axis=1) == 0
-    asked = [
-        index
-        for index, cohort in enumerate(course.cohorts)
-        if is_settled[index] and not cohort.backfill and cohort.n + cohort.pending + cohort.not_evaluable
-    ]
+    asked = _trials_before(program, len(doses.labels), course, uses.keys() & FROM_HISTORY)
     if not asked:
         return {}
-    history = before[np.array(asked)]
+    history = History.joined(list(asked.values()))
     columns = dict.fromkeys(uses, np.zeros((len(doses.labels), 1))) | history.columns()
     columns |= _posterior_columns(program, doses, history, nodes, course)
     outcomes = decide_batch(program, doses, columns)[NEXT_DOSE]
 
-    is_full = np.zeros(len(asked), bool)
+    enrolled, is_full = history.enrolled(), np.zeros(len(history), bool)
     if program.trial:
-        step = enrolment(program.trial, outcomes, [np.ones((1, 1))], history.enrolled())
+        step = enrolment(program.trial, outcomes, [np.ones((1, 1))], enrolled)
         outcomes, is_full = step.next_dose, step.stop == FULL
-    advice = {}
-    for position, index in enumerate(asked):
-        outcome = outcome_record(program.decisions[-1], doses.labels, outcomes, position)
-        if is_full[position]:
-            advice[index] = Advice(Outcome(outcome="none", doses=[], label=TRIAL_IS_FULL), True)
-        elif program.trial or history.enrolled()[position] or outcome.outcome == "dose":
-            advice[index] = Advice(outcome, _is_above(doses, course.cohorts[index].dose, outcomes, position))
+
+    def advice_in(way: int, given: int) -> Advice:
+        if is_full[way]:
+            return Advice(Outcome(outcome="none", doses=[], label=TRIAL_IS_FULL), True)
+        outcome = outcome_record(program.decisions[-1], doses.labels, outcomes, way)
+        return Advice(outcome, _is_above(doses, given, outcomes, way))
+
+    advice, end = {}, 0
+    for index, trials in asked.items():
+        start, end = end, end + len(trials)
+        ways = [advice_in(way, course.cohorts[index].dose) for way in range(start, end)]
+        outcome = ways[0].outcome if all(one.outcome == ways[0].outcome for one in ways) else _UNDECIDED
+        if program.trial or enrolled[start] or outcome.outcome == "dose":
+            advice[index] = Advice(outcome, all(one.departure for one in ways))
     return advice
+
+
+def _trials_before(program: tree.Program, doses: int, course: Course, read: set[str]) -> dict[int, History]:
+    """The trial before each cohort, in each way that a run would have tried for its pending patients."""
+    names = {"pending", *read, *(name for cohort in course.cohorts for name in cohort.outcomes)}
+    stages, is_run_once = History.along_course(course, doses, names), says_how_to_treat_pending(program)
+    found: dict[int, History] = {}
+    pending: list[Cohort] = []
+    room = PENDING_WAYS
+    for index, cohort in enumerate(course.cohorts):
+        if not cohort.backfill and cohort.n + cohort.pending + cohort.not_evaluable:
+            if pending and not is_run_once:
+                ways = ways_of(course._replace(cohorts=course.cohorts[:index]), doses, names, room)
+                if ways is None:
+                    break
+                found[index], room = ways, room - len(ways)
+            # Backfill may have joined later, when it could hold no cohort back.
+            elif not any(one.backfill for one in pending):
+                found[index] = stages[index : index + 1]
+        if cohort.pending:
+            pending.append(cohort)
+    return found
 
 
 def _posterior_columns(

@@ -4,6 +4,7 @@ However a clause is worded, it rules a dose out for toxicity if it fails there, 
 that dose alone were harmless.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -15,7 +16,9 @@ from doserule.language.queries import constant, implied
 from doserule.language.reads import columns_read, draws_read
 from doserule.language.tree import Node, walk
 
-_WHEN_HARMLESS = {"dlt": 0.0, "last_dlt": 0.0, "overdose": 0.0, "target": 0.0, "underdose": 1.0}
+_WHEN_HARMLESS = {"target": 0.0, "underdose": 1.0}
+_OF_TOXICITY = re.compile(r"(.+_)?(dlts?|tox|toxicity|overdose|(g|gr|grade_?)[1-5])(_.+)?")
+"""Names of columns that are 0 at a harmless dose, such as `last_dlt`, `mean_tox` and `g2`."""
 _NO_TOXICITY = np.array([[1e-9]])
 
 
@@ -63,8 +66,12 @@ def _harmless_values(
                 if columns_read([node.argument], inputs).keys() <= inputs.keys():
                     value = Evaluator(program.source, evaluate.doses, inputs)(node.argument)
                     yield name, (evaluate(use), value == TRUE if node.statistic == "p" else value)
-        elif name in _WHEN_HARMLESS and constant(use) is None and evaluate(use).dtype.kind == "f":
-            yield name, (evaluate(use), _WHEN_HARMLESS[name])
+        elif _measures_toxicity(name) and constant(use) is None and evaluate(use).dtype.kind == "f":
+            yield name, (evaluate(use), _WHEN_HARMLESS.get(name, 0.0))
+
+
+def _measures_toxicity(name: str) -> bool:
+    return name in _WHEN_HARMLESS or bool(_OF_TOXICITY.fullmatch(name))
 
 
 def _is_of_own_dose(node: tree.Posterior) -> bool:

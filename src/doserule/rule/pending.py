@@ -1,7 +1,7 @@
 """The rule, run in one batch for every way in which the pending patients can turn out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 
 import numpy as np
@@ -66,31 +66,39 @@ def _refuse_what_cannot_follow(program: tree.Program, table: Table, course: Cour
     moved_by_outcomes = {*PROBABILITIES, *posterior_definitions(program), "last_n", "last_dlt"}
     problems = []
     for name, use in columns_read(program.clause_expressions(), table.columns).items():
-        origin = table.columns[name].origin
-        if origin == "draws" or (origin == "summary" and name in moved_by_outcomes):
+        column = table.columns[name]
+        is_moved = name in moved_by_outcomes or _are_proportions(column.values)
+        if column.origin == "draws" or (column.origin == "summary" and is_moved):
             message = (
-                f"`{name}` comes from the {origin}, which cannot show how the "
-                f"{counted(course.pending, 'pending patient')} may change it"
+                f"`{name}` comes from the {column.origin}, which cannot show how "
+                f"{_the_pending(course.pending)} may change it"
             )
             advice = f"give only --data, with a `model` in the rule; or {_SAY_HOW}"
             problems.append(program.source.problem(use.span, message, advice))
     refuse_if_any(problems[:1])
 
 
-def _histories(program: tree.Program, course: Course, doses: int, names: list[str]) -> History:
-    """One trial for each way that the rule can tell from the others."""
+def _are_proportions(values: Values) -> bool:
+    """Whatever its name, such a column may be an estimate that rests on the patients' outcomes."""
+    if values.dtype.kind != "f":
+        return False
+    return bool(((values > 0) & (values < 1)).any() and not ((values < 0) | (values > 1)).any())
+
+
+def _the_pending(count: int) -> str:
+    return "the pending patient" if count == 1 else f"the {count:,} pending patients"
+
+
+def ways_of(course: Course, doses: int, names: Iterable[str], limit: int = PENDING_WAYS) -> History | None:
+    """One trial for each way that the columns `names` can tell from the others; None past the limit."""
     choices: dict[tuple[int, str], range] = {}
     for index, cohort in enumerate(course.cohorts):
         if cohort.pending:
             choices[index, "dlt"] = range(cohort.pending + 1)
             for name, (fewest, most) in cohort.pending_outcomes.items():
                 choices[index, name] = range(fewest, most + 1)
-    if math.prod(map(len, choices.values())) > PENDING_WAYS:
-        message = (
-            f"the {course.pending:,} pending patients can turn out in more than "
-            f"the limit of {PENDING_WAYS:,} ways"
-        )
-        raise refusal(message, Place(program.source.name), _SAY_HOW)
+    if math.prod(map(len, choices.values())) > limit:
+        return None
     counts = np.array(list(product(*choices.values()))).T
     return History.turning_out(course, doses, names, dict(zip(choices, counts, strict=True))).distinct()[0]
 
@@ -101,7 +109,13 @@ class _Ways:
         doses = known.doses
         self._open_doses = sorted({cohort.dose for cohort in course.cohorts if cohort.pending})
         from_data = [name for name, column in known.columns.items() if column.origin == "data"]
-        history = _histories(program, course, len(doses.labels), from_data)
+        history = ways_of(course, len(doses.labels), from_data)
+        if history is None:
+            message = (
+                f"the {course.pending:,} pending patients can turn out in more than "
+                f"the limit of {PENDING_WAYS:,} ways"
+            )
+            raise refusal(message, Place(program.source.name), _SAY_HOW)
         self._counted = [name for name in from_data if name == "dlt" or name not in FROM_HISTORY]
         self.tables = self._tables(history, course, effort)
 
@@ -138,10 +152,8 @@ class _Ways:
         if decided.outcomes.differs_from(decided.outcomes.of(slice(1))).any():
             outcomes = empty_outcomes(len(self._known.doses.labels), 1)
             outcomes.undecided[:] = True
-            patients = (
-                "1 pending patient turns" if self._pending == 1 else f"{self._pending} pending patients turn"
-            )
-            cause = f"the outcome depends on how the {patients} out"
+            verb = "turns" if self._pending == 1 else "turn"
+            cause = f"the outcome depends on how {_the_pending(self._pending)} {verb} out"
             return Conclusion(outcomes, Assessment(0, [], []), cause, settled_by="pending", ways=ways)
 
         if not self._one_by_one:

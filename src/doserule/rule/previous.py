@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from doserule.core.errors import DoseRuleError, Place, refusal
-from doserule.core.words import listed
+from doserule.core.words import listed, ordinal
 from doserule.language.compiler import compile_rule
 from doserule.language.meaning import unshared_statements
 from doserule.records.adoption import Adoption
@@ -141,9 +141,9 @@ def _findings(trace: Trace, link: Link) -> Iterator[Finding]:
 
 def _revised(revision: Revision, names: Mapping[str, str]) -> str:
     before, now = revision.before, revision.now
-    who = (
-        f"cohort {before.cohort}" if before.cohort else "the backfill" if before.backfill else "the patients"
-    )
+    who = "the backfill" if before.backfill else "the patients"
+    if before.cohort:
+        who = f"the {ordinal(before.cohort)} cohort"
     where = f"{before.dose} in “{before.group}”" if before.group else names.get(before.dose, before.dose)
     then = f"at the last meeting, {who} at {where} had {described(before)}"
     return f"{then}; the data now has {described(now)}" if now else f"{then}; that is no longer in the data"

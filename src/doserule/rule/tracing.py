@@ -16,6 +16,7 @@ from doserule.language.reads import columns_read
 from doserule.language.tree import quote
 from doserule.records import trace as records
 from doserule.records.decision import Value
+from doserule.rule.alerts import with_current
 from doserule.rule.binding import computable_definitions, types_of
 from doserule.rule.conclusion import Conclusion, Evaluation, conclusions_of, evaluation_of
 from doserule.rule.curves import curve_record
@@ -50,7 +51,7 @@ def trace_of(
     A trace of format 1 was made without `follows_trial`.
     """
     if follows_trial:
-        table = distrusting_thin_summary(table)
+        table = with_current(program, distrusting_thin_summary(table), evidence.course)
     is_new = follows_trial and table.enrolled(evidence.course) == 0
     acting = starting_program(program) if is_new else program
     types = types_of(acting, table.doses, table.batch())

@@ -1,5 +1,6 @@
 """`--where HEADER=VALUE`: the rows that the user chose."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,10 @@ from doserule.evidence.listing.unknown_columns import SUGGESTS_EVALUABLE
 from doserule.trial.doses import dose_key
 
 _EXAMPLE = 'such as {"arm": "A"}, or {"arm": ["A", "B"]}'
+_NAMES_A_PERSON = re.compile(
+    r"(full|first|last|given|family|sur|fore)?name|e?mail(address)?|(tele)?phone|address|(post|zip)code"
+    r"|(mrn|ssn|nhs|medicalrecord|record|screening|randomi[sz]ation|rand)(no|nr|num|number|id)|mrn|ssn"
+)
 
 
 class Choice(NamedTuple):
@@ -80,7 +85,10 @@ def _refuse_private(table: CellTable, roles: Roles, column: int) -> None:
         raise table.refusal(f"--where cannot choose patients by their outcome, {title}", "use `evaluable`")
     kind = harmless_kind(table.headers[column], cells, is_first=column == 0)
     tells_apart = "n" not in roles.found and column in roles.unread() and 3 < len(set(cells)) == table.rows
-    if column in roles.identifiers() or kind in ("name", "date", "remark") or tells_apart:
+    is_personal = kind in ("name", "date", "remark") or _NAMES_A_PERSON.fullmatch(
+        spelling(table.headers[column][:200])
+    )
+    if column in roles.identifiers() or is_personal or tells_apart:
         message = f"--where goes into the trace, and {title} could identify a patient"
         raise table.refusal(
             message, "choose rows by an arm, a part or a flag; or mark patients in `evaluable`"

@@ -37,7 +37,9 @@ _ROW_NUMBER_HEADER = re.compile(r"x|unnamed0|1|obs|s?no|nr|#|row(no|number|id|na
 _NAMES_A_PART = re.compile(
     r"(study|protocol|arm|part|stage|phase|cycle|visit|period|group|version)(id|no|n|num)?"
 )
-_BEARS_ON_COUNTS = re.compile(r"dlt(?!window|period)|tox|eval|evl|pend|follow|exclu|withdr")
+_BEARS_ON_COUNTS = re.compile(
+    r"dlt(?!window|period)|tox|eval|evl|pend|follow|exclu|withdr|weight|actual|received|intensity|complian"
+)
 UNSETTLED = re.compile(
     r"\b(pending|ongoing|(not|non|un|in)[- ]?(dlt[- ])?evaluable|withdr[ae]wn?|replaced|excluded"
     r"|screen(ing)? fail\w*|not (dosed|treated)|back-?fill(ed)?)\b",
