@@ -35,11 +35,11 @@ def trial(random):
     kind, window = random.choice(["blrm", "crm", "combination"]), random.choice(["", ", window = 28"])
     borrows, rows = kind != "crm" and random.random() < 0.5, range(random.choice([1, 6, 20]))
     shape = random.choice(["linear", "saturating"])
-    eta = f"{shape}(mean = {number(0, 1000)}, sd = {number(1, 1000)}{borrowing(0.1)})"
+    eta = f"{shape}(mean = {number(0, 1000)}, sd = {number(1, 0, 1000)}{borrowing(0.1)})"
     settings = {
         "blrm": curve(),
         "crm": f"skeleton = [{number(0.1, 1e-300)}, {number(0.3, 0.999999999)}], sd = {number(1, 1e-6, 100)}",
-        "combination": f"a = blrm({curve()}), b = blrm({curve()}), interaction = {number(eta, '[]')}",
+        "combination": f"a = blrm({curve()}), b = blrm({curve()}), interaction = {eta}",
     }
     amounts = {"a": [0, 20], "b": [10, 20]} if kind == "combination" else {"dose": [10, 20]}
     data = {name: [random.choice(values) for _ in rows] for name, values in amounts.items()}

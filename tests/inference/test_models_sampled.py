@@ -117,6 +117,13 @@ def test_a_combination_follows_its_formula_also_where_a_drug_is_not_given(kind):
     assert_weighted(found, tox >= 0.33, log_likelihood(tox[1:3], [6, 3], [1, 1]))
 
 
+def test_a_drug_given_alone_with_no_interaction_follows_its_own_blrm():
+    rule = f"""doses a = 10, 20, 40 mg with b = 0, 5 mg; {OVERDOSE}
+        model combination(a = blrm({CURVE}), b = blrm({CURVE}), interaction = linear(mean = 0, sd = 0));"""
+    found = column(rule, {"a": DATA["dose"], "b": [0] * 3, "n": DATA["n"], "dlt": DATA["dlt"]})
+    assert_near(found[:, ::2], column(f"{DOSES} model blrm({CURVE}); {OVERDOSE}", DATA)[0])
+
+
 def test_each_group_borrows_by_its_own_stratum_or_stands_alone():
     rng = np.random.default_rng(2)
     mean, rho = curve_prior(rng), rng.uniform(-1, 1, DRAWS)

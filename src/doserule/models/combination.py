@@ -15,7 +15,7 @@ from doserule.core.words import listed
 from doserule.models.blrm.logistic_curve import DrugCurve, bounded_exp
 from doserule.models.borrowing import Between, Hierarchy, Share
 from doserule.models.interface import Indexes, SampledModel, Treatments
-from doserule.models.priors import LARGEST, SMALLEST_SD, Part, Univariate, as_list, redraw_component
+from doserule.models.priors import LARGEST, Part, Univariate, as_list, redraw_component
 from doserule.trial.doses import Doses
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Interaction(Part):
 
     kind: Literal["saturating", "linear"]
     mean: float = Field(ge=-LARGEST, le=LARGEST)
-    sd: float = Field(ge=SMALLEST_SD, le=LARGEST)
+    sd: float = Field(ge=0, le=LARGEST)
     drugs: tuple[str, ...] = ()
     between: Between = ()
     exchangeable: Share | None = None
@@ -62,7 +62,7 @@ class Combination(SampledModel):
     __pydantic_extra__: dict[str, DrugCurve] = Field(init=False)
     """The settings that are named after drugs."""
 
-    interaction: Annotated[tuple[Interaction, ...], BeforeValidator(as_list)]
+    interaction: Annotated[tuple[Interaction, ...], BeforeValidator(as_list), Field(min_length=1)]
 
     @model_validator(mode="before")
     @classmethod
@@ -153,11 +153,8 @@ class Combination(SampledModel):
             other *= odds + 1
             odds += other
             np.minimum(odds, _HIGHEST_ODDS, out=odds)
-        if self.interaction:
-            etas = [
-                one.hierarchy.parameters(z[next(places)], treatments.groups)[0] for one in self.interaction
-            ]
-            odds *= bounded_exp(np.dot(_strengths(self, treatments, z.dtype), np.concatenate(etas)))
+        etas = [one.hierarchy.parameters(z[next(places)], treatments.groups)[0] for one in self.interaction]
+        odds *= bounded_exp(np.dot(_strengths(self, treatments, z.dtype), np.concatenate(etas)))
         odds /= odds + 1
         return odds
 
@@ -166,9 +163,7 @@ class Combination(SampledModel):
             "Each drug given alone has a DLT probability pᵢ that follows the Bayesian logistic regression "
             "model logit pᵢ = log α + β log(amount / reference), with its own α and β. If the drugs acted "
             "independently, a combination's DLT probability would be p₀ = 1 − Π(1 − pᵢ).",
-            "Its DLT probability p has logit p = logit p₀ + Σ η γ, with one term for each interaction."
-            if self.interaction
-            else "They are taken to do so.",
+            "Its DLT probability p has logit p = logit p₀ + Σ η γ, with one term for each interaction.",
         ]
         for name, curve in self.curves.items():
             sentences.append(f"For {name}, the reference is {show(curve.reference)}.")

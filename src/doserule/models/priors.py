@@ -144,7 +144,7 @@ class Univariate(Part):
 
     kind: Literal["normal"] = "normal"
     mean: Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
-    sd: Annotated[float, Field(ge=SMALLEST_SD, le=LARGEST)]
+    sd: Annotated[float, Field(ge=0, le=LARGEST)]
 
     def wording(self) -> str:
         return f"mean {show(self.mean)} and standard deviation {show(self.sd)}"
