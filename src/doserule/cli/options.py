@@ -1,12 +1,11 @@
 """Arguments that several commands share."""
 
 import argparse
-import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from doserule.core.errors import Place, refusal
+from doserule.core.errors import refusal
 
 
 class Once(argparse.Action):
@@ -30,21 +29,6 @@ def add_rule(parser: argparse.ArgumentParser, name: str = "rule", **more: Any) -
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def add_html(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--html", action=Once, type=_report_path, metavar="OUT.html", help="write a report as one HTML file"
-    )
-
-
-def _report_path(path: str) -> str:
-    """A report may replace an earlier one, but never a trace or any other kind of file."""
-    if os.path.exists(path) and not path.lower().endswith((".html", ".htm")):
-        raise refusal(
-            "this file exists, and is not a report", Place(path), "choose a name that ends in .html"
-        )
-    return path
 
 
 def add_evidence(parser: argparse.ArgumentParser, first: str) -> None:
@@ -138,19 +122,3 @@ def evidence_of(options: argparse.Namespace) -> dict[str, Any]:
 
 def evidence_files(options: argparse.Namespace) -> list[str]:
     return [path for path in (options.summary, options.data, *(options.draws or ())) if path]
-
-
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    """Refuse, before any work, an output that would replace an input or another output, or has no folder."""
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for path in (path for path in outputs if path is not None):
-        real = os.path.realpath(path)
-        if real in taken:
-            raise refusal(
-                "this file is already an input or an output of this command",
-                Place(path),
-                "choose another name",
-            )
-        if os.path.isdir(real) or not os.path.isdir(os.path.dirname(real)):
-            raise refusal("cannot write here", Place(path), "name a file in a folder that exists")
-        taken.add(real)
