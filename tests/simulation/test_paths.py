@@ -138,3 +138,10 @@ def test_a_short_cohort_so_far_raises_its_alert_even_if_the_rule_never_reads_cur
     assert paths(rule, {"cohort": [1], "dose": [10], "n": [1], "dlt": [0]}).paths[0].alerts == [
         "short-cohort"
     ]
+
+
+def test_a_stop_after_pending_patients_shows_no_figure_of_their_dose_as_the_last_cohorts(tmp_path):
+    (tmp_path / "a.rule").write_text(DESIGNS["model"])
+    (tmp_path / "d.csv").write_text("cohort,dose,n,dlt\n1,10,3,0\n1,10,1,pending\n2,20,2,0\n")
+    rows = command("paths", tmp_path / "a.rule", "--data", tmp_path / "d.csv").out.splitlines()
+    assert [row.split()[-2] for row in rows if "pending at" in row] == ["stop", "stop"]

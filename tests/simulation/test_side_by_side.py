@@ -134,3 +134,29 @@ def test_borrowed_patients_feed_the_model_of_the_rule_that_borrows_and_are_not_c
     assert hopeful.scenarios[0].patients[1] > 1 > 10 * wary.scenarios[0].patients[1]
     assert (hopeful.borrowed, plain.borrowed, plain.scenarios[0].patients) == (40, 0, approx([6, 0, 0]))
     assert "sampled model" in doserule.report(hopeful)
+
+
+def test_a_rule_that_borrows_says_how_many_patients_it_was_given():
+    rules = [always_at(10, 3, 6), doserule.load("borrowing")]
+    data = {"group": ["earlier"], "dose": [20], "n": [7], "dlt": [1]}
+    options = {"random_scenarios": 1, "trials": 5, "same_doses": True}
+    given, without = simulate(rules, data=data, **options), simulate(rules, **options)
+    assert "borrowing.rule borrows 7 patients" in doserule.report(given)
+    assert "0 patients" not in doserule.report(given) and "borrow nothing" not in doserule.report(given)
+    for result in (without, doserule.paths(rules[1], cohorts=1), doserule.prior(rules[1])):
+        assert "these figures borrow nothing" in doserule.report(result)
+
+
+@pytest.mark.parametrize(("method", "tolerance"), [({"exact": True}, 1e-12), ({"trials": 40_000}, 0.01)])
+def test_a_pending_patient_has_only_the_risk_that_is_left_of_the_window(method, tolerance):
+    timed = f"""{DOSES} model crm(skeleton = [0.1, 0.2, 0.3], sd = 1, window = 20);
+        trial cohorts(start = 10, size = 1, max_patients = 5); define estimate = mean(tox);
+        decision next_dose {{ select lowest estimate; else none }} {TRIED}"""
+    data = {"cohort": [1, 1, 2, 2, 2], "dose": [10, 10, 20, 20, 20], "dlt": [0] * 5}
+    data["followup"] = [20, 19, 15, 10, 0]
+    scenario = {"scenario": ["s"], "10": [0.5], "20": [0.8], "40": [1]}
+    found = simulate([always_at(10, 1, 5), doserule.parse(timed, "timed")], scenario, data=data, **method)
+    for design in found.designs:
+        expected = [0.025 / 0.525, 0.2 / 0.4 + 0.4 / 0.6 + 0.8, 0]
+        assert design.scenarios[0].dlts_by_dose == approx(expected, abs=tolerance)
+    assert "timed has a time-to-event model" in doserule.report(found)

@@ -25,6 +25,7 @@ from doserule.rule.stability import verdict
 from doserule.rule.start import starting_decision
 from doserule.rule.table_findings import model_findings
 from doserule.rule.tracing import finding_record
+from doserule.simulation.trial_so_far import nothing_borrowed
 from doserule.trial.course import Course
 from doserule.trial.doses import Doses
 from doserule.trial.table import Table
@@ -65,6 +66,7 @@ def prior(
         raise refusal("these options say how to read --data, and there is none", advice="give --data")
 
     fit, findings = None, [*evidence.findings, *_own_patients(evidence.course)]
+    findings += nothing_borrowed(program, has_data=data is not None)
     if guesses is not None:
         from doserule.authoring.prior_fit import fitted_to_guesses, unmet_guesses
 

@@ -49,9 +49,13 @@ class Study(Result):
     """The trial so far, and any borrowed patients."""
     enrolled: int
     """The trial's own patients in that file."""
+    pending: int
+    """Those of them whose outcome is not yet known."""
     borrowed: int
     model_is_sampled: bool
     """Its probabilities then have a Monte Carlo error, which no standard error here takes in."""
+    window: float | None
+    """That of a time-to-event model."""
     findings: list[Finding]
     undecided_examples: list[UndecidedExample]
 

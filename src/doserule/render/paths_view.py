@@ -49,6 +49,8 @@ def paths_blocks(found: Paths) -> list[doc.Block]:
         notes.append(
             "The chance is that of the row's DLTs under the model, given its patients and all before them."
         )
+        if any(cohort.outcomes for path in rows for cohort in path.cohorts):
+            notes[-1] += " Rows that differ only in another outcome share that chance between them."
     if rows[0].stop and found.data_file and not rows[0].cohorts:
         notes.append(
             "No further cohort follows. `doserule run` on the same data gives each decision in full."
@@ -128,7 +130,7 @@ def _values(found: Paths) -> list[tuple[str, list[str]]]:
 def _dose_shown(found: Paths, path: Path) -> int | None:
     if path.stop is None:
         return found.doses.index(path.next_dose.doses[0])
-    cohorts = [cohort for cohort in path.cohorts if cohort.kind != "backfill"]
+    cohorts = [cohort for cohort in path.cohorts if cohort.kind == "cohort"]
     return found.doses.index(cohorts[-1].dose) if cohorts else None
 
 

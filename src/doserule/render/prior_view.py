@@ -55,7 +55,7 @@ def _verdict(prior: Prior, named: str) -> doc.Text:
     start = prior.start
     subject = f"The {'starting' if start.stated else 'lowest'} dose, {named},"
     if start.admissible is None:
-        return f"{subject} has no limit on its toxicity that the prior could fail."
+        return f"{subject} is not judged: the rule has no limit on toxicity that the prior alone settles."
     doubt = " Computing error could change that." if start.close else ""
     if start.admissible:
         return f"{subject} is admissible under this prior.{doubt}"
@@ -90,7 +90,7 @@ def _basis(prior: Prior) -> str:
     if prior.fit:
         sentence += ", under the fitted prior"
     if prior.is_sampled:
-        return f"{sentence}. The model is sampled, so each probability has an error of up to 0.003."
+        return f"{sentence}. The model is sampled, so each probability has a standard error of up to 0.003."
     return f"{sentence}."
 
 

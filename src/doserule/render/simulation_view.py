@@ -88,12 +88,7 @@ def _notes(designs: Designs) -> Iterator[str]:
     first = designs[0]
     bands = listed([f"{band.name} {band.interval}" for band in first.bands])
     yield f"A dose's band is that of its true DLT probability: {bands}."
-    is_band = any(band.name == "overdose" for band in first.bands)
-    yield (
-        "A correct dose is on target, or if none is, the most toxic that is no overdose"
-        f"{'' if is_band else ' ' + first.overdose.interval}. If all are overdoses, no dose is correct. "
-        "An early stop ends the trial with no dose before it is full."
-    )
+    yield f"{_what_is_correct(first)} An early stop ends the trial with no dose before it is full."
     if any(scenario.several for design in designs for scenario in design.scenarios):
         yield "A result of several doses counts at each of them, so the shares add up to more than 100%."
     errors = [one.standard_errors for design in designs for one in design.scenarios if one.standard_errors]
@@ -104,12 +99,38 @@ def _notes(designs: Designs) -> Iterator[str]:
             f"{100 * largest:.2f} percentage points."
         )
     yield from study_view.model_notes(designs)
+    for design in designs:
+        if design.window:
+            yield (
+                f"{design.rule.name} has a time-to-event model, but here every outcome is known before the "
+                "next decision. These figures do not show the effect of deciding earlier."
+            )
     if first.data_file:
-        borrowed = f", and borrows from {first.borrowed} more" if first.borrowed else ""
-        yield (
-            f"Every trial starts with the {counted(first.enrolled, 'patient')} in {first.data_file.name}, "
-            f"who count in these figures{borrowed}."
-        )
+        yield from _from_data(designs, first.data_file.name)
+
+
+def _what_is_correct(design: Characteristics) -> str:
+    names = [band.name for band in design.bands]
+    nearest = "the most toxic that is no overdose"
+    if "overdose" not in names:
+        nearest += f" {design.overdose.interval}"
+    correct = f"on target, or if none is, {nearest}" if "target" in names else nearest
+    return f"A correct dose is {correct}. If all are overdoses, it is correct to select none."
+
+
+def _from_data(designs: Designs, file: str) -> Iterator[str]:
+    first = designs[0]
+    if first.enrolled:
+        yield f"Every trial starts with the {counted(first.enrolled, 'patient')} in {file}, counted here too."
+    if first.pending:
+        how = "by the scenario"
+        if any(design.window for design in designs):
+            how += ", in what is left of the DLT window, within which a DLT is as likely at any time"
+        yield f"The outcome of each pending patient ({first.pending} in all) is drawn {how}."
+    for design in designs:
+        if design.borrowed:
+            patients = counted(design.borrowed, "patient")
+            yield f"{design.rule.name} borrows {patients} from {file}. These figures do not count them."
 
 
 def _alerts(design: Characteristics) -> Iterator[str]:

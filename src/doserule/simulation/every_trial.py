@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.core.values import Numbers, Values
-from doserule.simulation.moves import Moves, Plans, every_move
+from doserule.simulation.moves import Moves, Plans, Waited, every_move, remaining_risk
 from doserule.simulation.stages import Ended
 from doserule.simulation.steps import ALERT_BITS, Steps
 
@@ -33,7 +33,7 @@ class EveryTrial:
         return Weights(np.ones((self._scenarios, 1)), {})
 
     def move(
-        self, load: Weights, plans: Plans, outcomes: Sequence[str], patients: int
+        self, load: Weights, plans: Plans, outcomes: Sequence[str], patients: int, waited: Waited = ()
     ) -> Iterator[tuple[Moves, Weights]]:
         added = plans.size.sum(axis=0)
         for size in np.unique(added):
@@ -41,7 +41,7 @@ class EveryTrial:
             if not self._truth:
                 yield moves, Weights(np.empty((0, len(moves.plans.state))), {})
                 continue
-            chances = self._chances(moves, outcomes)
+            chances = self._chances(moves, outcomes, waited)
             reach = load.reach.take(moves.plans.state, axis=1) * chances
             possible = np.flatnonzero(reach.any(axis=0))
             if len(possible) < reach.shape[1]:
@@ -73,16 +73,18 @@ class EveryTrial:
                     total[scenario] += np.bincount(state, weights, count)
         return Weights(reach, alerted)
 
-    def _chances(self, moves: Moves, outcomes: Sequence[str]) -> Numbers:
+    def _chances(self, moves: Moves, outcomes: Sequence[str], waited: Waited) -> Numbers:
         """The probability of each move from its state, as (scenarios, moves)."""
         chances = np.tile(moves.plans.share, (self._scenarios, 1))
         for group, (dose, size) in enumerate(zip(moves.plans.dose, moves.plans.size, strict=True)):
             for patients in np.unique(size[size > 0]).tolist():
                 these = slice(None) if (size == patients).all() else np.flatnonzero(size == patients)
                 for outcome, events in zip(outcomes, moves.events[:, group], strict=True):
-                    chances[:, these] *= _binomial(self._truth[outcome], patients)[
-                        :, dose[these], events[these]
-                    ]
+                    if waited and outcome == "dlt":
+                        shares = _after_waiting(self._truth[outcome], waited[group])
+                    else:
+                        shares = _binomial(self._truth[outcome], patients)
+                    chances[:, these] *= shares[:, dose[these], events[these]]
         return chances
 
 
@@ -91,6 +93,16 @@ def _binomial(probability: Numbers, size: int) -> Numbers:
     events, p = np.arange(size + 1), probability[..., None]
     shares: Numbers = _ways(size) * p**events * (1 - p) ** (size - events)
     shares /= shares.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def _after_waiting(tox: Numbers, waited: Sequence[float]) -> Numbers:
+    """The same for DLTs in patients who each have their own remaining risk."""
+    shares = np.zeros((*tox.shape, len(waited) + 1))
+    shares[..., 0] = 1
+    for share in waited:
+        risk = remaining_risk(tox, share)[..., None]
+        shares = shares * (1 - risk) + np.roll(shares, 1, axis=-1) * risk
     return shares
 
 

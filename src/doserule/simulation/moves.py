@@ -17,6 +17,9 @@ PLAIN_SIZE = 3
 PLAIN_COLUMNS = ("current", "last_dlt")
 """What the plain trial reads."""
 
+Waited = Sequence[Sequence[float]]
+"""For each group of a plan, the share of the DLT window that each of its patients has passed with no DLT."""
+
 
 class Plans(NamedTuple):
     """The treatments that can follow some states. The last axis is the plan, in the order of the states."""
@@ -56,6 +59,11 @@ class Moves(NamedTuple):
 
 def outcomes_of(history: History) -> list[str]:
     return ["dlt", *(name for name in history.places if name not in FROM_HISTORY)]
+
+
+def remaining_risk(tox: Numbers, waited: float) -> Numbers:
+    """Of a DLT in the rest of the window. As in the model, its time is uniform within the window."""
+    return tox * (1 - waited) / (1 - tox * waited) if waited < 1 else np.zeros_like(tox)
 
 
 def trial_plans(trial: Trial, steps: Steps, enrolled: Values | int) -> Plans:

@@ -154,7 +154,7 @@ def _characteristics(
     design, judged_by = decider.design, setting.bands
     courses = Courses(design, so_far.course) if keep_courses else None
     with _progress(rule.name, trial_of(design.program), progress) as report:
-        whole = WholeTrials(decider, so_far.course, setting, report)
+        whole = WholeTrials(decider, so_far, setting, report)
         if setting.trials:
             whole.sample(setting.trials, courses)
         else:

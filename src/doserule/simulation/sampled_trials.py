@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.core.values import Numbers, Values
-from doserule.simulation.moves import Moves, Plans
+from doserule.simulation.moves import Moves, Plans, Waited, remaining_risk
 from doserule.simulation.patients import tolerances, trial_keys
 from doserule.simulation.stages import Ended
 from doserule.simulation.steps import ALERT_BITS, Steps
@@ -44,17 +44,17 @@ class SampledTrials:
         return Trials(np.arange(len(self._keys)), np.zeros(len(self._keys), np.intp))
 
     def move(
-        self, load: Trials, plans: Plans, outcomes: Sequence[str], patients: int
+        self, load: Trials, plans: Plans, outcomes: Sequence[str], patients: int, waited: Waited = ()
     ) -> Iterator[tuple[Moves, Trials]]:
         trial, plan = self._chosen(load, plans, patients)
         shape, shapes = _numbered(plans.size, plans.size.max(axis=1) + 1)
         if len(shapes) == 1:
-            yield self._treated(trial, plan, plans, outcomes, patients)
+            yield self._treated(trial, plan, plans, outcomes, patients, waited)
             return
         shape = shape[plan]
         for these in (np.flatnonzero(shape == one) for one in range(len(shapes))):
             if len(these):
-                yield self._treated(trial[these], plan[these], plans, outcomes, patients)
+                yield self._treated(trial[these], plan[these], plans, outcomes, patients, waited)
 
     def settle(self, load: Trials, steps: Steps) -> tuple[Trials, Ended]:
         if steps.alerts.any():
@@ -93,13 +93,19 @@ class SampledTrials:
         return trial, plan
 
     def _treated(
-        self, trial: Values, plan: Values, plans: Plans, outcomes: Sequence[str], patients: int
+        self,
+        trial: Values,
+        plan: Values,
+        plans: Plans,
+        outcomes: Sequence[str],
+        patients: int,
+        waited: Waited,
     ) -> tuple[Moves, Trials]:
         """For trials whose plans all have the same sizes."""
         events = np.zeros((len(outcomes), len(plans.size), len(trial)), np.int16)
         for first in range(0, len(trial), _IN_CACHE):
             part = slice(first, first + _IN_CACHE)
-            events[..., part] = self._events(trial[part], plan[part], plans, outcomes, patients)
+            events[..., part] = self._events(trial[part], plan[part], plans, outcomes, patients, waited)
         counts = list(events.reshape(len(outcomes) * len(plans.size), -1))
         move, examples = _numbered(
             [plan, *counts], [len(plans.state), *(one.max(initial=0) + 1 for one in counts)]
@@ -110,7 +116,13 @@ class SampledTrials:
         return made
 
     def _events(
-        self, trial: Values, plan: Values, plans: Plans, outcomes: Sequence[str], patients: int
+        self,
+        trial: Values,
+        plan: Values,
+        plans: Plans,
+        outcomes: Sequence[str],
+        patients: int,
+        waited: Waited,
     ) -> Values:
         events = np.zeros((len(outcomes), len(plans.size), len(trial)), np.int16)
         keys, row_starts = self._keys[trial], self.scenario[trial] * self._truth["dlt"].shape[1]
@@ -118,8 +130,11 @@ class SampledTrials:
             cell = row_starts + plans.dose[group][plan]
             for row, outcome in enumerate(outcomes):
                 probability = self._truth[outcome].take(cell)
-                for patient in range(patients, patients + size):
-                    events[row, group] += tolerances(keys, outcome, patient) < probability
+                for patient in range(size):
+                    risk = probability
+                    if waited and outcome == "dlt":
+                        risk = remaining_risk(probability, waited[group][patient])
+                    events[row, group] += tolerances(keys, outcome, patients + patient) < risk
             patients += size
         return events
 

@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from doserule.core.values import Numbers, Values
-from doserule.simulation.moves import Moves, Plans, after, outcomes_of
+from doserule.simulation.moves import Moves, Plans, Waited, after, outcomes_of
 from doserule.simulation.steps import Steps
 from doserule.trial.history import History
 
@@ -36,7 +36,7 @@ class Traffic(Protocol[Load]):
         """All the trials, in one state."""
 
     def move(
-        self, load: Load, plans: Plans, outcomes: Sequence[str], patients: int
+        self, load: Load, plans: Plans, outcomes: Sequence[str], patients: int, waited: Waited = ()
     ) -> Iterator[tuple[Moves, Load]]:
         """The moves that trials make, with their load, in parts that each add equally many patients."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from doserule.core.errors import DoseRuleError, refusal
 from doserule.simulation import budget
 from doserule.simulation.design import Design
-from doserule.simulation.moves import Moves, Plans, outcomes_of, ways_to_turn_out
+from doserule.simulation.moves import Moves, Plans, Waited, outcomes_of, ways_to_turn_out
 from doserule.simulation.stages import Stages, Traffic
 from doserule.trial.columns import NEEDS_ORDER
 from doserule.trial.course import Cohort, Course
@@ -53,17 +53,24 @@ class StartingPoint:
         courses = [self._course_after(ways, way) for way in range(len(ways.plans.state))]
         return History.joined(list(map(self._state_of, courses))), courses
 
-    def stages(self, traffic: Traffic[Any]) -> tuple[Stages[Any], list[Course]]:
-        """With the trial behind each state of the first stage."""
+    def stages(self, traffic: Traffic[Any], window: float | None = None) -> tuple[Stages[Any], list[Course]]:
+        """With the trial behind each state of the first stage. `window` is that of the data's follow-up."""
         if not self.course.pending:
             return Stages(traffic, self.state, traffic.start()), [self.course]
         known = self.course.enrolled - self.course.pending
-        [(ways, load)] = traffic.move(traffic.start(), self.pending_plan(), self.outcomes, known)
+        [(ways, load)] = traffic.move(
+            traffic.start(), self.pending_plan(), self.outcomes, known, self._waited(window)
+        )
         history, courses = self.turned_out(ways)
         history, states = history.distinct()
         behind = dict(zip(states.tolist(), courses, strict=True))
         load = traffic.merge([load], [states], len(history))
         return Stages(traffic, history, load), [behind[state] for state in range(len(history))]
+
+    def _waited(self, window: float | None) -> Waited:
+        if window is None:
+            return ()
+        return [[time / window for time in one.followup] for one in self.course.cohorts if one.pending]
 
     def _state_of(self, course: Course) -> History:
         return History.of_course(course, self._doses, self._tracked, self._room)

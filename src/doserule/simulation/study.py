@@ -4,12 +4,13 @@ from typing import Any
 
 from doserule.inference.fitting import is_sampled
 from doserule.rule import Rule
+from doserule.rule.binding import needs_of
 from doserule.rule.provenance import plugins_of, versions
 from doserule.rule.table_findings import model_findings
 from doserule.rule.tracing import finding_record
 from doserule.simulation.caveats import Caveats
 from doserule.simulation.design import Design
-from doserule.simulation.trial_so_far import TrialSoFar
+from doserule.simulation.trial_so_far import TrialSoFar, nothing_borrowed
 
 
 def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, caveats: Caveats) -> dict[str, Any]:
@@ -18,6 +19,7 @@ def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, caveats: Caveat
     findings = [
         *rule.check(),
         *so_far.findings,
+        *nothing_borrowed(design.program, has_data=bool(so_far.file or so_far.course.borrowed)),
         *caveats.findings,
         *model_findings(design.program, design.doses),
     ]
@@ -34,8 +36,10 @@ def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, caveats: Caveat
         "result": design.trial.result,
         "data_file": so_far.file,
         "enrolled": so_far.course.enrolled,
-        "borrowed": sum(group.n for group in so_far.course.borrowed),
+        "pending": so_far.course.pending,
+        "borrowed": sum(group.n + len(group.followup) for group in so_far.course.borrowed),
         "model_is_sampled": is_sampled(design.program, design.posterior),
+        "window": needs_of(design.program).window,
         "findings": list(map(finding_record, findings)),
         "undecided_examples": caveats.undecided,
     }

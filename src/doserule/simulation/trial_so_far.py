@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from doserule.core.errors import Finding, refusal
+from doserule.core.errors import Finding, Place, refusal
 from doserule.core.limits import PATIENTS
 from doserule.evidence import gather
 from doserule.language import tree
@@ -22,6 +22,8 @@ class TrialSoFar(NamedTuple):
     course: Course = Course()
     file: SourceFile | None = None
     findings: Sequence[Finding] = ()
+    window: float | None = None
+    """The DLT window, if the data has each patient's follow-up."""
 
 
 def program_of(rule: Rule, add_doses: Sequence[float] = ()) -> tree.Program:
@@ -64,4 +66,14 @@ def read_trial(
     assert evidence.course is not None
     course = evidence.course if program.groups else evidence.course._replace(borrowed=())
     [given] = evidence.inputs
-    return TrialSoFar(course, SourceFile(name=given.name, sha256=given.sha256), evidence.findings)
+    return TrialSoFar(
+        course, SourceFile(name=given.name, sha256=given.sha256), evidence.findings, needs.window
+    )
+
+
+def nothing_borrowed(program: tree.Program, has_data: bool) -> list[Finding]:
+    if program.groups is None or has_data:
+        return []
+    message = "the rule borrows from other groups, but no data is given, so these figures borrow nothing"
+    advice = "give those groups' patients with --data"
+    return [Finding("group-without-patients", message, Place(program.source.name), advice)]

@@ -19,8 +19,8 @@ from doserule.simulation.stages import Traffic
 from doserule.simulation.starting_point import StartingPoint
 from doserule.simulation.tally import Tally
 from doserule.simulation.tasks import Decider
+from doserule.simulation.trial_so_far import TrialSoFar
 from doserule.simulation.true_bands import TrueBands
-from doserule.trial.course import Course
 
 _PILOT_TRIALS = 40
 
@@ -42,11 +42,11 @@ class WholeTrials:
     """`report` hears of the states that are decided, and how many patients they have."""
 
     def __init__(
-        self, decider: Decider, course: Course, setting: Setting, report: Callable[[int, int], object]
+        self, decider: Decider, so_far: TrialSoFar, setting: Setting, report: Callable[[int, int], object]
     ) -> None:
         self._decider, self._design, self._trial = decider, decider.design, trial_of(decider.design.program)
-        self._setting, self._report = setting, report
-        self._start = StartingPoint(self._design, course, self._trial.max_patients)
+        self._so_far, self._setting, self._report = so_far, setting, report
+        self._start = StartingPoint(self._design, so_far.course, self._trial.max_patients)
         self.tally = Tally(self._design, setting.truth, setting.bands, setting.trials)
         self.caveats = Caveats(self._design)
         self.states = 0
@@ -71,12 +71,12 @@ class WholeTrials:
     def _longest_sampled(self) -> int:
         trials = math.ceil(_PILOT_TRIALS / len(self._setting.names))
         setting = self._setting._replace(trials=trials, seed=0)
-        pilot = WholeTrials(self._decider, self._start.course, setting, self._report)
+        pilot = WholeTrials(self._decider, self._so_far, setting, self._report)
         pilot.sample(trials, None)
         return pilot.tally.most_patients
 
     def _follow(self, traffic: Traffic[Any], limits: ExactLimits | None) -> None:
-        trial, (stages, _) = self._trial, self._start.stages(traffic)
+        trial, (stages, _) = self._trial, self._start.stages(traffic, self._so_far.window)
         for stage in stages:
             if limits:
                 limits.decide(stage.patients, len(stage.history))
