@@ -1,7 +1,7 @@
 """Alerts and departures where a trial strays from its plan: gaps in numbering, backfill, pending patients."""
 
 import pytest
-from helpers import cohorts, problems
+from helpers import BLRM, cohorts, problems
 
 import doserule
 
@@ -121,3 +121,31 @@ def test_a_column_that_says_the_same_of_every_patient_may_still_change_how_they_
     data = {"dose": [10] * 3, "dlt": ["N"] * 3, header: [value] * 3}
     (problem,) = problems("eligible where n > 0; select all; else none", data=data)
     assert header in problem.message
+
+
+@pytest.mark.parametrize(
+    ("limit", "doses"),
+    [
+        ("overdose <= (if sum(n) < 6 then 0.25 else 0.9)", []),
+        ("overdose <= 0.25 + sum(n) / 100", []),
+        ("overdose <= 0.25 or n >= 6", []),
+        ("overdose <= (if sum(n) < 6 then 0.9 else 0.25)", ["80"]),
+        ("overdose <= 0.9 - max(dlt / n where n > 0)", ["80"]),
+        ("dlt / n < 0.33", ["80"]),
+    ],
+)
+def test_a_limit_that_moves_with_the_number_of_patients_binds_the_first_cohort(limit, doses):
+    rule = f"""{DOSES} {BLRM} trial cohorts(start = 80, size = 3, max_patients = 30);
+        define overdose = P(tox >= 0.33);
+        decision next_dose {{ admissible where {limit}; select highest dose; else none; }}"""
+    (decision,) = doserule.parse(rule).run(data=cohorts((80, 0, 0))).decisions
+    assert (decision.outcome, decision.doses) == ("dose" if doses else "none", doses)
+
+
+def test_each_added_dose_counts_as_a_level_only_from_its_own_first_cohort():
+    rule = f"""doses 10, 20, 40, 60 mg or between;
+        decision next_dose {{ admissible where dlt < 2 and {ONE_UP}; select highest dose; else none; }}"""
+    data = cohorts((10, 3, 0), (15, 3, 0), (20, 3, 0), (40, 3, 2), (30, 3, 0))
+    trace = doserule.parse(rule).run(data=data, add_doses=[15, 30])
+    assert [cohort.advised.doses for cohort in trace.trial.cohorts[1:4]] == [["15"], ["20"], ["40"]]
+    assert departures(trace) == []

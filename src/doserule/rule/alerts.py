@@ -69,8 +69,6 @@ def with_current(program: tree.Program, table: Table, course: Course | None) -> 
     """`short-cohort` needs the current dose, which the rule itself may never read."""
     if program.trial is None or course is None or not course.ordered or "current" in table.columns:
         return table
-    if "current" in program.definitions:
-        return table
     current = History.of_course(course, len(table.doses.labels), ["current"]).columns()["current"]
     return table._replace(columns={**table.columns, "current": Column(current[:, 0], "data")})
 

@@ -49,10 +49,13 @@ def earlier_advice(
             return {}
 
     advice = _advice(program, table.doses, course)
-    if added:
-        # Until a cohort had an added dose, levels were counted without it.
-        first_program, first_course = _before_adding(program, table.doses, course, added)
-        advice |= _advice(first_program, first_program.doses or table.doses, first_course)
+    # Until a cohort had an added dose, levels were counted without it.
+    given = [amount_of(table.doses.labels[cohort.dose]) for cohort in course.cohorts]
+    first_use = {amount: given.index(amount) if amount in given else len(given) for amount in added}
+    for index in sorted(set(first_use.values()), reverse=True):
+        to_come = [amount for amount in added if first_use[amount] >= index]
+        then_program, then_course = _before_adding(program, table.doses, course, to_come)
+        advice |= _advice(then_program, then_program.doses or table.doses, then_course)
     return advice
 
 
@@ -69,7 +72,8 @@ def departure_findings(doses: Doses, course: Course, advice: dict[int, Advice]) 
                 gave = "less, however the pending patients turn out"
             given = f"the {ordinal(number)} cohort was given {doses.named(cohort.dose)}"
             findings.append(Finding("departure", f"{given}, where the rule gave {gave}"))
-    if advice and (beyond := _backfill_beyond_cohorts(doses, course)):
+    beyond = _backfill_beyond_cohorts(doses, course) if advice and doses.order != "unordered" else []
+    if beyond:
         message = f"backfill patients were given {listed(beyond)}, which no cohort has reached"
         findings.append(Finding("departure", message))
     return findings

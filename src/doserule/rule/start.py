@@ -6,7 +6,7 @@ from doserule.language.reads import columns_read, decisions_used
 from doserule.language.safety import upper_limits
 from doserule.language.tree import NEXT_DOSE, Node, walk
 from doserule.rule.exclusions import conditions_in
-from doserule.trial.columns import FROM_HISTORY
+from doserule.trial.columns import COUNT_COLUMNS, FROM_HISTORY
 from doserule.trial.doses import Doses
 
 
@@ -34,8 +34,18 @@ def starting_decision(decision: tree.Decision, doses: Doses, start: int, span: S
 
 
 def _limits_the_prior(condition: Node) -> bool:
-    if columns_read([condition]).keys() & FROM_HISTORY or decisions_used(condition):
+    counts = columns_read([condition]).keys() & FROM_HISTORY
+    if counts - COUNT_COLUMNS.keys() or decisions_used(condition):
         return False
     if any(isinstance(node, tree.Name) and node.kind == "set" for node in walk([condition])):
         return False
-    return any(subject.kind != "dose" for subject in upper_limits([condition]))
+    if counts and any(map(_may_need_patients, walk([condition]))):
+        return False
+    return any(subject.kind != "dose" and subject.detail != "dlt" for subject in upper_limits([condition]))
+
+
+def _may_need_patients(node: Node) -> bool:
+    """`sum(n)` is 0 before the first patient, but `dlt / n` and `max(dose where n > 0)` are unknown."""
+    if isinstance(node, tree.Arithmetic):
+        return node.operator == "/" and bool(columns_read([node.right]).keys() & FROM_HISTORY)
+    return isinstance(node, tree.At) or (isinstance(node, tree.Call) and node.where is not None)
