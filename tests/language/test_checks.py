@@ -437,3 +437,27 @@ def test_a_further_model_is_overdose_control_only_if_it_is_of_the_dlts(events, c
 def test_a_stop_that_always_holds_is_found():
     (finding,) = findings(f'{SAFE} select highest dose; stop when n >= 0 "x"; else none')
     assert "`stop when n >= 0` holds at every dose" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("clauses", "controlled"),
+    [
+        ("eligible where a <= a at mtd and b <= b at mtd;", True),
+        ("eligible where a at mtd >= a; eligible where level(b) < level(b) at mtd;", True),
+        ("eligible where (a <= a at mtd and b == b at mtd) or overdose <= 0.1;", True),
+        ("eligible where a <= a at mtd;", False),
+        ("eligible where a <= a at mtd or b <= b at mtd;", False),
+        ("eligible where a <= a at mtd and b >= b at mtd;", False),
+        ("eligible where a <= a at mtd and b <= (a at mtd);", False),
+        ("eligible where a <= a at mtd and b <= b at other;", False),
+        ("eligible where a <= a at current and b <= b at current;", False),
+        ("eligible where not (a <= a at mtd and b <= b at mtd);", False),
+    ],
+)
+def test_a_cap_on_every_drug_at_one_controlled_combination_is_overdose_control(clauses, controlled):
+    choice = "select highest target; ties lowest a, lowest b; else none;"
+    text = f"""doses a = 10, 20 mg with b = 100, 200 mg;
+        decision mtd {{ admissible where overdose <= 0.25; {choice} }}
+        decision other {{ admissible where overdose <= 0.1; {choice} }}
+        decision low {{ {clauses} {choice} }}"""
+    assert ("no-overdose-control" not in codes(text)) == controlled

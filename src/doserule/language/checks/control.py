@@ -8,11 +8,12 @@ import numpy as np
 from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, complement, intersection
 from doserule.core.limits import PATIENTS
-from doserule.core.numbers import NEGATED
+from doserule.core.numbers import MIRRORED, NEGATED
 from doserule.core.source import Source
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds, Range, between, just
 from doserule.language.checks.sums import Terms, added, terms_of
+from doserule.language.drugs import drug_of
 from doserule.language.expressions import SETS
 from doserule.language.queries import (
     bound_of,
@@ -28,32 +29,37 @@ from doserule.language.queries import (
 )
 from doserule.language.safety import Subject, lower_limits, upper_limits
 from doserule.language.tree import Node, children, once_per_node, quote, walk
+from doserule.trial.doses import Doses
 
 _SLIGHT = 1e-9
 """No posterior is quite certain, so `overdose < 1` turns down no dose."""
 
 
 def uncontrolled_decisions(program: tree.Program) -> Iterator[Finding]:
+    uncontrolled = _uncontrolled_branches(program.decisions, program.doses)
     for decision in program.decisions:
-        if branch := _uncontrolled_branches(program.decisions).get(decision.name):
+        if branch := uncontrolled.get(decision.name):
             yield _finding(program.source, decision, branch)
 
 
 def lacks_overdose_control(program: tree.Program, decision: tree.Decision) -> bool:
     """Whether the decision has the finding `no-overdose-control`."""
-    return decision.name in _uncontrolled_branches(program.decisions)
+    return decision.name in _uncontrolled_branches(program.decisions, program.doses)
 
 
 @lru_cache(maxsize=4)
-def _uncontrolled_branches(decisions: tuple[tree.Decision, ...]) -> dict[str, tree.Branch]:
+def _uncontrolled_branches(
+    decisions: tuple[tree.Decision, ...], doses: Doses | None
+) -> dict[str, tree.Branch]:
     """The first branch without control, under the name of each decision that has one."""
     found: dict[str, tree.Branch] = {}
     controlled: set[str] = set()
+    drugs = {drug.name for drug in doses.drugs} if doses else set()
 
     def controls(*clauses: tree.Clause) -> bool:
         conditions = [clause.condition for clause in clauses]
-        control = _Control(conditions, controlled)
-        return any(control.protects(condition, True) for condition in conditions)
+        control = _Control(conditions, controlled, drugs)
+        return any(control.protects(one, True) for one in conditions) or control.caps_every_drug(conditions)
 
     for decision in decisions:
         if not controls(*decision.admissible):
@@ -96,8 +102,8 @@ def _finding(source: Source, decision: tree.Decision, branch: tree.Branch) -> Fi
 class _Control:
     """The conditions of one branch, after the decisions in `controlled`."""
 
-    def __init__(self, conditions: list[Node], controlled: Container[str]) -> None:
-        self._controlled = controlled
+    def __init__(self, conditions: list[Node], controlled: Container[str], drugs: set[str]) -> None:
+        self._controlled, self._drugs = controlled, drugs
         self._own = {*SETS, *(n.name for n in implied(conditions) if isinstance(n, tree.Name))}
         self._toxic = {
             by_count: Bounds(None, partial(self._toxic_dose, by_count)) for by_count in (False, True)
@@ -105,6 +111,17 @@ class _Control:
         self.protects = cache(self._protects)
         self._warns = cache(self._warning)
         self._is_ceiling = cache(self._ceiling)
+
+    def caps_every_drug(self, conditions: list[Node]) -> bool:
+        """Whether, together, they keep each drug at or below its amount in one controlled combination."""
+        if not self._drugs:
+            return False
+        capped: dict[int, set[str]] = {}
+        for node in implied(conditions):
+            for drug, cap in _drug_caps(node):
+                if self._is_ceiling(drug, cap, False):
+                    capped.setdefault(shape(cap.condition), set()).add(drug_of(drug))
+        return self._drugs in capped.values()
 
     def _protects(self, node: Node, truth: bool) -> bool:
         """Whether a toxic dose cannot give the condition this value."""
@@ -117,6 +134,8 @@ class _Control:
                 return self.protects(node.body, truth)
             case tree.Not():
                 return self.protects(node.operand, not truth)
+            case tree.Logic() if truth and self.caps_every_drug([node]):
+                return True
             case tree.Logic():
                 every_part_counts = (node.operator == "and") == truth
                 return (any if every_part_counts else all)(self.protects(part, truth) for part in node.parts)
@@ -239,6 +258,16 @@ class _Control:
                 )
                 return below_first or self.protects(node.where, True)
         return False
+
+
+def _drug_caps(node: Node) -> Iterator[tuple[tree.Name, tree.At]]:
+    """The two sides of `a <= … at …`, for a drug or its level, whichever way round it is written."""
+    if isinstance(node, tree.Compare):
+        left, right = map(unaliased, children(node))
+        for own, operator, cap in ((left, node.operator, right), (right, MIRRORED[node.operator], left)):
+            is_cap = operator in ("<", "<=", "==")
+            if is_cap and isinstance(own, tree.Name) and own.kind == "drug" and isinstance(cap, tree.At):
+                yield own, cap
 
 
 def _reaches_every_dose(condition: Node | None) -> bool:
