@@ -84,11 +84,13 @@ def _dispatch(arguments: list[str]) -> int:
     )
     parser.add_argument("--version", action="version", version=f"doserule {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, purpose in COMMANDS.items():
+    chosen = [name for name in COMMANDS if arguments[:1] == [name]]
+    for name in chosen or COMMANDS:
+        purpose = COMMANDS[name]
         command = commands.add_parser(
             name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", allow_abbrev=False
         )
-        if arguments[:1] == [name]:
+        if chosen:
             module = import_module(f"doserule.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(main=module.main, command=command)

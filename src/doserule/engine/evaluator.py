@@ -1,6 +1,6 @@
 """The one evaluator of expressions, for a single table as for a batch."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import reduce
 
 import numpy as np
@@ -86,7 +86,7 @@ class Evaluator:
                 if node.chained:
                     for link in node.parts[1:]:
                         self(tree.children(link)[0], keep=True)
-                return reduce(np.minimum if node.operator == "and" else np.maximum, map(self, node.parts))
+                return joined(np.minimum if node.operator == "and" else np.maximum, map(self, node.parts))
             case tree.Defined():
                 if node.name in self._columns:
                     return self._columns[node.name]
@@ -140,6 +140,14 @@ class Evaluator:
         found = (count(holds) == 1) & (condition != UNKNOWN).all(axis=0)
         chosen = np.take_along_axis(np.broadcast_to(subject, shape), position(holds)[None], axis=0)
         return np.where(found, chosen, unknown_like(subject))
+
+
+def joined(join: np.ufunc, parts: Iterable[Truths]) -> Truths:
+    """Those that are the same in every table are joined apart from the rest, while they are small."""
+    by_size: dict[int, Truths] = {}
+    for part in parts:
+        by_size[part.size] = join(by_size[part.size], part) if part.size in by_size else part
+    return reduce(join, by_size.values())
 
 
 def count(flags: Flags) -> Values:

@@ -1,7 +1,6 @@
 """From clauses to outcomes: admissible, eligible, select, ties, require, and the fallbacks."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from doserule.core.registry import Selector, blamed_on
 from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Truths, Values, is_unknown, truths
 from doserule.engine.calls import call_selector
-from doserule.engine.evaluator import Evaluator, count
+from doserule.engine.evaluator import Evaluator, count, joined
 from doserule.engine.partial_order import outermost
 from doserule.language import tree
 from doserule.language.drugs import is_a_dose
@@ -146,9 +145,7 @@ class _Selection:
         return Decided(self._outcomes, admissible, records)
 
     def _joined(self, verdicts: Truths, clauses: Iterable[tree.Clause]) -> Truths:
-        # Those that are the same in every table are joined first, while they are small.
-        parts = sorted((self._evaluate(clause.condition) for clause in clauses), key=np.size)
-        return reduce(np.minimum, (*parts, verdicts))
+        return joined(np.minimum, [*(self._evaluate(clause.condition) for clause in clauses), verdicts])
 
     def _narrowed(self, candidates: Flags, record: BranchRecord) -> Flags:
         """Apply `select` and `ties`. A table that they leave undecided loses its candidates."""
@@ -170,12 +167,13 @@ class _Selection:
         arguments, doses = list(map(self._evaluate, step.arguments)), self._evaluate.doses
         if doses.drugs and selector.extreme and is_a_dose(step.arguments[0]):
             return outermost(doses, candidates, selector.extreme)
-        unknown = np.zeros_like(several)
-        for values in arguments:
-            unknown |= (is_unknown(values) & candidates).any(axis=0)
-        self._outcomes.undecided[...] |= unknown & several
+        contested = several
+        for missing in map(is_unknown, arguments):
+            if missing.any():
+                unknown = (missing & candidates).any(axis=0)
+                self._outcomes.undecided[...] |= unknown & several
+                contested = contested & ~unknown
         kept: Flags = candidates & ~several
-        contested = several & ~unknown
         if contested.any():
             with blamed_on(selector.name, self._evaluate.source.place(step.span)):
                 kept |= call_selector(selector, candidates & contested, arguments)

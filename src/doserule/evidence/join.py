@@ -1,7 +1,7 @@
 """Summaries, draws and trial data, joined on dose."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,12 +9,8 @@ from doserule.core.errors import Finding, did_you_mean, refusal
 from doserule.evidence.dose_list import STATE_DOSES, DoseList
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.inline_text import outer_place, refusing_at_outer_places
-from doserule.evidence.listing.chosen_rows import filters_of
-from doserule.evidence.listing.column_roles import ALWAYS_READ
-from doserule.evidence.listing.trial_data import TrialData
 from doserule.evidence.needs import Needs
 from doserule.evidence.sources import with_sheet
-from doserule.evidence.summary import Summary
 from doserule.evidence.supplied import Account, Evidence, Input
 from doserule.trial.columns import (
     COHORT_COLUMNS,
@@ -26,6 +22,11 @@ from doserule.trial.columns import (
 from doserule.trial.course import Course
 from doserule.trial.history import History
 from doserule.trial.table import Column
+
+# Each reader is imported when it is given something to read, which keeps commands quick to start.
+if TYPE_CHECKING:
+    from doserule.evidence.listing.trial_data import TrialData
+    from doserule.evidence.summary import Summary
 
 
 def gather(
@@ -41,7 +42,11 @@ def gather(
     progress: bool = False,
 ) -> Evidence:
     """Read and check the evidence. A column that no input has is left out, for the rule to report."""
-    mappings, filters = Mappings(columns, ignore), filters_of(where)
+    mappings, filters = Mappings(columns, ignore), {}
+    if where is not None:
+        from doserule.evidence.listing.chosen_rows import filters_of
+
+        filters = filters_of(where)
     if filters and data is None:
         raise refusal("--where chooses rows of trial data, and there is no --data", None, "leave it out")
     sources = {"summary": summary, "draws": draws, "data": data}
@@ -63,8 +68,12 @@ def _gather(
     findings: list[Finding] = []
     summary = listing = sample = None
     if sources["summary"] is not None:
+        from doserule.evidence.summary import Summary
+
         summary = Summary(sources["summary"], needs, mappings, doses)
     if sources["data"] is not None:
+        from doserule.evidence.listing.trial_data import TrialData
+
         listing = TrialData(sources["data"], needs, _outcomes(needs, summary), mappings)
     if sources["draws"] is not None:
         from doserule.evidence.draws.read import read_draws
@@ -111,13 +120,15 @@ def _gather(
     return Evidence(doses.doses, values, sample, tuple(inputs), headers, tuple(findings), course, account)
 
 
-def _outcomes(needs: Needs, summary: Summary | None) -> list[str]:
+def _outcomes(needs: Needs, summary: "Summary | None") -> list[str]:
     """What a listing may supply besides its counts. A column that the summary has stays the summary's."""
     read = needs.columns.keys() - FROM_HISTORY - needs.probabilities - needs.events.keys()
     return sorted(read.difference(summary.found if summary else ()) | needs.outcomes)
 
 
-def _counted_names(needs: Needs, listing: TrialData, course: Course, supplied: Collection[str]) -> list[str]:
+def _counted_names(
+    needs: Needs, listing: "TrialData", course: Course, supplied: Collection[str]
+) -> list[str]:
     names = [*COUNT_COLUMNS, *listing.outcomes]
     if any(name in needs.columns for name in COHORT_COLUMNS):
         has_cohorts = "cohort" in listing.roles.found
@@ -136,7 +147,7 @@ def _counts(course: Course, doses: int, names: Collection[str]) -> dict[str, Col
 
 
 def _refuse_unread_mappings(
-    needs: Needs, mappings: Mappings, summary: Summary | None, listing: TrialData | None, has_draws: bool
+    needs: Needs, mappings: Mappings, summary: "Summary | None", listing: "TrialData | None", has_draws: bool
 ) -> None:
     """A mapping is taken as a promise that its column counts."""
     drugs = [drug.name for drug in needs.doses.drugs] if needs.doses else []
@@ -152,6 +163,8 @@ def _refuse_unread_mappings(
 
             if name in drugs or is_expected(name, {"tox", *needs.variables}, Mappings(), DoseList(None)):
                 continue
+        from doserule.evidence.listing.column_roles import ALWAYS_READ
+
         advice = did_you_mean(name, {*of_summary, *ALWAYS_READ, *needs.variables} - {name})
         advice = (
             advice or "write --column NAME=HEADER, with a name that the rule reads; or --ignore the column"

@@ -47,7 +47,7 @@ class Doubt(NamedTuple):
 
 def yardsticks(program: tree.Program) -> dict[str, list[Yardstick]]:
     found: dict[str, list[Yardstick]] = {}
-    for node in walk(program.expressions()):
+    for node in program.nodes():
         if not isinstance(node, tree.Compare | tree.Arithmetic) or node.operator in ("*", "/"):
             continue
         compared = isinstance(node, tree.Compare)

@@ -72,9 +72,10 @@ def _one_drug(syntax: Syntax, compiler: Expressions) -> Doses | None:
     ordered = all(word.type != "UNORDERED" for word in words(syntax))
     _check_commas(tokens, compiler)
     seen: set[str] = set()
-    for index, (token, label) in enumerate(zip(tokens, labels, strict=True)):
-        amount, previous = amount_of(label), amount_of(labels[index - 1]) if index else None
-        if dose_key(label) in seen:
+    amounts = list(map(amount_of, labels))
+    for index, (token, label, amount) in enumerate(zip(tokens, labels, amounts, strict=True)):
+        key, previous = dose_key(label), amounts[index - 1] if index else None
+        if key in seen:
             compiler.invalid(span_of(token), f"the dose {label} is listed twice")
         elif ordered and amount is not None and previous is not None and amount < previous:
             compiler.invalid(
@@ -82,7 +83,7 @@ def _one_drug(syntax: Syntax, compiler: Expressions) -> Doses | None:
             )
         elif token.type == "NUMBER" and amount is None:
             compiler.invalid(span_of(token), "this dose is too large or too small", "choose another unit")
-        seen.add(dose_key(label))
+        seen.add(key)
     unit = _unit([unit for entry in entries for unit in subtrees(entry)], compiler)
     return (
         Doses(tuple(labels), unit, "stated" if ordered else "unordered")

@@ -4,7 +4,7 @@ import re
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import lru_cache, wraps
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -25,7 +25,8 @@ NEXT_DOSE = "next_dose"
 
 @typing.dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def _node(cls: type[Answer]) -> type[Answer]:
-    return dataclass(frozen=True, eq=False, repr=False)(cls)
+    """Frozen for the type checker alone: at run time that doubles the cost of making a node."""
+    return dataclass(eq=False, repr=False)(cls)
 
 
 @_node
@@ -252,10 +253,22 @@ class Program(NamedTuple):
     def expressions(self) -> list[Node]:
         return [*self.definitions.values(), *self.clause_expressions()]
 
+    def nodes(self) -> tuple[Node, ...]:
+        """Every node of the definitions and the decisions once, in reading order."""
+        return _every_node(tuple(self.expressions()))
+
+
+@lru_cache(maxsize=1)
+def _every_node(roots: tuple[Node, ...]) -> tuple[Node, ...]:
+    """Compiling, checking and running a rule each ask for these several times."""
+    return tuple(walk(roots))
+
 
 def quote(source: Source, span: Span) -> str:
     """The author's own words, on one line and without comments."""
     text = source.text[span.start : span.end]
+    if text.isprintable() and "  " not in text and "#" not in text:
+        return text
     return re.sub(
         r"""(["“”„][^"“”„\n]*["“”„]|['‘’][^'‘’\n]*['‘’])|(?:\s|#[^\n]*)+""", lambda m: m[1] or " ", text
     )

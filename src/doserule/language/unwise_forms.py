@@ -17,7 +17,7 @@ from doserule.language.tree import Node, children, once_per_node, walk
 
 
 def unwise_expressions(program: tree.Program, in_parentheses: Collection[Node]) -> Iterator[Problem]:
-    nodes = list(walk(program.expressions()))
+    nodes = program.nodes()
     for node in nodes:
         if problem := pitfall(program.source, node, in_parentheses):
             yield problem

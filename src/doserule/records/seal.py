@@ -66,6 +66,9 @@ def _number(number: float) -> str:
     # In this range, Python and ECMAScript both write the shortest digits, with no exponent.
     if 1e-4 <= abs(number) < 1e15:
         return repr(number).removesuffix(".0")
+    # Here both write an exponent, which Python alone pads to two digits.
+    if abs(number) < 1e-6:
+        return repr(number).replace("e-0", "e-")
     import rfc8785
 
     return rfc8785.dumps(number).decode()

@@ -32,11 +32,7 @@ def needs_of(program: tree.Program) -> Needs:
     columns = {name: types.columns.get(name) for name in read} | {
         name: types.of[one] for name, one in suppliable.items()
     }
-    named = {
-        node.name
-        for node in walk(program.expressions())
-        if isinstance(node, tree.Name) and node.kind != "draws"
-    }
+    named = {node.name for node in program.nodes() if isinstance(node, tree.Name) and node.kind != "draws"}
     drugs = [drug.name for drug in program.doses.drugs] if program.doses else []
     return Needs(
         program.doses,
@@ -133,7 +129,7 @@ def with_fitted(
 
 def posterior_nodes(program: tree.Program) -> dict[str, tree.Posterior]:
     """Each posterior function, under the name of its column."""
-    return {node.column: node for node in walk(program.expressions()) if isinstance(node, tree.Posterior)}
+    return {node.column: node for node in program.nodes() if isinstance(node, tree.Posterior)}
 
 
 def types_of(

@@ -126,7 +126,7 @@ class Rule:
             data=data,
             columns=columns,
             ignore=options.ignore,
-            where=options.where,
+            where=options.where or None,
             sheet=options.sheet,
             progress=progress,
         )

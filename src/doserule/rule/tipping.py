@@ -39,9 +39,9 @@ def tipping_points(
 ) -> dict[str, list[TippingPoint]]:
     own = {decision.name: thresholds_in(decision.expressions()) for decision in program.decisions}
     bounds = list({bound.comparison: bound for some in own.values() for bound in some}.values())
+    behind = {decision.name: depended_on(program, decision) for decision in program.decisions}
     relevant = {
-        decision.name: {bound.node for used in depended_on(program, decision) for bound in own[used.name]}
-        for decision in program.decisions
+        name: {bound.node for used in some for bound in own[used.name]} for name, some in behind.items()
     }
     points: dict[str, list[TippingPoint]] = {name: [] for name in relevant}
     plain = [bound for bound in bounds if all(map(_is_fixed, children(bound.comparison)))]
@@ -53,8 +53,12 @@ def tipping_points(
             replaced[sweep.bound.node][0, part] = sweep.probes
         unmoved = (bound.comparison for bound in plain if bound.node not in replaced)
         replaced |= {node: nominal.values[node] for node in unmoved if node in nominal.values}
-        outcomes = decide_batch(program, nominal.doses, columns, replaced)
-        for decision in program.decisions:
+        moved = {sweep.bound.node for sweep in group}
+        affected = [decision for decision in program.decisions if moved & relevant[decision.name]]
+        needed = {used.name for decision in affected for used in behind[decision.name]}
+        running = program._replace(decisions=tuple(one for one in program.decisions if one.name in needed))
+        outcomes = decide_batch(running, nominal.doses, columns, replaced)
+        for decision in affected:
             found = outcomes[decision.name]
             changed = found.differs_from(decided[decision.name].outcomes).tolist()
             points[decision.name] += [
@@ -80,11 +84,13 @@ def _groups(every: list[Threshold], nominal: Evaluator) -> Iterator[list[_Sweep]
         if bound.comparison in nominal.values:
             bounds.setdefault(bound.node, []).append(bound)
     group: list[_Sweep] = []
+    cells = 0
     for sharing in bounds.values():
-        if sum(len(sweep.probes) for sweep in group) * len(nominal.doses.labels) > _CELLS_TOGETHER:
+        if cells > _CELLS_TOGETHER:
             yield group
-            group = []
+            group, cells = [], 0
         group.append(_sweep(sharing, nominal))
+        cells += len(group[-1].probes) * len(nominal.doses.labels)
     if group:
         yield group
 

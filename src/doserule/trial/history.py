@@ -1,6 +1,6 @@
 """A batch of trials as rows of counts, and the one way from them to the columns that a rule reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,26 +47,30 @@ class History:
     @classmethod
     def of_course(cls, course: Course, doses: int, columns: Iterable[str], room: int = 0) -> "History":
         """A real trial, with `room` for more patients. If unordered, it lacks the columns that need order."""
-        return cls._stages(course, doses, columns, room, {})[-1]
+        *_, latest = cls._stages(course, doses, columns, room, {})
+        return latest
 
     @classmethod
     def along_course(cls, course: Course, doses: int, columns: Iterable[str], room: int = 0) -> "History":
         """A real trial before each of its cohorts, and then as it stands."""
-        return cls.joined(cls._stages(course, doses, columns, room, {}))
+        return cls.joined([stage._copy() for stage in cls._stages(course, doses, columns, room, {})])
 
     @classmethod
     def turning_out(cls, course: Course, doses: int, columns: Iterable[str], ways: Ways) -> "History":
         """A real trial once its pending patients are known, in each of several ways."""
-        return cls._stages(course, doses, columns, 0, ways)[-1]
+        *_, latest = cls._stages(course, doses, columns, 0, ways)
+        return latest
 
     @classmethod
     def _stages(
         cls, course: Course, doses: int, columns: Iterable[str], room: int, ways: Ways
-    ) -> list["History"]:
+    ) -> Iterator["History"]:
+        """One and the same history, before each cohort is added to it and after the last."""
         kept = [name for name in columns if course.ordered or name not in NEEDS_ORDER]
         trials = max(map(len, ways.values()), default=1)
-        stages = [cls.empty(doses, kept, course.enrolled + room)[np.zeros(trials, np.intp)]]
+        history = cls.empty(doses, kept, course.enrolled + room)[np.zeros(trials, np.intp)]
         for index, cohort in enumerate(course.cohorts):
+            yield history
             counts: dict[str, Counts] = {"n": cohort.n, "dlt": cohort.dlt, **cohort.outcomes}
             if ways and cohort.pending:
                 counts["n"] = cohort.n + cohort.pending
@@ -76,9 +80,9 @@ class History:
                 counts["pending"] = cohort.pending
             # A cohort with no evaluable patient says nothing of its dose, so no cap may climb from it.
             is_step = not cohort.backfill and cohort.n + cohort.pending > 0
-            treat = stages[-1].after_cohort if is_step else stages[-1].after_backfill
-            stages.append(treat(cohort.dose, counts))
-        return stages
+            treat = history._add_cohort if is_step else history._add_patients
+            treat(cohort.dose, counts)
+        yield history
 
     @classmethod
     def joined(cls, parts: Sequence["History"]) -> "History":
@@ -95,24 +99,35 @@ class History:
 
     def after_cohort(self, dose: Counts, counts: Mapping[str, Counts]) -> "History":
         """Each trial after one more cohort. `counts` has its `n` and `dlt`, and any `pending` or outcomes."""
-        after = self.after_backfill(dose, {**counts, "cohorts": 1})
-        level = np.asarray(dose) + 1
-        latest = {"current": level, "last_n": counts["n"], "last_dlt": counts["dlt"]}
-        if "streak" in self.places:
-            stays = self.counts("current")[:, 0] == level
-            latest["streak"] = np.where(stays, self.counts("streak")[:, 0] + 1, 1)
-        for name, values in latest.items():
-            if name in self.places:
-                after.rows[:, self.places[name].start] = values
+        after = self._copy()
+        after._add_cohort(dose, counts)
         return after
 
     def after_backfill(self, dose: Counts, counts: Mapping[str, Counts]) -> "History":
         """Each trial after more patients who are no cohort: they leave the order of cohorts alone."""
-        rows, trials = self.rows.copy(), np.arange(len(self.rows))
-        for name, added in counts.items():
+        after = self._copy()
+        after._add_patients(dose, counts)
+        return after
+
+    def _copy(self) -> "History":
+        return self.with_rows(self.rows.copy())
+
+    def _add_cohort(self, dose: Counts, counts: Mapping[str, Counts]) -> None:
+        self._add_patients(dose, {**counts, "cohorts": 1})
+        latest = {"current": dose + 1, "last_n": counts["n"], "last_dlt": counts["dlt"]}
+        if "streak" in self.places:
+            stays = self.counts("current")[:, 0] == latest["current"]
+            latest["streak"] = np.where(stays, self.counts("streak")[:, 0] + 1, 1)
+        for name, values in latest.items():
             if name in self.places:
-                rows[trials, self.places[name].start + dose] += np.asarray(added).astype(rows.dtype)
-        return self.with_rows(rows)
+                self.rows[:, self.places[name].start] = values
+
+    def _add_patients(self, dose: Counts, counts: Mapping[str, Counts]) -> None:
+        trials = slice(None) if isinstance(dose, int) else np.arange(len(self.rows))
+        for name, added in counts.items():
+            is_zero = isinstance(added, int) and added == 0
+            if name in self.places and not is_zero:
+                self.rows[trials, self.places[name].start + dose] += np.asarray(added).astype(self.rows.dtype)
 
     def counts(self, name: str) -> Values:
         """As (trials, doses), or as (trials, 1) where there is one count for the whole trial."""

@@ -79,7 +79,7 @@ def _is_a_figure(node: Node) -> bool:
 
 
 def _decisions_used_as_stops(program: tree.Program) -> Iterator[Finding]:
-    for node in walk(program.expressions()):
+    for node in program.nodes():
         match node:
             case tree.Not(operand=tree.Name(kind="decision", name=name)) if name.startswith(_STOP_NAMES):
                 yield Finding(
@@ -121,6 +121,8 @@ def _is_inner(region: Region) -> bool:
 
 
 def _aggregates_over_all_doses(program: tree.Program) -> Iterator[Finding]:
+    if not any(map(extreme_over_doses, program.nodes())):
+        return
     in_definitions = set(walk(program.definitions.values()))
     for node in walk(program.expressions(), outside_posterior):
         is_open_extreme = isinstance(node, tree.Call) and extreme_over_doses(node) and not node.where

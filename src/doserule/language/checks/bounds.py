@@ -126,8 +126,10 @@ class Bounds:
             return _POSITIVE if min(left.low.min(), right.low.min()) >= 0 else _ANYTHING
         operation = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}[node.operator]
         with np.errstate(all="ignore"):
-            corners = [np.clip(operation(a, b), -_HUGE, _HUGE) for a in left for b in right]
-        return Range(reduce(np.minimum, corners), reduce(np.maximum, corners))
+            corners = [operation(a, b) for a in left for b in right]
+        return Range(
+            *np.array([reduce(np.minimum, corners), reduce(np.maximum, corners)]).clip(-_HUGE, _HUGE)
+        )
 
     def _call(self, node: tree.Call) -> Range:
         function, first = node.function, node.arguments[0]

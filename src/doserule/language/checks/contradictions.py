@@ -12,8 +12,9 @@ from doserule.core.numbers import MIRRORED, show
 from doserule.core.values import Numbers
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds
+from doserule.language.drugs import measures_dose
 from doserule.language.queries import Bound, bound_of, constant, shape, unaliased
-from doserule.language.tree import Node, children, once_per_node, quote, walk
+from doserule.language.tree import Node, children, once_per_node, quote
 from doserule.trial.doses import Doses, dose_key
 
 _Allowed = Mapping[object, Region] | None
@@ -26,13 +27,16 @@ _ADVICE = "check its numbers, the direction of each comparison, and whether an `
 def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
     source, anywhere, on_the_grid = program.source, Bounds(), Bounds(doses)
 
+    def may_hold(node: Node) -> Numbers:
+        return (on_the_grid if _reads_the_dose(node) else anywhere).may_be(node)
+
     def is_impossible(node: Node) -> bool:
         if isinstance(node, tree.Compare):
             return bound_of(node) is not None and not anywhere.may_be(node).any()
         return isinstance(node, tree.Logic | tree.Not) and _allowed(node)[0] is None
 
     stops = {c.condition for d in program.decisions for b in d.branches for c in b.requirements if c.stops}
-    impossible = [node for node in walk(program.expressions()) if node not in stops and is_impossible(node)]
+    impossible = [node for node in program.nodes() if node not in stops and is_impossible(node)]
     reported, blamed = set(impossible), dict[Node, bool]()
 
     def has_reported_part(node: Node) -> bool:
@@ -48,7 +52,7 @@ def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
     def first_unmet(clauses: Iterable[tree.Clause], left: _Left, doses_left: Numbers) -> Node | None:
         """The clause that leaves nothing. Each one narrows `left` and `doses_left`."""
         for node in (clause.condition for clause in clauses):
-            doses_left *= on_the_grid.may_be(node)
+            doses_left *= may_hold(node)
             if not (_narrow(left, _allowed(node)[0]) and doses_left.any()):
                 return node
         return None
@@ -63,11 +67,16 @@ def never_true(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
                 unmet.append(first_unmet(clauses, ChainMap({}, left), doses_left.copy()))
         for node in filter(None, unmet):
             if not (node in reported or has_reported_part(node)):
-                beside = " as well as the clauses before it" if on_the_grid.may_be(node).any() else ""
+                beside = " as well as the clauses before it" if may_hold(node).any() else ""
                 message = f"no dose can meet `{quote(source, node.span)}`{beside}"
                 if node in stops:
                     message = f"`{quote(source, node.span)}` holds at every dose that could be selected"
                 yield Finding("never-true", message, source.place(node.span), _ADVICE)
+
+
+@once_per_node
+def _reads_the_dose(node: Node) -> bool:
+    return measures_dose(node) or any(map(_reads_the_dose, children(node)))
 
 
 @once_per_node

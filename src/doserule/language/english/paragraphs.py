@@ -12,7 +12,7 @@ from doserule.language.english.condition_phrases import Phrases
 from doserule.language.english.noun_phrases import CANDIDATE, IT, SELECTED
 from doserule.language.english.vocabulary import is_condition, noun, quoted
 from doserule.language.queries import is_named, ranked_by, varies_by_dose
-from doserule.language.tree import Node, walk
+from doserule.language.tree import Node
 from doserule.trial.columns import FROM_HISTORY
 
 _TERMS = {
@@ -59,7 +59,7 @@ def _paragraph(sentences: Iterable[str]) -> str:
 def _terms(program: tree.Program, phrases: Phrases) -> Iterator[str]:
     for definition in program.definitions.values():
         yield _definition(definition, phrases.for_sentence([definition.body]))
-    names = {node.name: node for node in walk(program.expressions()) if isinstance(node, tree.Name)}
+    names = {node.name: node for node in program.nodes() if isinstance(node, tree.Name)}
     columns = {name: node for name, node in names.items() if node.kind == "column"}
     if supplied := [
         noun(node) for name, node in columns.items() if name not in (*FROM_HISTORY, "dose", "level")
