@@ -32,3 +32,5 @@ class Needs(NamedTuple):
     """The DLT window of a time-to-event model."""
     yardsticks: Mapping[str, Sequence[Yardstick]] = {}
     """What the rule holds each column against, to tell percentages from proportions."""
+    borrowed_outcomes: frozenset[str] = frozenset()
+    """Those of `outcomes` that a model also borrows from other groups."""

@@ -44,6 +44,8 @@ def needs_of(program: tree.Program) -> Needs:
         yardsticks=yardsticks(program),
         groups=program.groups.names if program.groups else (),
         outcomes=frozenset(model.events for model in program.models.values()) - {"dlt"},
+        borrowed_outcomes=frozenset(m.events for m in program.models.values() if m.settings.borrows)
+        - {"dlt"},
         window=next(
             filter(None, (model.settings.followup_window for model in program.models.values())), None
         ),
