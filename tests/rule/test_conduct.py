@@ -31,6 +31,44 @@ def test_a_starting_dose_that_fails_overdose_control_is_not_given():
     assert outcome(found) == "none: too toxic"
 
 
+@pytest.mark.parametrize(("start", "is_given"), [(10, True), (60, False)])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "overdose <= (if sum(n) < 6 then 0.25 else 0.6)",
+        "overdose <= 0.25 + 0.05 * sum(cohorts)",
+        "overdose <= 0.25 or n >= 6",
+        "not at_or_above(overdose > 0.25 and sum(dlt) < 9)",
+    ],
+)
+def test_a_limit_that_depends_on_the_patients_so_far_holds_for_the_first_cohort(limit, start, is_given):
+    rule = starting_at(start, limit)
+    (found,) = rule.run(data=cohorts((10, 0, 0))).decisions
+    assert outcome(found) == ([str(start)] if is_given else "none: too toxic")
+    assert doserule.prior(rule).start.admissible is is_given
+    assert ("never-starts" in [one.code for one in doserule.paths(rule, cohorts=1).findings]) is not is_given
+
+
+@pytest.mark.parametrize(
+    "cap",
+    [
+        "overdose < 0.01 or level <= count(n > 0) + 1",
+        "overdose < 0.01 or dose <= max(dose where n > 0)",
+        "dlt / n < 0.3",
+    ],
+)
+def test_a_cap_that_needs_patients_does_not_keep_a_trial_from_starting(cap):
+    assert starting_at(20, cap).run(data=cohorts((10, 0, 0))).decisions[0].doses == ["20"]
+
+
+def starting_at(start, limit):
+    return doserule.parse(
+        f"""doses 10, 20, 40, 60 mg; {BLRM} trial cohorts(start = {start}, size = 3, max_patients = 12);
+        define overdose = P(tox >= 0.33);
+        decision next_dose {{ admissible where {limit}; select highest dose; else none "too toxic" }}"""
+    )
+
+
 @pytest.mark.parametrize(("most", "sizes"), [(30, [3, 4, 6]), (8, [3, 4, 5]), (4, [1])])
 def test_the_next_cohort_is_cut_to_the_room_that_is_left(most, sizes):
     found = decisions(protocol("[3, 4, 4, 6]", most).run(data=cohorts((10, 3, 0))))

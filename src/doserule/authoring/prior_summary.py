@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from doserule.core.errors import Finding, Place, refusal
 from doserule.core.files import PathLike
 from doserule.core.values import FALSE, flagged
@@ -22,13 +24,13 @@ from doserule.rule.curves import curve_record
 from doserule.rule.provenance import plugins_of, versions
 from doserule.rule.run_keywords import options_of
 from doserule.rule.stability import verdict
-from doserule.rule.start import starting_decision
+from doserule.rule.start import ZERO_AT_FIRST, starting_decision
 from doserule.rule.table_findings import model_findings
 from doserule.rule.tracing import finding_record
 from doserule.simulation.trial_so_far import nothing_borrowed
 from doserule.trial.course import Course
 from doserule.trial.doses import Doses
-from doserule.trial.table import Table
+from doserule.trial.table import Column, Table
 
 _MEDIAN = "median(tox)"
 
@@ -82,7 +84,8 @@ def prior(
     starting = _starting(program, doses)
     uses = columns_read(starting.clause_expressions()).values()
     nodes = [median, *(use for use in uses if isinstance(use, tree.Posterior))]
-    table = with_fitted(program, Table(doses, {}), course, nodes)
+    nobody = dict.fromkeys(ZERO_AT_FIRST, Column(np.zeros(len(doses.labels)), "data"))
+    table = with_fitted(program, Table(doses, nobody), course, nodes)
     start, ruled_out = _admissibility(starting, table)
     findings += [*table.findings, *model_findings(program, doses)]
     return Prior(
@@ -119,7 +122,7 @@ def _starting(program: tree.Program, doses: Doses) -> tree.Program:
     decision = starting_decision(first, doses, start, span)
 
     def can_settle(clause: tree.Clause) -> bool:
-        uses = columns_read([clause.condition]).values()
+        uses = [use for name, use in columns_read([clause.condition]).items() if name not in ZERO_AT_FIRST]
         return all(isinstance(use, tree.Posterior) and can_calculate(program, use) for use in uses)
 
     return program._replace(

@@ -6,8 +6,11 @@ from doserule.language.reads import columns_read, decisions_used
 from doserule.language.safety import upper_limits
 from doserule.language.tree import NEXT_DOSE, Node, walk
 from doserule.rule.exclusions import conditions_in
-from doserule.trial.columns import COUNT_COLUMNS, FROM_HISTORY
+from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.doses import Doses
+
+ZERO_AT_FIRST = FROM_HISTORY - {"current", "last_n", "last_dlt"}
+"""The counts that are known before the first patient."""
 
 
 def starting_program(program: tree.Program) -> tree.Program:
@@ -35,13 +38,15 @@ def starting_decision(decision: tree.Decision, doses: Doses, start: int, span: S
 
 def _limits_the_prior(condition: Node) -> bool:
     counts = columns_read([condition]).keys() & FROM_HISTORY
-    if counts - COUNT_COLUMNS.keys() or decisions_used(condition):
+    if counts - ZERO_AT_FIRST or decisions_used(condition):
         return False
     if any(isinstance(node, tree.Name) and node.kind == "set" for node in walk([condition])):
         return False
-    if counts and any(map(_may_need_patients, walk([condition]))):
+    limited = upper_limits([condition])
+    has_cap = any(subject.kind == "dose" for subject in limited)
+    if counts and (has_cap or any(map(_may_need_patients, walk([condition])))):
         return False
-    return any(subject.kind != "dose" and subject.detail != "dlt" for subject in upper_limits([condition]))
+    return any(subject.kind != "dose" and subject.detail != "dlt" for subject in limited)
 
 
 def _may_need_patients(node: Node) -> bool:
