@@ -149,3 +149,39 @@ def test_each_added_dose_counts_as_a_level_only_from_its_own_first_cohort():
     trace = doserule.parse(rule).run(data=data, add_doses=[15, 30])
     assert [cohort.advised.doses for cohort in trace.trial.cohorts[1:4]] == [["15"], ["20"], ["40"]]
     assert departures(trace) == []
+
+
+@pytest.mark.parametrize(("marks", "interim"), [("NNNP", True), ("NNNN", False)])
+def test_the_result_is_interim_while_the_rule_waits_for_a_pending_patient(marks, interim):
+    rule = f"""{DOSES} trial cohorts(start = 10, size = 4, max_patients = 4, result = mtd);
+        admissible where dlt < 2;
+        decision next_dose {{ select lowest dose; require sum(pending) == 0 else none "wait"; else none; }}
+        decision mtd {{ eligible where n >= 3; select highest dose; else none; }}"""
+    next_dose, mtd = doserule.parse(rule).run(data=listing((1, 10, marks))).decisions
+    assert (next_dose.outcome, mtd.doses, mtd.interim) == ("none", ["10"], interim)
+
+
+def test_an_alert_is_put_down_to_the_pending_patients_only_if_they_bear_on_it():
+    assert run(listing((1, 10, "NP"))).decisions[0].alert_reasons["short-cohort"].startswith("that is an")
+
+
+def test_ways_with_the_same_counts_are_listed_as_one():
+    cap = "level <= level at current + (if last_dlt > 0 then 0 else 1)"
+    report = doserule.report(run(listing((1, 10, "NNP"), (2, 10, "NNP")), cap))
+    assert report.count("with 1 more DLT at 10 mg: ") == report.count("with no more DLTs at 10 mg: ") > 0
+    assert "20 mg, depending on the cohort" in report or "10 mg, depending on the cohort" in report
+
+
+@pytest.mark.parametrize("borrows", [False, True])
+def test_another_groups_rows_need_only_the_outcomes_that_a_model_borrows(borrows):
+    curve = "reference = 40, prior = normal(mean = [-1, 0], sd = [2, 1])"
+    curve += ", between = lognormal(median = [0.25, 0.125], sd = 0.7)"
+    eff = f"blrm({curve}, events = response)" if borrows else "beta(a = 1, b = 1, events = response)"
+    rule = f"""doses 10 mg; group "Ours" borrows from "Old"; model blrm({curve}); model eff = {eff};
+        define works = P(eff > 0.2); eligible where works > 0.1; select all; else none"""
+    data = {"group": ["Ours", "Old"], "dose": [10, 15], "n": [3, 6], "dlt": [0, 1], "response": [1, None]}
+    if borrows:
+        assert "`response` gives no outcome" in problems(rule, data=data)[0].message
+    else:
+        trace = doserule.parse(rule).run(data=data)
+        assert trace.decisions[0].doses == ["10"] and doserule.verify(trace, data=data).ok

@@ -48,9 +48,11 @@ class TraceBlocks:
         ways = decision.ways
         outcomes = [sentences.outcome_name(self.doses, way) for way in ways]
         if len(ways) <= _MOST_WAYS:
-            return Bullets(
-                [f"with {self._way(way)}: {name}" for way, name in zip(ways, outcomes, strict=True)]
-            )
+            # Ways with the same counts differ in which cohort had the outcome.
+            by_counts: dict[str, dict[str, None]] = {}
+            for way, name in zip(ways, outcomes, strict=True):
+                by_counts.setdefault(self._way(way), {})[name] = None
+            return Bullets([f"with {counts}: {_one_of(list(names))}" for counts, names in by_counts.items()])
         return Bullets(
             [
                 f"{name} in {outcomes.count(name):,} of {len(ways):,} ways, "
@@ -94,6 +96,10 @@ class TraceBlocks:
 
     def tipping_points(self, decision: Decision, points: Sequence[TippingPoint]) -> Facts:
         return Facts([(Code(p.text), f"{tipping(self.trace, decision, p)} (line {p.line})") for p in points])
+
+
+def _one_of(outcomes: list[str]) -> str:
+    return outcomes[0] if len(outcomes) == 1 else f"{listed(outcomes, 'or')}, depending on the cohort"
 
 
 def _tone(decision: Decision) -> Tone:

@@ -24,9 +24,18 @@ def following_trial(
 
     followed = {**conclusions, NEXT_DOSE: next_dose}
     # An undecided `next_dose` does not end the trial either.
-    if trial.result != NEXT_DOSE and next_dose.outcomes.label[0] < 0:
+    goes_on = next_dose.outcomes.label[0] < 0
+    if trial.result != NEXT_DOSE and (goes_on or _awaits_outcomes(evaluation, followed[trial.result])):
         followed[trial.result] = followed[trial.result]._replace(interim=True)
     return followed
+
+
+def _awaits_outcomes(evaluation: Evaluation, result: Conclusion) -> bool:
+    """A `next_dose` that only waits for pending patients gives no dose, and yet the trial is not over."""
+    pending = evaluation.table.columns.get("pending")
+    if pending is None or pending.origin != "data" or result.ways:
+        return False
+    return bool(pending.values.any())
 
 
 def _with_next_cohort(

@@ -18,7 +18,7 @@ from doserule.language import tree
 from doserule.language.compiler import refuse_if_any
 from doserule.language.reads import columns_read, depended_on, expressions_of, posterior_definitions
 from doserule.records.decision import Way
-from doserule.rule.alerts import AlertCheck
+from doserule.rule.alerts import Alert, AlertCheck
 from doserule.rule.binding import posterior_nodes
 from doserule.rule.conclusion import Conclusion, conclusions_of, evaluation_of, stopped_at
 from doserule.rule.outcome_records import outcome_record
@@ -161,11 +161,7 @@ class _Ways:
                 conclusions_of(self._program, evaluation_of(self._program, table)) for table in self.tables
             ]
         each = [conclusions[decision.name] for conclusions in self._one_by_one]
-        alerts = {
-            alert.code: f"as the pending patients may turn out, {alert.reason(int(alert.raised.argmax()))}"
-            for alert in self._alerts
-            if alert.decision == decision.name
-        }
+        alerts = {alert.code: _reason(alert) for alert in self._alerts if alert.decision == decision.name}
         least_sure = max(each, key=_doubt)
         stops = tuple(sorted({dose for one in each for dose in one.stopped_at}))
         return least_sure._replace(alerts=alerts, stopped_at=stops, settled_by="pending", ways=ways)
@@ -177,6 +173,13 @@ class _Ways:
             counts[name] = {labels[dose]: int(added[dose]) for dose in self._open_doses}
         outcome = outcome_record(decision, labels, decided.outcomes, way)
         return Way(**dict(outcome), counts=counts, stopped=bool(stopped_at(decided, way)))
+
+
+def _reason(alert: Alert) -> str:
+    reason = alert.reason(int(alert.raised.argmax()))
+    if alert.raised.all() and alert.reason(len(alert.raised) - 1) == reason:
+        return reason
+    return f"as the pending patients may turn out, {reason}"
 
 
 def _doubt(conclusion: Conclusion) -> tuple[bool, float]:

@@ -186,11 +186,11 @@ class ShapeFinder:
 
     def _dose_columns(self) -> list[int]:
         table = self.table
-        for column, header in enumerate(table.headers) if self.doses.doses is None else ():
-            if column and not header and holds_numbers(table, column):
-                raise table.refusal(
-                    f"{table.title(column)} holds numbers", "head it with its dose, or remove it"
-                )
+        if self.doses.doses is None:
+            for column, header in enumerate(table.headers):
+                if column and not header and holds_numbers(table, column):
+                    advice = "head it with its dose, or remove it"
+                    raise table.refusal(f"{table.title(column)} holds numbers", advice)
         return dose_columns(table, self.free, self.doses)
 
     def _only_family(self, families: dict[str, Family], has_parameters: bool) -> list[int]:

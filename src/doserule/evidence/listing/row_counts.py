@@ -9,6 +9,7 @@ from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import Cell, is_numeric, plain_count, text_of, truth_of
 from doserule.evidence.listing.column_roles import Roles
+from doserule.evidence.needs import Needs
 
 _NO_OUTCOME = (
     "ne",
@@ -52,8 +53,9 @@ def is_pending(cell: Cell) -> bool:
 class RowCounter:
     """Reads the rows of a listing that has a `dlt` column."""
 
-    def __init__(self, table: CellTable, roles: Roles, outcomes: Sequence[str], window: float | None) -> None:
-        self.table, self.outcomes, self.window = table, outcomes, window
+    def __init__(self, table: CellTable, roles: Roles, outcomes: Sequence[str], needs: Needs) -> None:
+        self.table, self.outcomes, self.window = table, outcomes, needs.window
+        self._borrowed_outcomes = [name for name in outcomes if name in needs.borrowed_outcomes]
         names = ("n", "dlt", "evaluable", "pending", "backfill", "followup", *outcomes)
         self.at = {name: column for name in names if (column := roles.column(name)) is not None}
         self.cells = {name: table.cells(column) for name, column in self.at.items()}
@@ -64,19 +66,19 @@ class RowCounter:
             (plain_count(cell) or 0) > 1 for cell in self.cells.get("evaluable", ())
         )
 
-    def rows(self) -> list[Patients]:
-        """Most rows repeat another's cells, and are read once."""
+    def rows(self, groups: Sequence[int]) -> list[Patients]:
+        """Most rows repeat another's cells, and are read once. Group 0 is the rule's own."""
         known: dict[tuple[Cell, ...], Patients] = {}
         rows = []
         for row, cells in enumerate(zip(*self.cells.values(), strict=True)):
             # True equals 1, but does not say how many patients.
-            key = (*cells, *(cell is True for cell in cells))
+            key = (groups[row] > 0, *cells, *(cell is True for cell in cells))
             if key not in known:
-                known[key] = self._patients(row)
+                known[key] = self._patients(row, self._borrowed_outcomes if groups[row] else self.outcomes)
             rows.append(known[key])
         return rows
 
-    def _patients(self, row: int) -> Patients:
+    def _patients(self, row: int, needed: Sequence[str]) -> Patients:
         treated = self._treated(row)
         evaluable, backfill = self._evaluable(row, treated), self._flag("backfill", row)
         dlt, pending = self._dlts_and_pending(row, evaluable) if evaluable else self._no_dlts(row, treated)
@@ -85,7 +87,7 @@ class RowCounter:
             followup = self._followup(row, evaluable - dlt, pending, self.window)
             pending = len(followup)
         outcomes, pending_outcomes = {}, {}
-        for name in self.outcomes:
+        for name in needed:
             outcomes[name], pending_outcomes[name] = self._outcome(name, row, evaluable - pending, pending)
         return Patients(
             evaluable - pending,

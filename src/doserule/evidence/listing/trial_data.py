@@ -124,7 +124,7 @@ class TrialData:
             table, roles.column("group") if self.needs.groups else None, self.needs.groups
         )
         check_row_meaning(table, roles, harmless, groups)
-        patients = RowCounter(table, roles, self.outcomes, self.needs.window).rows()
+        patients = RowCounter(table, roles, self.outcomes, self.needs).rows(groups)
         maxima.refuse_past(
             sum(each.pending for each in patients), maxima.PENDING, "pending patients", table.file
         )
