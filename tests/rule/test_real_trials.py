@@ -168,8 +168,14 @@ def test_an_alert_is_put_down_to_the_pending_patients_only_if_they_bear_on_it():
 def test_ways_with_the_same_counts_are_listed_as_one():
     cap = "level <= level at current + (if last_dlt > 0 then 0 else 1)"
     report = doserule.report(run(listing((1, 10, "NNP"), (2, 10, "NNP")), cap))
-    assert report.count("with 1 more DLT at 10 mg: ") == report.count("with no more DLTs at 10 mg: ") > 0
-    assert "20 mg, depending on the cohort" in report or "10 mg, depending on the cohort" in report
+    assert "with 1 more DLT at 10 mg: 20 mg or 10 mg, depending on the cohort" in report
+
+
+@pytest.mark.parametrize(("limit", "is_named"), [(1, True), (5, False)])
+def test_the_ways_name_another_outcome_only_if_the_decision_turns_on_it(limit, is_named):
+    cap = f"level <= level at current + (if sum(g2) >= {limit} then 0 else 1)"
+    report = doserule.report(run({**listing((1, 10, "NYP")), "g2": ["N", "N", None]}, cap))
+    assert "with no more DLTs at 10 mg" in report and ("1 more g2" in report) == is_named
 
 
 @pytest.mark.parametrize("borrows", [False, True])

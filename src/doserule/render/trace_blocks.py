@@ -45,27 +45,42 @@ class TraceBlocks:
 
     def ways(self, decision: Decision) -> Bullets:
         """The outcome of each way that the pending patients can turn out; if many, a way to each outcome."""
-        ways = decision.ways
-        outcomes = [sentences.outcome_name(self.doses, way) for way in ways]
+        names = list(decision.ways[0].counts)
+        every = self._outcomes_by_counts(decision, names)
+        shown = self._outcomes_by_counts(decision, ["dlt"])
+        # Other outcomes, such as responses, are named only if this decision turns on them.
+        if any(
+            set(every[self._way(way, names)]) != set(shown[self._way(way, ["dlt"])]) for way in decision.ways
+        ):
+            shown = every
+        ways = [(counts, _one_of(outcomes)) for counts, outcomes in shown.items()]
         if len(ways) <= _MOST_WAYS:
-            # Ways with the same counts differ in which cohort had the outcome.
-            by_counts: dict[str, dict[str, None]] = {}
-            for way, name in zip(ways, outcomes, strict=True):
-                by_counts.setdefault(self._way(way), {})[name] = None
-            return Bullets([f"with {counts}: {_one_of(list(names))}" for counts, names in by_counts.items()])
+            return Bullets([f"with {counts}: {outcome}" for counts, outcome in ways])
+        by_outcome: dict[str, list[str]] = {}
+        for counts, outcome in ways:
+            by_outcome.setdefault(outcome, []).append(counts)
         return Bullets(
             [
-                f"{name} in {outcomes.count(name):,} of {len(ways):,} ways, "
-                f"as with {self._way(ways[outcomes.index(name)])}"
-                for name in dict.fromkeys(outcomes)
+                f"{outcome} in {len(counts):,} of {len(ways):,} ways, as with {counts[0]}"
+                for outcome, counts in by_outcome.items()
             ]
         )
 
-    def _way(self, way: Way) -> str:
-        """`1 more DLT at 20 mg`, and so on for each dose and outcome that is open."""
+    def _outcomes_by_counts(self, decision: Decision, names: Sequence[str]) -> dict[str, list[str]]:
+        """Ways with the same counts differ in which cohort had the outcome."""
+        found: dict[str, list[str]] = {}
+        for way in decision.ways:
+            outcomes = found.setdefault(self._way(way, names), [])
+            outcome = sentences.outcome_name(self.doses, way)
+            if outcome not in outcomes:
+                outcomes.append(outcome)
+        return found
+
+    def _way(self, way: Way, names: Sequence[str]) -> str:
+        """`1 more DLT at 20 mg`, and so on for each dose and each of these outcomes that is open."""
         parts = []
-        for name, by_dose in way.counts.items():
-            for dose, count in by_dose.items():
+        for name in names:
+            for dose, count in way.counts.get(name, {}).items():
                 if name == "dlt":
                     events = counted(count, "more DLT") if count else "no more DLTs"
                 else:
