@@ -100,3 +100,20 @@ def test_a_sampled_curve_agrees_with_the_exact_one():
     assert sampled.keys() == exact.keys()
     for name, truth in exact.items():
         assert sampled[name] == pytest.approx(truth, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("event", "is_product"),
+    [
+        ("tox < 0.33 and raw > 0.2", True),
+        ("0.1 <= tox < 0.5 and not raw > 0.6 and tox > 0.16", True),
+        ("tox < 0.33 or raw > 0.6", False),
+        ("tox < raw and raw < 0.5", False),
+        ("tox < 0.33 and raw > 0.2 and level < 3", False),
+    ],
+)
+def test_an_event_in_two_models_has_the_probability_in_a_batch_that_a_run_gives(event, is_product):
+    design = compiled(f"model blrm({CURVE}); model raw = beta(a = 1, b = 2); define p = P({event});")
+    fit, by_run = BatchFit(*design), values(one_by_one(design, STATES[:4])["p"])
+    assert fit(STATES[:4])["p"] == pytest.approx(by_run, abs=0.015)
+    assert fit.is_sampled is not is_product

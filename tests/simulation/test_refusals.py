@@ -145,3 +145,13 @@ def test_a_rule_that_stops_every_trial_long_before_it_is_full_is_not_refused_for
 
 def test_a_whole_number_may_be_written_with_a_point():
     assert simulate(doserule.parse(DESIGNS["model"]), SCENARIOS, trials=20.0, seed=np.int64(2)).trials == 20
+
+
+def test_exact_is_refused_sooner_where_each_state_needs_its_own_draws(monkeypatch):
+    monkeypatch.setattr("doserule.simulation.budget.EXACT_STATES_WITH_OWN_DRAWS", 5)
+    text = """doses 10, 20, 40 mg; model beta(a = 1, b = 1); model raw = beta(a = 1, b = 2);
+        trial cohorts(start = 10, size = 2, max_patients = 6, result = next_dose); define gain = {};
+        decision next_dose {{ select highest gain; ties lowest dose; else none }}"""
+    assert exact(text.format("P(raw < 0.5 and tox < 0.3)")).states > 5
+    with pytest.raises(doserule.DoseRuleError, match="more than 5 states"):
+        exact(text.format("P(raw < tox)"))

@@ -1,12 +1,14 @@
 """Posterior columns from a rule's models: exact where they can be, and otherwise sampled."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from doserule.core.errors import refusal
 from doserule.core.values import Numbers
+from doserule.inference.independent_events import factors_of
 from doserule.inference.likelihood import Observations, is_followed_in_part
 from doserule.inference.model_access import exact_estimates, is_exact, model_of
 from doserule.language import tree
@@ -83,7 +85,9 @@ class BatchFit:
         course: Course | None = None,
     ) -> None:
         self._given = program, doses, nodes
-        self._exact, sampled = _by_method(program, nodes, course)
+        self._factors = {node.column: factors_of(node) for node in nodes}
+        parts = [factor for factors in self._factors.values() for factor in factors]
+        self._exact, sampled = _by_method(program, parts, course)
         self._sampled: SampledBatch | None = None
         if sampled:
             from doserule.inference import sampled_batch
@@ -94,6 +98,11 @@ class BatchFit:
     def is_sampled(self) -> bool:
         return self._sampled is not None
 
+    @property
+    def draws_for_each_trial(self) -> bool:
+        """Rather than weighting shared draws, which is some thirty times faster."""
+        return self._sampled is not None and self._sampled.draws_for_each_trial
+
     def __call__(self, history: History) -> dict[str, Numbers]:
         """Each node's column, as (doses, trials)."""
         program, doses, nodes = self._given
@@ -101,7 +110,12 @@ class BatchFit:
             return {node.column: np.empty((len(doses.labels), 0)) for node in nodes}
         estimates = exact_estimates(program, doses, history, self._exact, shared_grid=True)
         columns = {name: estimate.value for name, estimate in estimates.items()}
-        return columns | self._sampled(history) if self._sampled else columns
+        if self._sampled:
+            columns |= self._sampled(history)
+        return {
+            name: reduce(np.multiply, [columns[factor.column] for factor in factors])
+            for name, factors in self._factors.items()
+        }
 
 
 def _by_method(

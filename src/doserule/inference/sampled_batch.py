@@ -41,6 +41,10 @@ class SampledBatch:
             name: _Variable(program, name, doses, own, course) for name, own in averages.items()
         }
 
+    @property
+    def draws_for_each_trial(self) -> bool:
+        return bool(self._others)
+
     def __call__(self, history: History) -> dict[str, Numbers]:
         found: dict[str, Numbers] = {}
         for name, variable in self._variables.items():

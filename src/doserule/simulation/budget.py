@@ -17,6 +17,8 @@ RANDOM_PROBABILITIES = 200_000
 SEED = 2**53 - 1
 """The largest whole number that every reader of JSON keeps."""
 EXACT_STATES = 1_000_000
+EXACT_STATES_WITH_OWN_DRAWS = 50_000
+"""A few minutes' work, where each state needs draws of its own."""
 HELD_AT_ONCE = 10_000_000
 """Pairs of a state and a scenario, among the trials under way."""
 STATE_BYTES = 200_000_000

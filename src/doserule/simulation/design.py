@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from doserule.core.values import Values
-from doserule.inference.fitting import BatchFit, is_sampled
+from doserule.inference.fitting import BatchFit
 from doserule.language import tree
 from doserule.language.queries import constant
 from doserule.language.reads import columns_read, decisions_used, draws_read, expressions_of
@@ -12,6 +12,7 @@ from doserule.language.tree import NEXT_DOSE, Node
 from doserule.models.beta import Beta
 from doserule.rule.alerts import AlertCheck
 from doserule.rule.start import starting_program
+from doserule.simulation import budget
 from doserule.simulation.eligibility import needs_only_data
 from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.course import Course
@@ -72,11 +73,15 @@ class Design:
         if any(node.statistic in ("median", "quantile") for node in self.posterior):
             cost += 30
         models = [self.program.models[name].settings for name in draws_read(self.posterior)]
-        if is_sampled(self.program, self.posterior):
+        if self._fit.is_sampled:
             cost += 60
         else:
             cost += sum(0.5 if isinstance(model, Beta) else 10 for model in models)
         return cost * max(1.0, len(self.doses.labels) / 10)
+
+    @property
+    def most_exact_states(self) -> int:
+        return budget.EXACT_STATES_WITH_OWN_DRAWS if self._fit.draws_for_each_trial else budget.EXACT_STATES
 
     @cached_property
     def _fit(self) -> BatchFit:

@@ -6,6 +6,7 @@ from functools import cache
 
 from doserule.core.errors import DoseRuleError, refusal
 from doserule.simulation import budget
+from doserule.simulation.design import Design
 
 _WORK_BEFORE_FORECAST = 150_000
 """States times their cost: a fraction of a second."""
@@ -14,8 +15,9 @@ _WORK_BEFORE_FORECAST = 150_000
 class ExactLimits:
     """`longest` gives the patients in the longest of some sampled trials. It is called at most once."""
 
-    def __init__(self, max_patients: int, cost: float, longest: Callable[[], int]) -> None:
-        self._max_patients, self._cost, self._longest = max_patients, cost, cache(longest)
+    def __init__(self, max_patients: int, design: Design, longest: Callable[[], int]) -> None:
+        self._max_patients, self._cost, self._longest = max_patients, design.cost, cache(longest)
+        self._most_states = design.most_exact_states
         self._patients: list[int] = []
         self._states: list[int] = []
 
@@ -31,7 +33,7 @@ class ExactLimits:
         """For the next stage."""
         self._patients.append(patients)
         self._states.append(states)
-        total, limit = sum(self._states), budget.EXACT_STATES
+        total, limit = sum(self._states), self._most_states
         if total > limit:
             raise self._refusal(f"it has more than {limit:,} states")
         # Counts cannot foresee a rule that stops every trial well before it is full, but a few trials can.
@@ -57,7 +59,7 @@ class ExactLimits:
             rate -= fall
             states *= math.exp(rate)
             forecast += states
-            if forecast > budget.EXACT_STATES:
+            if forecast > self._most_states:
                 return True
         return False
 

@@ -52,7 +52,7 @@ class WholeTrials:
         self.states = 0
 
     def weigh(self) -> None:
-        limits = ExactLimits(self._trial.max_patients, self._design.cost, self._longest_sampled)
+        limits = ExactLimits(self._trial.max_patients, self._design, self._longest_sampled)
         self._follow(EveryTrial(self._setting.truth), limits)
 
     def sample(self, trials: int, courses: Courses | None) -> None:
