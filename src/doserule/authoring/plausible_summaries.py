@@ -91,11 +91,11 @@ class Tables:
         scaled = _SHARES * (10.0 ** math.ceil(math.log10(1.5 * largest)) if largest > 1 else 1)
         return np.append(scaled, -scaled) if kind == "number" and self.rows[key] in self._signed else scaled
 
-    def usual_values(self, random: np.random.Generator, doses: int, tables: int) -> Numbers:
+    def usual_values(self, random: "np.random.Generator", doses: int, tables: int) -> Numbers:
         values = [random.choice(usual, (doses, tables)) for usual, _ in self._pools]
         return np.array(values).reshape(-1, doses, tables)
 
-    def drawn(self, random: np.random.Generator, doses: int, tables: int) -> Numbers:
+    def drawn(self, random: "np.random.Generator", doses: int, tables: int) -> Numbers:
         """Round values, which often tie; thresholds, often several at once; and some with no pattern."""
         free, shape = self.usual_values(random, doses, tables), (doses, tables)
         for row, (kind, (_, limits)) in enumerate(zip(self.kinds.values(), self._pools, strict=True)):

@@ -1,6 +1,7 @@
 """What the model of `tox` expects: its curve, the next cohort's DLTs, and the data under its prior."""
 
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from doserule.inference.model_access import gives_only_marginals, is_exact_model
 from doserule.inference.posterior_columns import BatchFit, model_tables
 from doserule.language import tree
 from doserule.language.bands import shown_bands
+from doserule.models.beta import Beta
 from doserule.models.interface import SampledModel, ToxicityModel
 from doserule.trial.course import Course
 from doserule.trial.doses import Doses
@@ -20,7 +22,9 @@ from doserule.trial.history import Counts, History
 
 _SURPRISING = 0.01
 """Data conflict with the prior if it gave so extreme a count less than this probability."""
-_SCREEN, _DRAWS = 200, 100_000
+_SCREENS = ((200, 0.05), (4000, 0.02))
+"""Numbers of draws, each with the share of them that shows a probability to be well above that."""
+_DRAWS = 100_000
 
 
 def model_curve(program: tree.Program, doses: Doses, course: Course) -> Mapping[str, Numbers]:
@@ -89,13 +93,11 @@ def prior_conflict(program: tree.Program, doses: Doses, course: Course) -> list[
     tried = np.flatnonzero(n)
     if not len(tried):
         return []
-    observations, seen = Observations(program, "tox", doses, None), np.append(dlt.sum(), dlt[tried])
+    seen = np.append(dlt.sum(), dlt[tried])
     # Many doses give many chances of a surprise, so each is held to a stricter limit.
-    limits = _SURPRISING / np.append(1, [len(tried)] * len(tried))
+    limits = _SURPRISING / np.array([1] + [len(tried)] * len(tried))
     with model_of(program):
-        if _tails(observations, tried, n[tried], seen, _SCREEN).min() > 5 * _SURPRISING:
-            return []
-        tails = _tails(observations, tried, n[tried], seen, min(_DRAWS, 50 * _DRAWS // len(n)))
+        tails = _tails(program, doses, tried, n[tried], seen)
     side, index = np.unravel_index((tails / limits).argmin(), tails.shape)
     if tails[side, index] >= limits[index]:
         return []
@@ -110,8 +112,22 @@ def prior_conflict(program: tree.Program, doses: Doses, course: Course) -> list[
     return [Finding("prior-conflict", message, program.source.place(model.span), advice)]
 
 
-def _tails(observations: Observations, tried: Values, n: Values, seen: Values, count: int) -> Numbers:
+def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: Values) -> Numbers:
     """The probability of at most the DLTs that were seen, and of at least those: in all, then by dose."""
+    model = program.models["tox"].settings
+    if isinstance(model, Beta):
+        by_dose = list(map(model.prior_counts, n.tolist()))
+        pairs = list(zip([reduce(np.convolve, by_dose), *by_dose], seen, strict=True))
+        return np.array([[p[: k + 1].sum() for p, k in pairs], [p[k:].sum() for p, k in pairs]])
+    observations = Observations(program, "tox", doses, None)
+    for count, clear in _SCREENS:
+        tails = _drawn_tails(observations, tried, n, seen, count)
+        if tails.min() > clear:
+            return tails
+    return _drawn_tails(observations, tried, n, seen, min(_DRAWS, 50 * _DRAWS // len(doses.labels)))
+
+
+def _drawn_tails(observations: Observations, tried: Values, n: Values, seen: Values, count: int) -> Numbers:
     model, rng = observations.model, np.random.default_rng(0)
     if isinstance(model, SampledModel):
         treatments = observations.treatments(tried)
@@ -122,7 +138,7 @@ def _tails(observations: Observations, tried: Values, n: Values, seen: Values, c
         tox = exact_model_draws(observations, np.zeros(2 * len(observations.doses.labels)), count)[tried]
     dlts = rng.binomial(n[:, None], tox)
     dlts = np.vstack([dlts.sum(axis=0), dlts])
-    return np.array([(dlts <= seen[:, None]).mean(axis=1), (dlts >= seen[:, None]).mean(axis=1)])
+    return np.asarray(np.array([dlts <= seen[:, None], dlts >= seen[:, None]]).sum(axis=2) / count)
 
 
 def _mean_of_tox(program: tree.Program) -> tree.Posterior:

@@ -1,6 +1,5 @@
 """A decision's clauses, which must stand in the order in which they act."""
 
-from dataclasses import dataclass, field
 
 from doserule.core import registry
 from doserule.core.errors import Problem, did_you_mean
@@ -17,12 +16,12 @@ _ORDER_ADVICE = (
 )
 
 
-@dataclass
 class _OpenBranch:
-    span: Span
-    eligible: list[tree.Clause] = field(default_factory=list)
-    steps: list[tree.Step] = field(default_factory=list)
-    requirements: list[tree.Clause] = field(default_factory=list)
+    def __init__(self, span: Span) -> None:
+        self.span = span
+        self.eligible: list[tree.Clause] = []
+        self.steps: list[tree.Step] = []
+        self.requirements: list[tree.Clause] = []
 
 
 class OpenDecision:

@@ -30,6 +30,14 @@ class Beta(ToxicityModel):
     def joint_draws(self, n: Numbers, dlt: Numbers, count: int, rng: "Generator") -> Numbers:
         return rng.beta((self.a + dlt)[:, None], (self.b + (n - dlt))[:, None], (len(n), count))
 
+    def prior_counts(self, n: int) -> Numbers:
+        """The probability of 0 to `n` DLTs among `n` patients at one dose: a beta-binomial distribution."""
+        k = np.arange(n)
+        log_ratios = np.log((n - k) / (k + 1)) + np.log(self.a + k) - np.log(self.b + (n - k - 1))
+        logs = np.append(0, log_ratios.cumsum())
+        weights = np.exp(logs - logs.max())
+        return np.asarray(weights / weights.sum())
+
     def wording(self) -> str:
         return (
             f"The DLT probability at each dose has its own beta prior, with a = {show(self.a)} and "
