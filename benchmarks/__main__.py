@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import doserule
-from benchmarks import features, goals, joint_models, listings, simulation, walks
+from benchmarks import features, goals, joint_models, large_rules, listings, simulation, walks
 
 # As pip does for an installed package, and has done for the peers.
 compileall.compile_dir(Path(doserule.__file__).parent, quiet=1)
@@ -19,7 +19,10 @@ libraries = ", ".join(
 )
 print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
 TABLES = {
-    "goals": (goals.HEADER, (*goals.PARTS, joint_models.sampled_fits, *simulation.PARTS, *walks.PARTS)),
+    "goals": (
+        goals.HEADER,
+        (*goals.PARTS, *large_rules.PARTS, joint_models.sampled_fits, *simulation.PARTS, *walks.PARTS),
+    ),
     "features": (features.HEADER, features.PARTS),
     "listings": (listings.HEADER, listings.PARTS),
 }

@@ -86,7 +86,8 @@ def commands(folder: Path) -> Iterator[Row]:
         "`run --summary`": Command(*from_summary),
         "`run --data`": Command(*from_data),
         "`run --data`, beta model": Command("run", "boin", "--data", from_data[-1]),
-        "`check`": Command("check", EXAMPLES / "neuenschwander.rule"),
+        # A rule that can be walked takes seconds by design: see walks.py.
+        "`check`, static": Command("check", "max-target"),
         "`verify`, with a refit": Command("verify", folder / "real.json"),
     }
     # pydantic loads next to nothing until BaseModel is asked for, so both readings of "importing" are timed.

@@ -182,3 +182,10 @@ def test_an_impossible_or_inexact_answer_from_a_plug_in_gives_no_value(quantity,
 def test_a_plug_in_that_gives_the_upper_tail_for_the_cdf_is_refused():
     with pytest.raises(DoseRuleError, match="falls"):
         calculate(plug_in(lambda value, error: (1 - value, error)), DOSES, NO_DATA, NO_DATA, [OVERDOSE])
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (0.005, 0.005), (0.3, 60), (1e6, 1e6), (1e-300, 1)])
+@pytest.mark.parametrize("n", [1, 6, 1000])
+def test_a_beta_prior_expects_beta_binomial_counts(a, b, n):
+    expected = stats.betabinom.pmf(np.arange(n + 1), n, a, b)
+    assert Beta(a=a, b=b).prior_counts(n) == pytest.approx(expected, rel=1e-6, abs=1e-12)

@@ -1,6 +1,5 @@
 """A decision's clauses, which must stand in the order in which they act."""
 
-
 from doserule.core import registry
 from doserule.core.errors import Problem, did_you_mean
 from doserule.core.source import Span

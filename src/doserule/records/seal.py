@@ -46,7 +46,10 @@ def digest_of(document: Mapping[str, Any]) -> str:
 
 
 def _object(members: Mapping[str, Any]) -> str:
-    parts = [start + _WRITERS[type(members[key])](members[key]) for key, start in _in_order(tuple(members))]
+    parts = []
+    for key, start in _in_order(tuple(members)):
+        value = members[key]
+        parts.append(start + _WRITERS[type(value)](value))
     return "{" + ",".join(parts) + "}"
 
 

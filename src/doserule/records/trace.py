@@ -1,6 +1,6 @@
 """The trace: a record of one run that stands alone."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
@@ -121,10 +121,16 @@ class Trace(Sealed):
     """Of the installed code that made this trace."""
     previous: Link | None = None
 
+    # Every run is sealed from `model_dump`, which a serializer would make twice as slow.
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        return self._as_written(super().model_dump(**options))
+
     # With a return type, pydantic would take it for the JSON Schema.
-    @model_serializer(mode="wrap")
-    def _as_written(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        document = serialize(self)
+    @model_serializer(mode="wrap", when_used="json")
+    def _as_json(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        return self._as_written(serialize(self))
+
+    def _as_written(self, document: dict[str, Any]) -> dict[str, Any]:
         if self.format == 1:
             drop_later_keys(document)
         return document

@@ -35,10 +35,12 @@ def ruled_out_for_toxicity(
 ) -> Flags:
     """Those of the `asked` doses, as (doses, tables)."""
     found = np.zeros_like(asked)
+    failing = asked & (evaluate(condition) == FALSE)
+    if not failing.any():
+        return found
     harmless = dict(_harmless_values(program, condition, evaluate, columns))
     if not harmless:
         return found
-    failing = asked & (evaluate(condition) == FALSE)
     for dose in flagged(np.asarray(failing.any(axis=1))):
         changed = dict(columns)
         for name, (values, value) in harmless.items():
