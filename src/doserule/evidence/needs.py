@@ -29,7 +29,7 @@ class Needs(NamedTuple):
     outcomes: frozenset[str] = frozenset()
     """Columns other than `dlt` that a model is fitted to."""
     window: float | None = None
-    """The DLT window of a time-to-event model."""
+    """The longest DLT window of the time-to-event models."""
     yardsticks: Mapping[str, Sequence[Yardstick]] = {}
     """What the rule holds each column against, to tell percentages from proportions."""
     borrowed_outcomes: frozenset[str] = frozenset()

@@ -46,9 +46,7 @@ def needs_of(program: tree.Program) -> Needs:
         outcomes=frozenset(model.events for model in program.models.values()) - {"dlt"},
         borrowed_outcomes=frozenset(m.events for m in program.models.values() if m.settings.borrows)
         - {"dlt"},
-        window=next(
-            filter(None, (model.settings.followup_window for model in program.models.values())), None
-        ),
+        window=max(filter(None, (m.settings.followup_window for m in program.models.values())), default=None),
     )
 
 
