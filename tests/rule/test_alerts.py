@@ -134,3 +134,11 @@ def test_a_reference_dose_in_another_unit_alerts_only_the_decisions_that_rest_on
     rule += "decision b { admissible where dlt < 2; select lowest dose; else none }"
     found = decisions(doserule.parse(rule).run(data=cohorts((10, 3, 0))))
     assert (found["a"].alerts, found["b"].alerts) == (["reference-far-from-doses"], [])
+
+
+def test_a_summarys_overdose_is_held_against_a_rule_that_never_names_it():
+    rule = doserule.parse("select highest target; ties lowest dose; else none")
+    summary = {"dose": [10, 20], "target": [0.2, 0.4], "overdose": [0.05, 0.45]}
+    trace = rule.run(summary=summary)
+    assert (trace.decisions[0].doses, trace.decisions[0].alerts) == (["20"], ["no-overdose-control"])
+    assert doserule.verify(trace).ok and doserule.verify(trace, rule=rule, summary=summary).ok

@@ -95,6 +95,8 @@ def _read(
         # The data may have a column of the same name as one that the summary supplied.
         supplied = {column.name for column in trace.columns if column.origin == "summary"}
         needs = needs._replace(columns={n: kind for n, kind in needs.columns.items() if n not in supplied})
+    if trace.format == 1:
+        needs = needs._replace(watches_overdose=False)
     options = _options(trace, given)
     try:
         evidence = gather(needs, **given, columns=columns or trace.headers, **options, progress=progress)

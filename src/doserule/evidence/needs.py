@@ -34,3 +34,5 @@ class Needs(NamedTuple):
     """What the rule holds each column against, to tell percentages from proportions."""
     borrowed_outcomes: frozenset[str] = frozenset()
     """Those of `outcomes` that a model also borrows from other groups."""
+    watches_overdose: bool = False
+    """A decision has no overdose control, so its alert reads a summary's `overdose`."""

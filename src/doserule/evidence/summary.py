@@ -65,6 +65,8 @@ class Summary:
         self._check_disjoint_events(columns)
         if (overdose := self._overdose(columns)) is not None:
             self.table.findings += check_overdose_order(doses, overdose[self._rows], Place(self.table.file))
+            if self.needs.watches_overdose and not ((overdose < 0) | (overdose > 1)).any():
+                columns.setdefault("overdose", Column(overdose, "summary"))
         rows = self._rows
         return {
             name: Column(c.values[rows], c.origin, *(None if part is None else part[rows] for part in c[2:]))

@@ -37,9 +37,7 @@ class AlertCheck:
     def __init__(self, program: tree.Program) -> None:
         self._program = program
         self._overdose = _overdose_of(program)
-        self._uncontrolled = {
-            one.name for one in program.decisions if self._overdose and lacks_overdose_control(program, one)
-        }
+        self._uncontrolled = {one.name for one in program.decisions if lacks_overdose_control(program, one)}
 
     def expressions(self) -> list[Node]:
         """What it reads besides the decisions' columns, `n`, `dlt`, `current` and the cohort sizes."""
@@ -58,8 +56,9 @@ class AlertCheck:
                 chosen = _Chosen(self._program, decision, selected[decision.name], evaluate, columns)
                 found += chosen.above_toxic_dose()
                 found += chosen.above_excluded_dose()
-                if self._overdose and decision.name in self._uncontrolled:
-                    found += chosen.high_overdose(self._overdose)
+                if decision.name in self._uncontrolled:
+                    supplied = tree.Name(decision.span, "overdose", "column")
+                    found += chosen.high_overdose(self._overdose or supplied)
                 if self._program.trial and decision.name == NEXT_DOSE:
                     found += chosen.short_cohort(self._program.trial)
         return [alert for alert in found if alert.raised.any()]

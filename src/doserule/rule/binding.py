@@ -11,6 +11,7 @@ from doserule.evidence.scales import yardsticks
 from doserule.evidence.supplied import Evidence
 from doserule.inference.fitting import can_calculate, lacks_joint_draws, model_tables
 from doserule.language import tree
+from doserule.language.checks.control import lacks_overdose_control
 from doserule.language.compiler import refuse_if_any
 from doserule.language.expressions import SETS
 from doserule.language.queries import events, is_probability, quantity_of
@@ -41,6 +42,8 @@ def needs_of(program: tree.Program) -> Needs:
         events=events(program),
         variables=frozenset(draws_read(program.expressions())),
         computed=frozenset((program.definitions.keys() | named) - columns.keys() - {"dose", *SETS, *drugs}),
+        watches_overdose="overdose" not in columns
+        and any(lacks_overdose_control(program, decision) for decision in program.decisions),
         yardsticks=yardsticks(program),
         groups=program.groups.names if program.groups else (),
         outcomes=frozenset(model.events for model in program.models.values()) - {"dlt"},

@@ -72,7 +72,7 @@ def trace_of(
         points = tipping[one.name] if conclusion.settled_by in ("clauses", "start") else []
         decisions.append(recorder.decision(one, evaluation.decided[one.name], conclusion, points))
 
-    used = {*COUNT_COLUMNS, *columns_read(program.expressions(), table.columns)}
+    used = {"overdose", *COUNT_COLUMNS, *columns_read(program.expressions(), table.columns)}
     if evidence.course and evidence.course.pending:
         used.add("pending")
     values = {name: plain(column.values) for name, column in table.columns.items() if name in used}
