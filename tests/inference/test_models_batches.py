@@ -117,3 +117,14 @@ def test_an_event_in_two_models_has_the_probability_in_a_batch_that_a_run_gives(
     fit, by_run = BatchFit(*design), values(one_by_one(design, STATES[:4])["p"])
     assert fit(STATES[:4])["p"] == pytest.approx(by_run, abs=0.015)
     assert fit.is_sampled is not is_product
+
+
+def test_a_model_keeps_its_own_window_beside_one_whose_window_is_shorter():
+    def risks(first_window):
+        crm = "crm(skeleton = [0.1, 0.2, 0.3], sd = 1, window = {})"
+        text = f"""doses 10, 20, 40 mg; model {crm.format(first_window)}; model raw = {crm.format(28)};
+            define risk = P(raw > 0.3); select lowest risk; else none"""
+        data = {"dose": [10] * 3, "dlt": [0] * 3, "followup": [15] * 3}
+        return doserule.parse(text).run(data=data).tables()["table"]["risk"]
+
+    assert risks(14) == pytest.approx(risks(28), abs=0.01)
