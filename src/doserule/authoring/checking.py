@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from doserule.authoring.misreadings import misreadings
 from doserule.authoring.walk_findings import Shown, walk_findings
 from doserule.authoring.walking import Walked, extent_of
 from doserule.authoring.witness import Witnessed
+from doserule.core.alert_codes import WAIVABLE_FINDINGS
 from doserule.core.errors import Place, each_or_refuse, refusal
 from doserule.core.files import PathLike
 from doserule.records.base import Record, Result
@@ -76,7 +78,7 @@ def _checked(rule: Rule, data: Any, reading: dict[str, Any]) -> tuple[CheckedRul
         raise refusal(f"trial data is of no use to `check` here: {obstacle}", Place(program.source.name))
     course = read_trial(program, data, {k: v for k, v in reading.items() if k != "add_doses"}).course
 
-    found = [Shown(finding) for finding in rule.check()]
+    found = [Shown(finding) for finding in (*rule.check(), *misreadings(program))]
     if program.doses:
         found += [
             Shown(one) for one in model_findings(program, program.doses) if one.code not in program.waivers
@@ -96,7 +98,8 @@ def _checked(rule: Rule, data: Any, reading: dict[str, Any]) -> tuple[CheckedRul
         walk=walked,
         not_walked=obstacle,
     )
-    return described, [_record(shown, rule) for shown in found]
+    waived = WAIVABLE_FINDINGS.keys() & program.waivers.keys()
+    return described, [_record(shown, rule) for shown in found if shown.finding.code not in waived]
 
 
 def _why_not_walked(rule: Rule) -> str | None:
@@ -122,6 +125,8 @@ def _sources(rule: Rule) -> dict[str, list[str]]:
 
 def _record(shown: Shown, rule: Rule) -> CheckFinding:
     (code, message, place, advice), witness = shown
+    if code in WAIVABLE_FINDINGS:
+        advice += f'\nif the protocol means it, write `waive "{code}" because "…";`'
     file = rule.program.source.name
     _, line, column, excerpt, width = place or Place(file)
     return CheckFinding(

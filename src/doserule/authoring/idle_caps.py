@@ -1,55 +1,20 @@
 """Limits on the dose that change no outcome: the rule is decided again with each one lifted."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
+from doserule.authoring.clause_parts import Cap, caps_in, conditions_of, reads_a_set
 from doserule.authoring.walking import as_run, outcomes_of
+from doserule.core.errors import Finding
 from doserule.core.values import FALSE, TRUE, Values
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Outcomes, decide
 from doserule.language import tree
 from doserule.language.reads import columns_read, expressions_of
-from doserule.language.safety import lower_limits, upper_limits
-from doserule.language.tree import Node, walk
+from doserule.language.tree import Node, quote, walk
 from doserule.simulation.design import Design
 from doserule.simulation.walk import Batch
-
-
-class Cap(NamedTuple):
-    comparison: tree.Compare
-    allows: bool
-    """Its value at a dose that it lets through: false, under a `not`."""
-
-
-def conditions_of(decision: tree.Decision) -> Iterator[Node]:
-    """Those that a selected dose has met. A `stop when` limits no dose."""
-    yield from (clause.condition for clause in decision.admissible)
-    for branch in decision.branches:
-        yield from (
-            clause.condition for clause in (*branch.eligible, *branch.requirements) if not clause.stops
-        )
-
-
-def caps_in(conditions: list[Node]) -> Iterator[Cap]:
-    waiting, seen = [(condition, True) for condition in reversed(conditions)], set()
-    while waiting:
-        node, allows = item = waiting.pop()
-        if item in seen:
-            continue
-        seen.add(item)
-        match node:
-            case tree.Defined() | tree.Logic():
-                waiting += [(part, allows) for part in reversed(tree.children(node))]
-            case tree.Not():
-                waiting.append((node.operand, not allows))
-            case tree.If():
-                waiting += [(node.otherwise, allows), (node.then, allows)]
-            case tree.Compare():
-                limits = upper_limits([node]) if allows else lower_limits(node)
-                if any(subject.kind == "dose" and not limit.exact for subject, limit in limits.items()):
-                    yield Cap(node, allows)
 
 
 class IdleCaps:
@@ -67,12 +32,45 @@ class IdleCaps:
             cap: [one for name, one in design.decisions.items() if cap.comparison in nodes[name]]
             for cap in self.caps
         }
+        self._rivals: dict[Cap, list[Node]] = {}
+        """Once a cap has ruled out a dose: the other clauses that have always ruled it out too."""
 
     def see(self, batch: Batch) -> None:
         # With a `trial`, the first cohort has its `start`, whatever the caps.
         if self.caps and (batch.patients or not self._design.trial):
             outcomes = outcomes_of(self._design.program, batch)
             self.caps = [cap for cap in self.caps if not self._acts(cap, batch, outcomes)]
+
+    def findings(self, scope: str) -> Iterator[Finding]:
+        source = self._design.program.source
+        for span, cap in {cap.comparison.span: cap for cap in self.caps}.items():
+            message = f"`{quote(source, span)}` changes no outcome in {scope}"
+            advice = "if it is as tight as you meant, that is harmless: it still guards a trial that strays"
+            if cap not in self._rivals:
+                message += ": it never rules out a dose that its clause would otherwise allow"
+                advice = "it guards against nothing, so it is probably looser than you meant"
+            elif self._rivals[cap]:
+                message += f": `{quote(source, self._rivals[cap][0].span)}` rules out every dose that it does"
+            else:
+                message += ": the other clauses and `select` never favour a dose that it rules out"
+            yield Finding("cap-never-acts", message, source.place(span), advice)
+
+    def _note_rivals(self, cap: Cap, batch: Batch, lifted: Evaluator) -> None:
+        for decision in self._capped[cap]:
+            conditions = list(conditions_of(decision))
+            own = [node for node in conditions if cap.comparison in walk([node])]
+            if any(map(reads_a_set, own)):
+                self._rivals[cap] = []
+                continue
+            for condition in own:
+                ruled_out = (batch.evaluate(condition) == FALSE) & (lifted(condition) != FALSE)
+                if ruled_out.any():
+                    others = [node for node in conditions if node not in own and not reads_a_set(node)]
+                    self._rivals[cap] = [
+                        node
+                        for node in self._rivals.get(cap, others)
+                        if not (ruled_out & (batch.evaluate(node) != FALSE)).any()
+                    ]
 
     def _acts(self, cap: Cap, batch: Batch, outcomes: Mapping[str, Outcomes]) -> bool:
         """A later decision can change only after one that has the cap in it, so those are enough to ask."""
@@ -84,7 +82,10 @@ class IdleCaps:
         lifted = as_run(
             program, {name: one.outcomes for name, one in decided.items()}, batch.history.enrolled()
         )
-        return any(outcomes[name].differs_from(own).any() for name, own in lifted.items())
+        if any(outcomes[name].differs_from(own).any() for name, own in lifted.items()):
+            return True
+        self._note_rivals(cap, batch, evaluate)
+        return False
 
 
 class _Lifted(Evaluator):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.authoring.idle_caps import caps_in, conditions_of
+from doserule.authoring.clause_parts import caps_in, conditions_of
 from doserule.core.values import flagged
 from doserule.language import tree
 from doserule.language.reads import columns_read
@@ -28,7 +28,7 @@ class Stall(NamedTuple):
 
 def stalls(design: Design, max_patients: int) -> Iterator[Stall]:
     """Of the harmless trial with the smallest cohorts that `trial` allows, and of that with the largest."""
-    decision = _escalating_decision(design)
+    decision = escalating_decision(design)
     if decision is None:
         return
     is_below_highest = design.doses.below_any(np.ones((len(design.doses.labels), 1), bool))[:, 0]
@@ -45,7 +45,7 @@ def stalls(design: Design, max_patients: int) -> Iterator[Stall]:
             treated += cohorts
 
 
-def _escalating_decision(design: Design) -> tree.Decision | None:
+def escalating_decision(design: Design) -> tree.Decision | None:
     """`next_dose`, or a rule's only decision if it has a cap that starts from the current dose."""
     if NEXT_DOSE in design.decisions:
         return design.decisions[NEXT_DOSE]

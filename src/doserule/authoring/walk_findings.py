@@ -5,16 +5,18 @@ from functools import partial
 from typing import NamedTuple
 
 from doserule.authoring.idle_caps import IdleCaps
+from doserule.authoring.idle_parts import IdleParts
+from doserule.authoring.risky_moves import ESCALATES, Move, watches
 from doserule.authoring.stalling import COHORTS_IN_A_ROW, stalls
 from doserule.authoring.trial_listing import trial_witness
 from doserule.authoring.walking import Hunt, outcomes_of, walked_part
 from doserule.authoring.witness import Witness, decision_in
 from doserule.core.errors import Finding
-from doserule.core.values import Flags
+from doserule.core.values import Flags, flagged
 from doserule.core.words import counted, listed
 from doserule.engine.selection import Outcomes
 from doserule.language.reads import decisions_used
-from doserule.language.tree import NEXT_DOSE, quote
+from doserule.language.tree import NEXT_DOSE
 from doserule.records.decision import Decision
 from doserule.records.trace import Trace
 from doserule.rule import Rule
@@ -44,24 +46,22 @@ class Shown(NamedTuple):
 def walk_findings(rule: Rule, walk: Walk, has_begun: bool) -> list[Shown]:
     """This goes through the whole walk. If the trial `has_begun`, it says nothing of the whole design."""
     faults = _Faults(walked_part(rule, walk.design), walk)
-    idle = None if has_begun else IdleCaps(rule.program, walk.design)
+    caps = None if has_begun else IdleCaps(rule.program, walk.design)
+    parts = None if has_begun else IdleParts(walk.design)
     for batch in walk:
         faults.see(batch)
-        if idle:
-            idle.see(batch)
-    found = list(faults.findings())
-    if idle:
-        found += [*faults.stalling(), *_idle_caps(rule, walk, idle)]
+        if caps and parts:
+            caps.see(batch)
+            parts.see(batch)
+    found = [*faults.findings(), *faults.risky_moves()]
+    if caps and parts:
+        states = counted(walk.states, "state")
+        scope = f"any of the trial's {states}" if walk.complete else f"any of the {states} that were tried"
+        found += [*faults.stalling(), *map(Shown, caps.findings(scope))]
+        # A sample may well miss the rare trial in which a stop or an arm matters.
+        if walk.complete:
+            found += map(Shown, parts.findings(scope))
     return found
-
-
-def _idle_caps(rule: Rule, walk: Walk, idle: IdleCaps) -> Iterator[Shown]:
-    source, states = rule.program.source, counted(walk.states, "state")
-    scope = f"any of the trial's {states}" if walk.complete else f"any of the {states} that were tried"
-    for span in dict.fromkeys(cap.comparison.span for cap in idle.caps):
-        message = f"`{quote(source, span)}` changes no outcome in {scope}"
-        advice = "either it is looser than you meant, or other clauses always hold the dose as low"
-        yield Shown(Finding("cap-never-acts", message, source.place(span), advice))
 
 
 class _Faults:
@@ -72,6 +72,8 @@ class _Faults:
         self._hunts: dict[tuple[str, str], Hunt[str]] = {}
         self._traces: dict[str, Trace] = {}
         """One trial often shows several faults."""
+        self._watches = list(watches(walk.design))
+        self._moves: dict[tuple[str, str], Hunt[Finding]] = {}
 
     def see(self, batch: Batch) -> None:
         program = self._rule.program
@@ -84,6 +86,8 @@ class _Faults:
         if batch.patients:
             for name in outcomes:
                 self._look(batch, name, UNDECIDED, self._undecided(name, outcomes), _left_undecided)
+            for watch in self._watches:
+                self._follow(batch, outcomes, watch(batch, outcomes))
         elif batch.steps:
             self._look(batch, NEXT_DOSE, NEVER_STARTS, outcomes[NEXT_DOSE].label >= 0, _not_started)
         if batch.steps:
@@ -102,6 +106,13 @@ class _Faults:
                 advice += f'\nif the protocol means it, write `waive "{code}" because "…";`'
             place = self._rule.program.source.place(self._design.decisions[name].span)
             yield Shown(Finding(code, message, place, advice), hunt.witness)
+
+    def risky_moves(self) -> Iterator[Shown]:
+        for (name, code), hunt in self._moves.items():
+            # To pass a toxic dose is the graver form of the same fault.
+            graver = self._hunts.get((name, "above-toxic-dose")) if code == ESCALATES else None
+            if hunt.found and not (graver and graver.found):
+                yield Shown(hunt.found, hunt.witness)
 
     def stalling(self) -> Iterator[Shown]:
         program, doses = self._rule.program, self._design.doses
@@ -126,11 +137,27 @@ class _Faults:
                 own = own & ~outcomes[used].undecided
         return own
 
+    def _trace(self, witness: Witness) -> Trace:
+        if witness.csv() not in self._traces:
+            self._traces[witness.csv()] = witness.run(self._rule)
+        return self._traces[witness.csv()]
+
+    def _follow(self, batch: Batch, outcomes: dict[str, Outcomes], move: Move) -> None:
+        def confirm(witness: Witness, state: int) -> Finding | None:
+            trace, labels = self._trace(witness), self._design.doses.labels
+            for name, walked in outcomes.items():
+                if decision_in(trace, name).doses != [labels[i] for i in flagged(walked.selected[:, state])]:
+                    return None
+            message = f"{_gives(trace, decision_in(trace, move.decision))} {move.says(state)}"
+            return Finding(move.code, message, self._rule.program.source.place(move.span), move.advice)
+
+        if move.states.any():
+            hunt = self._moves.setdefault((move.decision, move.code), Hunt(self._rule))
+            hunt.look(self._walk, batch, move.states, confirm)
+
     def _look(self, batch: Batch, name: str, code: str, suspects: Flags, reading: _Reading) -> None:
         def confirm(witness: Witness, _: int) -> str | None:
-            if witness.csv() not in self._traces:
-                self._traces[witness.csv()] = witness.run(self._rule)
-            trace = self._traces[witness.csv()]
+            trace = self._trace(witness)
             return reading(trace, decision_in(trace, name))
 
         if suspects.any():

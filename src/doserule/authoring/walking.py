@@ -9,9 +9,10 @@ from doserule.authoring.trial_listing import trial_witness
 from doserule.authoring.witness import Witness
 from doserule.core.errors import DoseRuleError
 from doserule.core.values import Flags, Values
+from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import NO_LABEL, Outcomes
 from doserule.inference.fitting import is_sampled
-from doserule.language.tree import NEXT_DOSE, Program
+from doserule.language.tree import NEXT_DOSE, Node, Program
 from doserule.records.base import Record
 from doserule.rule import Rule
 from doserule.rule.conduct import overruled
@@ -82,6 +83,14 @@ def as_run(program: Program, outcomes: Mapping[str, Outcomes], enrolled: Values)
 def outcomes_of(program: Program, batch: Batch) -> dict[str, Outcomes]:
     outcomes = {name: decided.outcomes for name, decided in batch.decided.items()}
     return as_run(program, outcomes, batch.history.enrolled())
+
+
+def evaluator_with(batch: Batch, node: Node, values: Values) -> Evaluator:
+    """The batch's evaluator, were the node to have other values."""
+    own = batch.evaluate
+    evaluate = Evaluator(own.source, own.doses, batch.columns, replaced={node: values})
+    evaluate.sets.update(own.sets)
+    return evaluate
 
 
 def _simplest_first(history: History, suspects: Flags) -> list[int]:

@@ -10,6 +10,23 @@ ALERTS = {
     "reference-far-from-doses": "the model's reference dose lies far from the doses",
 }
 
+WAIVABLE_FINDINGS = {
+    "escalates-after-dlts": "the rule escalates from a dose at which a third or more had a DLT",
+    "skips-a-dose": "the rule passes over an untried dose",
+    "count-jumped-past": "a count can go past the one value that the rule looks for",
+    "result-on-few-patients": "the result may be a dose with few patients, or none",
+    "result-after-toxic-stop": "the result may be the dose whose DLTs ended the trial",
+    "never-stops": "a condition for stopping ends no planned trial",
+    "arm-never-acts": "a case of a limit on the step makes no difference",
+    "limit-bypassed": "an alternative always gets round a limit on toxicity",
+    "reads-untried-dose": "a condition reads the counts of doses that nobody has had",
+    "whole-trial-count": "a step depends on the patients of the whole trial, not of the current dose",
+    "wrong-denominator": "a rate or an increment has an unusual denominator",
+    "ranking-misses-target": "a ranking does not favour the dose nearest to its target",
+    "limit-on-lower-quantile": "a limit on toxicity applies to a lower quantile",
+}
+"""Only `check` looks for these, and a sound design may have one."""
+
 _NO_BEARING_ON_SAFETY = frozenset({"unused-define", "no-tie-rule", "unreachable-dose", "never-escalates"})
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from doserule.core.alert_codes import ALERTS
+from doserule.core.alert_codes import ALERTS, WAIVABLE_FINDINGS
 from doserule.core.errors import did_you_mean
 from doserule.core.words import listed
 from doserule.language import tree
@@ -31,9 +31,11 @@ def compile_waivers(statements: Iterable[Syntax], compiler: Expressions) -> dict
         if code in waivers:
             line = compiler.source.line(waivers[code].span)
             compiler.invalid(span_of(written), f"`{code}` is already waived, on line {line}")
-        elif code in ALERTS:
+        elif code in ALERTS or code in WAIVABLE_FINDINGS:
             waivers[code] = tree.Waiver(span_of(statement), compiler.text(reason))
         elif code:
-            advice = did_you_mean(code, ALERTS) or f"the alerts are {listed(list(ALERTS))}"
+            advice = did_you_mean(code, [*ALERTS, *WAIVABLE_FINDINGS]) or (
+                f"the alerts are {listed(list(ALERTS))}; `check` says which of its findings can be waived"
+            )
             compiler.invalid(span_of(written), f"there is no alert `{code}`", advice)
     return waivers

@@ -188,6 +188,8 @@ def _advice(tokens: Sequence[Token], index: int, accepted: set[str]) -> str:
         return "a comment starts with `#`"
     if previous.type == "NUMBER" and token.type == "NAME" and tokens[0].type != "DOSES":
         return "write a number without a unit (`doses` states it), and multiply with `*`"
+    if tokens[0].type == "TRIAL" and token.type == "IF":
+        return "a setting cannot hold an `if`: write `define cohort_size = if …;`, then `size = cohort_size`"
     if token.type == "IF":
         return "put the whole `if … then … else …` in parentheses"
     if previous.type == "ELSE" and token.type == "ADMISSIBLE":

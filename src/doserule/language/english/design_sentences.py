@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from doserule.core.alert_codes import ALERTS
+from doserule.core.alert_codes import ALERTS, WAIVABLE_FINDINGS
 from doserule.core.errors import printable
 from doserule.core.numbers import show
 from doserule.core.registry import blamed_on
@@ -121,6 +121,7 @@ def _cohort_sizes(sizes: tuple[tree.Node, ...], phrases: Phrases) -> Iterator[st
 
 def waivers(program: tree.Program) -> Iterator[str]:
     for code, waiver in program.waivers.items():
-        yield f"The alert {quoted(code)} ({ALERTS[code]}) is waived, with the reason {quoted(waiver.reason)}."
-    if program.waivers:
+        kind, meaning = ("alert", ALERTS[code]) if code in ALERTS else ("finding", WAIVABLE_FINDINGS[code])
+        yield f"The {kind} {quoted(code)} ({meaning}) is waived, with the reason {quoted(waiver.reason)}."
+    if program.waivers.keys() & ALERTS.keys():
         yield "A waived alert is still reported, but does not make a decision provisional."
