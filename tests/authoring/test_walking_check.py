@@ -147,7 +147,8 @@ def test_a_cap_is_idle_only_if_lifting_it_changes_no_outcome(cap, idle):
 def test_each_arm_of_a_cap_is_judged_alone():
     cap = "if last_dlt > 0 then dose <= 20 * dose at current else dose <= 2 * dose at current"
     findings = doserule.check(doserule.parse(design(CLOSED, cap))).findings
-    assert [one.message.split("`")[1] for one in findings] == ["dose <= 20 * dose at current"]
+    idle = [one.message.split("`")[1] for one in findings if one.code == "cap-never-acts"]
+    assert idle == ["dose <= 20 * dose at current"]
 
 
 @pytest.mark.parametrize("head", [DOSES + TRIAL, DOSES])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from doserule.language import tree
-from doserule.language.queries import constant, varies_by_dose
+from doserule.language.queries import conjuncts, constant, implied, varies_by_dose
 from doserule.language.reads import columns_read
 from doserule.language.safety import lower_limits, upper_limits
 from doserule.language.tree import Node, outside_posterior, walk
@@ -25,6 +25,12 @@ def conditions_of(decision: tree.Decision) -> Iterator[Node]:
         yield from (
             clause.condition for clause in (*branch.eligible, *branch.requirements) if not clause.stops
         )
+
+
+def limits_of(decision: tree.Decision) -> list[Node]:
+    """Its conditions, split at each `and`, so that it does not matter how they are put into clauses."""
+    parts = implied(conditions_of(decision))
+    return [part for part in parts if not isinstance(part, tree.Defined) and conjuncts(part) == [part]]
 
 
 def requirements_of(decision: tree.Decision) -> list[tree.Clause]:

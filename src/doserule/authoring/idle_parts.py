@@ -1,4 +1,4 @@
-"""Stops, arms of an `if` and limits on toxicity that restrain nothing in any state of a walk."""
+"""Stops, arms of an `if` and tests of toxicity that restrain nothing in any state of a walk."""
 
 from collections.abc import Iterator
 from typing import Protocol
@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from doserule.authoring.clause_parts import (
+    DLT_COUNTS,
     conditions_of,
     names_in,
     parts_of,
@@ -17,10 +18,10 @@ from doserule.authoring.clause_parts import (
 from doserule.authoring.walking import evaluator_with
 from doserule.core.errors import Finding
 from doserule.core.source import Source
-from doserule.core.values import FALSE, TRUE
+from doserule.core.values import FALSE, TRUE, is_unknown
 from doserule.engine.selection import decide
 from doserule.language import tree
-from doserule.language.queries import conjuncts, implied, unaliased, varies_by_dose
+from doserule.language.queries import bound_of, conjuncts, implied, unaliased, varies_by_dose
 from doserule.language.safety import upper_limits
 from doserule.language.tree import NEXT_DOSE, Node, quote
 from doserule.simulation.design import Design
@@ -37,7 +38,7 @@ class _Part(Protocol):
 class IdleParts:
     def __init__(self, design: Design) -> None:
         self._source = design.program.source
-        self._parts: list[_Part] = [*_stops(design), *_arms(design), *_alternatives(design)]
+        self._parts: list[_Part] = [*_stops(design), *_arms(design), *_alternatives(design), *_tests(design)]
 
     def see(self, batch: Batch) -> None:
         if batch.patients:
@@ -53,7 +54,7 @@ def _can_be_seen(node: Node) -> bool:
 
 
 def _stops(design: Design) -> Iterator["_Stop"]:
-    """A plain trial may be too short for a stop. A `require` on patients alone guards against short cohorts."""
+    """A plain trial may be too short for a stop. A `require` on `n` alone guards against short cohorts."""
     if design.trial:
         for clause in requirements_of(design.decisions[NEXT_DOSE]):
             if _can_be_seen(clause.condition) and (clause.stops or names_in(clause.condition) - {"n"}):
@@ -85,7 +86,8 @@ def _arms(design: Design) -> Iterator["_Arm"]:
     limits: dict[tree.If, list[Node]] = {}
     for cap in step_limits(conditions):
         for node in parts_of([cap.comparison]):
-            if isinstance(node, tree.If):
+            # One that only counts patients is there for untried doses and short cohorts.
+            if isinstance(node, tree.If) and names_in(node.condition) - {"current"} != {"n"}:
                 limits.setdefault(node, []).append(cap.comparison)
     for choice, comparisons in limits.items():
         if all(map(_can_be_seen, comparisons)):
@@ -93,9 +95,9 @@ def _arms(design: Design) -> Iterator["_Arm"]:
 
 
 class _Arm:
-    """Judged by the limits that it is part of, whatever other clauses make of the dose."""
+    """Judged by the bounds that it helps to work out, whether or not a dose lies between them."""
 
-    def __init__(self, choice: tree.If, taken: int, limits: list[Node]) -> None:
+    def __init__(self, choice: tree.If, taken: np.int8, limits: list[Node]) -> None:
         self._choice, self._taken, self._limits = choice, taken, limits
         self._was_taken = False
 
@@ -106,17 +108,20 @@ class _Arm:
             return False
         self._was_taken = True
         evaluate = evaluator_with(batch, self._choice.condition, np.where(is_taken, -values, values))
-        return any((evaluate(limit) != batch.evaluate(limit)).any() for limit in self._limits)
+        sides = (side for limit in self._limits for side in tree.children(limit))
+        pairs = ((evaluate(side), batch.evaluate(side)) for side in sides)
+        return any(((one != other) & ~(is_unknown(one) & is_unknown(other))).any() for one, other in pairs)
 
     def finding(self, source: Source, scope: str) -> Finding | None:
         if not self._was_taken:
             return None
         condition = self._choice.condition
+        arm = "then" if self._taken == TRUE else "else"
         message = (
-            f"whether `{quote(source, condition.span)}` holds makes no difference to "
-            f"`{quote(source, self._limits[0].span)}` in {scope}"
+            f"the `{arm}` after `{quote(source, condition.span)}` makes "
+            f"no difference to `{quote(source, self._limits[0].span)}` in {scope}"
         )
-        advice = "an earlier `if`, a `greatest` or `least`, or the gaps between the doses may undo it"
+        advice = "an earlier `if` may take all its cases, or a `greatest` or `least` may undo it"
         return Finding("arm-never-acts", message, source.place(condition.span), advice)
 
 
@@ -156,3 +161,35 @@ class _Alternative:
         message = f"`{quote(source, self._limit.span)}` turns down no dose in {scope}, though some break it"
         advice = "the other side of its `or` lets them through: if both must hold, write `and`"
         return Finding("limit-bypassed", message, source.place(self._limit.span), advice)
+
+
+def _tests(design: Design) -> Iterator["_Test"]:
+    """A stop is judged as a whole. A sound guard on the posterior may lie beyond a short trial."""
+    clauses = [one for decision in design.decisions.values() for one in requirements_of(decision)]
+    in_requirements = set(parts_of(clause.condition for clause in clauses))
+    for node in parts_of(design.expressions):
+        if bound_of(node) and node not in in_requirements and _can_be_seen(node):
+            counts_events = bool(names_in(node) & {*DLT_COUNTS, *design.outcomes})
+            if counts_events and not reads_posterior(node):
+                yield _Test(node)
+
+
+class _Test:
+    """A comparison of a count of events, or of their rate, with a constant."""
+
+    def __init__(self, comparison: Node) -> None:
+        self._comparison = comparison
+        self._seen: set[np.int8] = set()
+
+    def acts(self, batch: Batch) -> bool:
+        values = batch.evaluate(self._comparison)
+        self._seen.update(truth for truth in (TRUE, FALSE) if (values == truth).any())
+        return len(self._seen) == 2
+
+    def finding(self, source: Source, scope: str) -> Finding | None:
+        if not self._seen:
+            return None
+        span, never = self._comparison.span, "fails" if TRUE in self._seen else "holds"
+        message = f"`{quote(source, span)}` {never} at no dose in {scope}"
+        advice = "see whether its number is the one that you meant: a rate is `0.33` or `33%`"
+        return Finding("count-never-matters", message, source.place(span), advice)

@@ -7,9 +7,10 @@ import numpy as np
 from doserule.authoring.clause_parts import (
     DLT_COUNTS,
     at_the_candidate,
-    conditions_of,
+    limits_of,
     names_in,
     parts_of,
+    requirements_of,
     step_limits,
 )
 from doserule.core.errors import Finding
@@ -47,6 +48,7 @@ def misreadings(program: tree.Program) -> list[Finding]:
         *text.denominators(),
         *text.absent_doses(),
         *text.rankings(),
+        *text.waiting_stops(),
         *text.lower_quantiles(),
         *text.repeats(),
     ]
@@ -57,7 +59,7 @@ class _Text:
     def __init__(self, program: tree.Program) -> None:
         self._program = program
         self._nodes = list(parts_of(program.clause_expressions()))
-        self._conditions = list(dict.fromkeys(c for one in program.decisions for c in conditions_of(one)))
+        self._conditions = list(dict.fromkeys(c for one in program.decisions for c in limits_of(one)))
         self._stepping = [condition for condition in self._conditions if step_limits([condition])]
         self._outcomes = {"pending", *likely_outcomes(program)}
         self._counts = {"dlt", *_PATIENT_COUNTS, *self._outcomes}
@@ -148,20 +150,32 @@ class _Text:
             if _is_gap_to_a_target(body):
                 says = "ranks the doses as it would with any other target"
                 yield self._finding("ranking-misses-target", ranked, says, advice)
-            elif isinstance(body, tree.Call) and body.function.name == "abs":
-                if step.selector.extreme == "highest" and _is_gap_to_a_target(unaliased(body.arguments[0])):
-                    says = "is highest at the dose that is farthest from the target"
-                    yield self._finding("ranking-misses-target", ranked, says, advice)
+            elif step.selector.extreme == "highest" and _is_distance_to_a_target(body):
+                says = "is highest at the dose that is farthest from the target"
+                yield self._finding("ranking-misses-target", ranked, says, advice)
+
+    def waiting_stops(self) -> Iterator[Finding]:
+        """One or two DLTs may be asked for as a sign that the MTD was reached. More are an alarm."""
+        for clause in (one for decision in self._program.decisions for one in requirements_of(decision)):
+            if not (clause.stops and isinstance(clause.condition, tree.Not)):
+                continue
+            parts = filter(None, map(bound_of, implied([clause.condition.operand])))
+            floors = [bound for bound in parts if ">" in bound.operator]
+            alarms = [one for one in floors if one.value > 2 and _scope(one.subject, "dlt") == ("sum", None)]
+            waits = [one for one in floors if is_named(one.subject, *_PATIENT_COUNTS)]
+            if alarms and waits:
+                wait = quote(self._program.source, waits[0].comparison.span)
+                says = f"stops the trial only once `{wait}` holds too, however many DLTs there are"
+                advice = "if either is to stop the trial, give each its own `stop when`"
+                yield self._finding("toxic-stop-waits", alarms[0].comparison, says, advice)
 
     def lower_quantiles(self) -> Iterator[Finding]:
-        for bound in filter(None, map(bound_of, implied(self._conditions))):
+        for bound in filter(None, map(bound_of, self._conditions)):
             figure = unaliased(bound.subject)
             if not (isinstance(figure, tree.Posterior) and figure.statistic == "quantile"):
                 continue
             if "<" in bound.operator and figure.share < 0.5 and is_toxicity(figure.argument):
-                says = (
-                    "limits a lower quantile, so a dose passes that is more likely than not above the limit"
-                )
+                says = "limits a lower quantile, so it can pass a dose that is probably above the limit"
                 advice = f"the upper bound is `quantile(…, {1 - figure.share:g})`"
                 yield self._finding("limit-on-lower-quantile", bound.comparison, says, advice)
 
@@ -229,3 +243,8 @@ def _is_gap_to_a_target(node: Node) -> bool:
         0 < (constant(target) or 0) < 1 and (is_probability(figure) or "dlt" in names_in(figure))
         for target, figure in (children(node), children(node)[::-1])
     )
+
+
+def _is_distance_to_a_target(node: Node) -> bool:
+    is_size = isinstance(node, tree.Call) and node.function.name == "abs"
+    return is_size and _is_gap_to_a_target(unaliased(children(node)[0]))

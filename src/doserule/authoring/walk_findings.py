@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from doserule.authoring.idle_caps import IdleCaps
 from doserule.authoring.idle_parts import IdleParts
-from doserule.authoring.risky_moves import ESCALATES, Move, watches
+from doserule.authoring.risky_endings import ending_watches
+from doserule.authoring.risky_steps import step_watches
 from doserule.authoring.stalling import COHORTS_IN_A_ROW, stalls
 from doserule.authoring.trial_listing import trial_witness
 from doserule.authoring.walking import Hunt, outcomes_of, walked_part
+from doserule.authoring.watching import Move
 from doserule.authoring.witness import Witness, decision_in
 from doserule.core.errors import Finding
 from doserule.core.values import Flags, flagged
@@ -72,7 +74,7 @@ class _Faults:
         self._hunts: dict[tuple[str, str], Hunt[str]] = {}
         self._traces: dict[str, Trace] = {}
         """One trial often shows several faults."""
-        self._watches = list(watches(walk.design))
+        self._watches = [*step_watches(walk.design), *ending_watches(walk.design)]
         self._moves: dict[tuple[str, str], Hunt[Finding]] = {}
 
     def see(self, batch: Batch) -> None:
@@ -108,11 +110,7 @@ class _Faults:
             yield Shown(Finding(code, message, place, advice), hunt.witness)
 
     def risky_moves(self) -> Iterator[Shown]:
-        for (name, code), hunt in self._moves.items():
-            # To pass a toxic dose is the graver form of the same fault.
-            graver = self._hunts.get((name, "above-toxic-dose")) if code == ESCALATES else None
-            if hunt.found and not (graver and graver.found):
-                yield Shown(hunt.found, hunt.witness)
+        return (Shown(hunt.found, hunt.witness) for hunt in self._moves.values() if hunt.found)
 
     def stalling(self) -> Iterator[Shown]:
         program, doses = self._rule.program, self._design.doses

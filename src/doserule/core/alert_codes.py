@@ -12,11 +12,14 @@ ALERTS = {
 
 WAIVABLE_FINDINGS = {
     "escalates-after-dlts": "the rule escalates from a dose at which a third or more had a DLT",
+    "looser-after-toxicity": "more toxicity at a dose can allow a larger step",
     "skips-a-dose": "the rule passes over an untried dose",
     "count-jumped-past": "a count can go past the one value that the rule looks for",
     "result-on-few-patients": "the result may be a dose with few patients, or none",
     "result-after-toxic-stop": "the result may be the dose whose DLTs ended the trial",
     "never-stops": "a condition for stopping ends no planned trial",
+    "toxic-stop-waits": "a stop for DLTs waits for patients at the selected dose",
+    "count-never-matters": "a comparison of a count has the same answer in every planned trial",
     "arm-never-acts": "a case of a limit on the step makes no difference",
     "limit-bypassed": "an alternative always gets round a limit on toxicity",
     "reads-untried-dose": "a condition reads the counts of doses that nobody has had",

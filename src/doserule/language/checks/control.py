@@ -81,6 +81,11 @@ def _finding(source: Source, decision: tree.Decision, branch: tree.Branch) -> Fi
         "add a limit such as `admissible where overdose <= 0.25`; if another column is the overdose "
         "probability, say so with `define overdose = …`"
     )
+    nodes = list(walk(conditions))
+    only_counts = {measure for node in conditions for measure in _measures(node)} == {True}
+    example = "dlt < 2" if only_counts else "overdose <= 0.25"
+    if only_counts:
+        advice = "close a toxic dose and all above it, as in `admissible where not at_or_above(dlt >= 2)`"
     upper = [limit for subject, limit in upper_limits(conditions).items() if subject.kind != "dose"]
     lower = [
         limit for c in conditions for subject, limit in lower_limits(c).items() if subject.kind != "dose"
@@ -89,14 +94,23 @@ def _finding(source: Source, decision: tree.Decision, branch: tree.Branch) -> Fi
         span, text = limit.comparison.span, f"`{quote(source, limit.comparison.span)}`"
         if not upper:
             message += f": as it is used, {text} favours the more toxic doses"
-            advice = "check its direction: a limit reads `overdose <= 0.25`"
+            advice = f"check its direction: a limit reads `{example}`"
         elif limit.firm:
             message += f": {text} can let the most toxic dose through"
-            advice = "set a limit that such a dose fails, as in `overdose <= 0.25`"
+            advice = f"set a limit that such a dose fails, as in `{example}`"
+        elif not any(_is_a_choice(node) and limit.comparison in walk([node]) for node in nodes):
+            message += f": {text} rules a dose out only together with another condition"
+            advice = (
+                "an untried dose may never meet that: close the doses above too, with `not at_or_above(…)`"
+            )
         else:
             message += f": an alternative lets a dose get round {text}"
             advice = "put the limit in an `admissible` clause of its own, outside any `or` or `if`"
     return Finding("no-overdose-control", message, source.place(span), advice)
+
+
+def _is_a_choice(node: Node) -> bool:
+    return isinstance(node, tree.If) or (isinstance(node, tree.Logic) and node.operator == "or")
 
 
 class _Control:

@@ -1,0 +1,145 @@
+"""Stops that a trial can miss, and results that its own clauses seem meant to prevent."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from doserule.authoring.clause_parts import (
+    DLT_COUNTS,
+    at_the_candidate,
+    conditions_of,
+    names_in,
+    parts_of,
+    reads_a_set,
+    reads_posterior,
+    requirements_of,
+)
+from doserule.authoring.stalling import escalating_decision
+from doserule.authoring.walking import evaluator_with
+from doserule.authoring.watching import Move, Watch
+from doserule.core.numbers import compare, show
+from doserule.core.values import Flags, Values, flagged
+from doserule.core.words import counted
+from doserule.engine.selection import Outcomes, decide
+from doserule.language import tree
+from doserule.language.queries import Bound, bound_of, implied, is_named, unaliased, varies_by_dose
+from doserule.language.tree import NEXT_DOSE, Node, quote
+from doserule.simulation.design import Design
+from doserule.simulation.walk import Batch
+
+
+def ending_watches(design: Design) -> Iterator[Watch]:
+    escalating, trial = escalating_decision(design), design.trial
+    for decision in design.decisions.values():
+        yield from _counts_jumped_past(design, decision)
+        if decision is not escalating and decision.name != (trial and trial.backfill):
+            yield from _few_patients(design, decision)
+    if trial and trial.result != NEXT_DOSE and trial.result in design.decisions:
+        yield _result_after_a_toxic_stop(design, design.decisions[trial.result])
+
+
+def _counts_jumped_past(design: Design, decision: tree.Decision) -> Iterator[Watch]:
+    """`n == 3` picks out a stage of a design, so patients are looked at only where they end a trial."""
+    in_stops = set(parts_of(clause.condition for clause in requirements_of(decision) if clause.stops))
+    for bound in filter(None, map(bound_of, parts_of(decision.expressions()))):
+        if bound.operator not in ("==", "!=") or bound.value < 1 or reads_a_set(bound.subject):
+            continue
+        counts = {*DLT_COUNTS, *design.outcomes}
+        if design.trial and bound.comparison in in_stops:
+            counts |= {"n", "cohorts", "streak"}
+        if _is_a_count(bound.subject, counts):
+            yield _jumped_past(design, decision, bound)
+
+
+def _is_a_count(node: Node, names: set[str]) -> bool:
+    match node := unaliased(node):
+        case tree.At():
+            return _is_a_count(node.subject, names)
+        case tree.Call() if node.function.aggregate:
+            return _is_a_count(node.arguments[0], names)
+    return is_named(node, *names)
+
+
+def _jumped_past(design: Design, decision: tree.Decision, bound: Bound) -> Watch:
+    span, meant = bound.comparison.span, ">=" if bound.operator == "==" else "<"
+
+    def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
+        values = compare(batch.evaluate(bound.subject), ">=", np.array([[bound.value]]))
+        evaluate = evaluator_with(batch, bound.comparison, values if meant == ">=" else -values)
+        other = decide([decision], evaluate, len(batch.history))[decision.name].outcomes
+        selected = outcomes[decision.name].selected
+        is_lower = (design.doses.below_any(selected) & other.selected & ~selected).any(axis=0)
+        states = selected.any(axis=0) & (is_lower | (other.label >= 0))
+        says = f"because the count has gone past `{quote(design.program.source, span)}`"
+        advice = f"write `{meant}` for `{bound.operator}`"
+        return Move("count-jumped-past", decision.name, span, states, lambda _: says, advice)
+
+    return watch
+
+
+def _few_patients(design: Design, decision: tree.Decision) -> Iterator[Watch]:
+    """Where a decision asks for patients, but not of the dose that it gives."""
+    if len(decision.branches) > 1:
+        return
+    conditions = list(conditions_of(decision))
+    filters = set(implied(clause.condition for clause in decision.branches[0].eligible))
+    asks_own = any(is_named(part, "n") for node in conditions for part in at_the_candidate(node))
+    own_conditions = conditions[len(decision.admissible) :]
+    # `n >= 6 or target >= 0.5` means to let the model speak for a dose with few patients.
+    for condition in (node for node in implied(own_conditions) if not reads_posterior(node)):
+        for bound in filter(None, map(bound_of, at_the_candidate(condition))):
+            if ">" not in bound.operator or not _is_a_count(bound.subject, {"n"}):
+                continue
+            if varies_by_dose(bound.subject):
+                yield _fewer_than(design, decision, bound, 1)
+            elif not asks_own and (condition in filters or isinstance(unaliased(bound.subject), tree.At)):
+                yield _fewer_than(design, decision, bound, bound.value + (bound.operator == ">"))
+
+
+def _fewer_than(design: Design, decision: tree.Decision, bound: Bound, fewest: float) -> Watch:
+    span = bound.comparison.span
+    advice = "ask it of the dose itself, outside any `or`, as in `eligible where n >= 6`"
+
+    def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
+        n = batch.columns["n"]
+        few = outcomes[decision.name].selected & (n < fewest)
+        if batch.steps:
+            few &= ~batch.steps.goes_on
+
+        def says(state: int) -> str:
+            patients = counted(int(_first(n, few, state)), "patient")
+            return f"with {patients} at it, in spite of `{quote(design.program.source, span)}`"
+
+        return Move("result-on-few-patients", decision.name, span, np.asarray(few.any(axis=0)), says, advice)
+
+    return watch
+
+
+def _result_after_a_toxic_stop(design: Design, result: tree.Decision) -> Watch:
+    advice = "what ends `next_dose` does not bind this decision: rule the dose out here too"
+    next_dose = design.decisions[NEXT_DOSE]
+    # A stop that waits for patients at the selected dose is there to declare that dose.
+    successes = {
+        clause.label
+        for clause in requirements_of(next_dose)
+        if any(is_named(part, "n", "cohorts", "streak") for part in at_the_candidate(clause.condition))
+        or not (names_in(clause.condition) & DLT_COUNTS or reads_posterior(clause.condition))
+    }
+    failures = [index for index, label in enumerate(next_dose.labels) if label not in successes]
+
+    def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
+        n, dlt = batch.columns["n"], batch.columns["dlt"]
+        toxic = outcomes[result.name].selected & (dlt >= 2) & (2 * dlt >= n) & (dlt == dlt.sum(axis=0))
+        states = toxic.any(axis=0) & np.isin(batch.decided[NEXT_DOSE].outcomes.label, failures)
+
+        def says(state: int) -> str:
+            figures = f"{show(_first(dlt, toxic, state))} of {show(_first(n, toxic, state))}"
+            return f"once the trial has stopped, with DLTs in {figures} at that very dose"
+
+        return Move("result-after-toxic-stop", result.name, result.span, states, says, advice)
+
+    return watch
+
+
+def _first(values: Values, doses: Flags, state: int) -> float:
+    return float(values[flagged(doses[:, state])[0], state])
