@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import doserule
-from benchmarks import features, goals, joint_models, large_rules, listings, simulation, walks
+from benchmarks import features, goals, joint_models, large_rules, listings, simulation, walks, whole_trial
 
 # As pip does for an installed package, and has done for the peers.
 compileall.compile_dir(Path(doserule.__file__).parent, quiet=1)
@@ -24,6 +24,7 @@ TABLES = {
         (*goals.PARTS, *large_rules.PARTS, joint_models.sampled_fits, *simulation.PARTS, *walks.PARTS),
     ),
     "features": (features.HEADER, features.PARTS),
+    "whole_trial": (whole_trial.HEADER, whole_trial.PARTS),
     "listings": (listings.HEADER, listings.PARTS),
 }
 for name, (header, every_part) in TABLES.items():
