@@ -52,7 +52,7 @@ def print_problems(problems: Iterable[Problem]) -> None:
 
 def ascii_json(text: str) -> str:
     """The same document with escapes for all but plain ASCII, which every console and pipe leaves alone."""
-    return re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
+    return re.sub(r"[^\x00-\x7e]", lambda match: json.dumps(match[0])[1:-1], text)
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:

@@ -14,10 +14,10 @@ NEGATED: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<",
 _ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
+@np.errstate(all="ignore")
 def calculate(left: Numbers, operator: str, right: Numbers) -> Numbers:
     """`left OPERATOR right`. A division by zero, or an overflow, is unknown."""
-    with np.errstate(all="ignore"):
-        result: Numbers = _ARITHMETIC[operator](left, right)
+    result: Numbers = _ARITHMETIC[operator](left, right)
     result[np.isinf(result)] = np.nan
     return result
 

@@ -25,7 +25,7 @@ from doserule.engine.partial_order import compare_combinations
 from doserule.language import tree
 from doserule.language.drugs import drug_columns, written_key
 from doserule.language.queries import constant, varies_by_dose
-from doserule.language.tree import Node
+from doserule.language.tree import Node, once_per_node
 from doserule.trial.doses import Doses
 
 
@@ -78,8 +78,9 @@ class Evaluator:
             case tree.Name():
                 return self.sets[node.name] if node.kind in ("set", "decision") else self._columns[node.name]
             case tree.Literal():
-                literal = np.array([[node.value]])
-                return truths(literal) if isinstance(node.value, bool) else literal
+                return _literal(node)
+            case tree.Arithmetic():
+                return calculate(self(node.left), node.operator, self(node.right))
             case tree.Compare():
                 return self._compare(node)
             case tree.Logic():
@@ -95,8 +96,6 @@ class Evaluator:
                 return self._columns[node.column]
             case tree.Not() | tree.Negative():
                 return -self(node.operand)
-            case tree.Arithmetic():
-                return calculate(self(node.left), node.operator, self(node.right))
             case tree.If():
                 condition, then, otherwise = self(node.condition), self(node.then), self(node.otherwise)
                 return np.where(
@@ -120,8 +119,7 @@ class Evaluator:
         left, right = self._as_numbers(left), self._as_numbers(right)
         if node.partial:
             return compare_combinations(self.doses, left, node.operator, right)
-        # The tolerance is worked out from the bound, so the smaller array had better be that.
-        if constant(node.left) is not None or varies_by_dose(node.right) > varies_by_dose(node.left):
+        if _has_its_bound_first(node):
             return compare(right, MIRRORED[node.operator], left)
         return compare(left, node.operator, right)
 
@@ -140,6 +138,20 @@ class Evaluator:
         found = (count(holds) == 1) & (condition != UNKNOWN).all(axis=0)
         chosen = np.take_along_axis(np.broadcast_to(subject, shape), position(holds)[None], axis=0)
         return np.where(found, chosen, unknown_like(subject))
+
+
+@once_per_node
+def _has_its_bound_first(comparison: Node) -> bool:
+    """The tolerance is worked out from the bound, so the smaller array had better be that."""
+    left, right = tree.children(comparison)
+    return constant(left) is not None or varies_by_dose(right) > varies_by_dose(left)
+
+
+@once_per_node
+def _literal(node: Node) -> Values:
+    assert isinstance(node, tree.Literal)
+    literal = np.array([[node.value]])
+    return truths(literal) if isinstance(node.value, bool) else literal
 
 
 def joined(join: np.ufunc, parts: Iterable[Truths]) -> Truths:

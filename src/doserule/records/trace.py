@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic_core import to_json
 
 from doserule.records.base import Record
 from doserule.records.curve import Curve, CurvePoint
@@ -121,19 +121,18 @@ class Trace(Sealed):
     """Of the installed code that made this trace."""
     previous: Link | None = None
 
-    # Every run is sealed from `model_dump`, which a serializer would make twice as slow.
+    # A `model_serializer` would serve both, and take three times as long over every trace.
     def model_dump(self, **options: Any) -> dict[str, Any]:
-        return self._as_written(super().model_dump(**options))
-
-    # With a return type, pydantic would take it for the JSON Schema.
-    @model_serializer(mode="wrap", when_used="json")
-    def _as_json(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        return self._as_written(serialize(self))
-
-    def _as_written(self, document: dict[str, Any]) -> dict[str, Any]:
+        document = super().model_dump(**options)
         if self.format == 1:
             drop_later_keys(document)
         return document
+
+    def model_dump_json(self, **options: Any) -> str:
+        if self.format != 1:
+            return super().model_dump_json(**options)
+        layout = {name: options.pop(name) for name in ("indent", "ensure_ascii") if name in options}
+        return to_json(self.model_dump(mode="json", **options), **layout).decode()
 
     @property
     def doses(self) -> Doses:
