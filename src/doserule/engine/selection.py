@@ -64,7 +64,8 @@ class Decided(NamedTuple):
 
 def decide(decisions: Iterable[tree.Decision], evaluate: Evaluator, tables: int = 1) -> dict[str, Decided]:
     """Run the decisions in order over all the tables of an evaluator."""
-    return {decision.name: _Selection(decision, evaluate, tables).run() for decision in decisions}
+    doses = len(evaluate.doses.labels)
+    return {one.name: _Selection(one, evaluate, empty_outcomes(doses, tables)).run() for one in decisions}
 
 
 def decide_batch(
@@ -77,9 +78,8 @@ def decide_batch(
     tables = _tables(columns, replaced)
     outcomes = {decision.name: empty_outcomes(len(doses.labels), tables) for decision in program.decisions}
     for part, evaluate in evaluators(program, doses, columns, replaced):
-        for name, decided in decide(program.decisions, evaluate, part.stop - part.start).items():
-            for whole, piece in zip(outcomes[name], decided.outcomes, strict=True):
-                np.asarray(whole)[..., part] = piece
+        for decision in program.decisions:
+            _Selection(decision, evaluate, outcomes[decision.name].of(part)).run()
     return outcomes
 
 
@@ -114,12 +114,11 @@ def _part(values: Values, part: slice) -> Values:
 
 
 class _Selection:
-    """One decision under way."""
+    """One decision under way. It fills in `outcomes`, which start empty."""
 
-    def __init__(self, decision: tree.Decision, evaluate: Evaluator, tables: int) -> None:
+    def __init__(self, decision: tree.Decision, evaluate: Evaluator, outcomes: Outcomes) -> None:
         self._decision, self._evaluate = decision, evaluate
-        self._shape = (len(evaluate.doses.labels), tables)
-        self._outcomes = empty_outcomes(*self._shape)
+        self._outcomes, self._shape = outcomes, outcomes.selected.shape
         self._labels = {label: index for index, label in enumerate(decision.labels)}
 
     def run(self) -> Decided:

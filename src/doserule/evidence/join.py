@@ -143,7 +143,7 @@ def _counted_names(
 
 def _counts(course: Course, doses: int, names: Collection[str]) -> dict[str, Column]:
     found = History.of_course(course, doses, names).columns()
-    return {name: Column(np.resize(found[name], doses), "data") for name in names if name in found}
+    return {name: Column(np.full(doses, found[name][:, 0]), "data") for name in names if name in found}
 
 
 def _refuse_unread_mappings(

@@ -5,7 +5,7 @@ the threshold on each of those, and between each two, and the ranges are exact.
 """
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ def tipping_points(
     points: dict[str, list[TippingPoint]] = {name: [] for name in relevant}
     plain = [bound for bound in bounds if all(map(_is_fixed, children(bound.comparison)))]
     for group in _groups(bounds, nominal):
-        ends = np.cumsum([0, *(len(sweep.probes) for sweep in group)]).tolist()
+        ends = list(accumulate((len(sweep.probes) for sweep in group), initial=0))
         parts = [slice(*pair) for pair in pairwise(ends)]
         replaced = {sweep.bound.node: np.full((1, ends[-1]), sweep.bound.value) for sweep in group}
         for sweep, part in zip(group, parts, strict=True):
