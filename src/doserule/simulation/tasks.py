@@ -16,7 +16,7 @@ from doserule.simulation.trial_so_far import program_of
 from doserule.trial.course import Course
 from doserule.trial.history import History
 
-_TASK_COST = 11_000
+_TASK_COST, _FEWEST = 50_000, 256
 """Data sets times their cost: enough to outweigh sending a task, and so little that Ctrl-C need not wait."""
 
 
@@ -42,7 +42,7 @@ class Decider:
         """`report` hears how many states each task has decided."""
         data = history.data_sets().rows
         starts = np.flatnonzero((data[1:] != data[:-1]).any(axis=1)) + 1
-        size = max(64, int(_TASK_COST / self.design.cost))
+        size = max(_FEWEST, int(_TASK_COST / self.design.cost))
         tasks = [history.with_rows(rows) for rows in np.split(history.rows, starts[size - 1 :: size])]
         futures, parts = [], []
         results = map(partial(steps_of, self.design), tasks)

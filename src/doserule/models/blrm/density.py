@@ -19,7 +19,7 @@ def slope_from(log_beta: Numbers) -> Numbers:
 def inverse_logit(logit: Numbers) -> Numbers:
     """In place, since draws may fill much of the memory."""
     np.negative(logit, out=logit)
-    _exp(np.minimum(logit, -_NEGLIGIBLE, out=logit))
+    exp_in_place(np.minimum(logit, -_NEGLIGIBLE, out=logit))
     logit += 1
     return np.reciprocal(logit, out=logit)
 
@@ -56,7 +56,7 @@ class Rows(NamedTuple):
         log_tox, log_safe = terms[:, :doses], terms[:, doses:-2]
         np.minimum(logits, 0, out=log_tox)
         np.subtract(log_tox, logits, out=log_safe)
-        bend = _exp(np.add(log_tox, log_safe, out=logits))
+        bend = exp_in_place(np.add(log_tox, log_safe, out=logits))
         np.log(np.add(bend, 1, out=bend), out=bend)
         log_tox -= bend
         log_safe -= bend
@@ -65,18 +65,18 @@ class Rows(NamedTuple):
         return terms
 
 
-def _exp(logs: Numbers) -> Numbers:
-    return np.exp(np.maximum(logs, _NEGLIGIBLE, out=logs), out=logs)
+def exp_in_place(logs: Numbers) -> Numbers:
+    return np.exp(logs.clip(_NEGLIGIBLE, np.inf, out=logs), out=logs)
 
 
 def term_counts(n: Numbers, dlt: Numbers, log_scale: Numbers) -> Numbers:
-    """As (data sets, terms). The density is divided by exp(`log_scale`), to keep it within range."""
-    return np.vstack([dlt, n - dlt, np.ones_like(log_scale), -log_scale]).T.copy()
+    """As (terms, data sets). The density is divided by exp(`log_scale`), to keep it within range."""
+    return np.vstack([dlt, n - dlt, np.ones_like(log_scale), -log_scale])
 
 
 def density(counts: Numbers, log_terms: Numbers) -> Numbers:
-    """As (rows, data sets, columns)."""
-    return _exp(counts @ log_terms)
+    """As (rows, columns, data sets)."""
+    return exp_in_place(log_terms.mT @ counts)
 
 
 def best_log_likelihood(n: Numbers, dlt: Numbers) -> Numbers:
@@ -93,7 +93,7 @@ class Trial:
         tried = n > 0
         self.log_ratios, self.n, self.dlt = log_ratios[tried], n[tried], dlt[tried]
         self.patients, self.dlts = float(n.sum()), float(dlt.sum())
-        self._counts = self.counts(0.0)[0]
+        self._counts = self.counts(0.0)[:, 0]
 
     def counts(self, log_scale: float) -> Numbers:
         return term_counts(self.n[:, None], self.dlt[:, None], np.array([log_scale]))

@@ -82,8 +82,9 @@ class OwnGrid:
         grid, cells = self._filled = self._filled or self._fill()
         first, tally = 0, integrand.tally(len(cells), 1)
         for block in grid.blocks(_BLOCK_NUMBERS // integrand.width):
-            tally.add(first, slice(None), integrand.row_sums(block, cells[first : first + len(block.left)]))
-            first += len(block.left)
+            rows = slice(first, first + len(block.left))
+            tally.add(rows, slice(None), integrand.row_sums(block, cells[rows]).mT)
+            first = rows.stop
         return tally.integral()
 
     def _fill(self) -> tuple[Grid, Numbers]:
@@ -96,7 +97,7 @@ class OwnGrid:
         grid = Grid.of(parts, self._columns)
         blocks = grid.blocks(_BLOCK_NUMBERS // self._counts.size)
         terms = (block.rows.log_terms(self._trial.log_ratios, block.intercepts) for block in blocks)
-        return grid, np.concatenate([density(self._counts, table) for table in terms])
+        return grid, np.concatenate([density(self._counts, table).mT for table in terms])
 
 
 def _grown(points: int, excess: Numbers) -> int:

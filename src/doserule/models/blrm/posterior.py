@@ -7,13 +7,15 @@ import numpy as np
 from doserule.core.values import Flags, Numbers
 from doserule.models.blrm.own_grid import OwnGrid
 from doserule.models.blrm.quadrature import Below, Moment
-from doserule.models.blrm.shared_grid import LEVELS, SharedGrid, shared_grid
+from doserule.models.blrm.shared_grid import LEVELS, SharedGrid, information, shared_grid
 from doserule.models.interface import QUANTILE_ACCURACY, Estimate, Indexes, Posterior
 from doserule.models.priors import Normal
 
 _MOMENT_ACCURACY = 5e-8
 _ROUNDING, _VARIANCE_ROUNDING = 2e-13, 4e-15
 _KEPT_CELLS = 8_000_000
+_QUANTILE_ROWS = 0.65
+"""A quantile far from the data lies among steep curves, where its cut moves fast, so rows must lie closer."""
 
 
 class BlrmPosterior(Posterior):
@@ -49,7 +51,7 @@ class BlrmPosterior(Posterior):
         doses, data_sets = self._n.shape
         value, error = np.zeros((2, data_sets, len(shares) * doses))
         pending, ratios = np.ones(data_sets, bool), np.array(self._log_ratios)
-        for grid, tried in self._shared_grids(0, pending):
+        for grid, tried in self._shared_grids(0, pending, _QUANTILE_ROWS):
             value[tried], error[tried] = shared_quantiles(
                 grid, ratios, shares, self._n[:, tried], self._dlt[:, tried]
             )
@@ -74,13 +76,18 @@ class BlrmPosterior(Posterior):
             value[index], error[index] = self._on_own_grid(index, integrand, accuracy[index])
         return Estimate(value.T, error.T)
 
-    def _shared_grids(self, width: int, pending: Flags) -> Iterator[tuple[SharedGrid, Indexes]]:
+    def _shared_grids(
+        self, width: int, pending: Flags, row_scale: float = 1.0
+    ) -> Iterator[tuple[SharedGrid, Indexes]]:
         """Each level's grid, with the data sets that it may suit and that are by then still pending."""
         if not self._shared:
             return
+        informed = information(self._n, self._dlt)
         for level in LEVELS:
-            tried = np.flatnonzero(pending & (self._n.sum(axis=0) <= level.patients))
-            grid = shared_grid(self._prior, self._log_ratios, width, level) if len(tried) else None
+            least, most = level.information
+            tried = np.flatnonzero(pending & (least < informed) & (informed <= most))
+            scaled = level._replace(row_step=level.row_step * row_scale)
+            grid = shared_grid(self._prior, self._log_ratios, width, scaled) if len(tried) else None
             if grid:
                 yield grid, tried
 

@@ -29,7 +29,7 @@ class Integral(NamedTuple):
     mass: Numbers
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def probes(points: int) -> Numbers:
     """Weights of (3, points) that give a sum, and the two parts of the spectrum at `_FREQUENCY`."""
     angles = _FREQUENCY * np.arange(points)
@@ -40,8 +40,8 @@ def _across_rows(sums: Numbers) -> Numbers:
     return (probes(len(sums)) @ sums.reshape(len(sums), -1)).reshape(3, *sums.shape[1:])
 
 
-def _amplitude(parts: Numbers) -> Numbers:
-    amplitude: Numbers = np.sqrt(parts[0] ** 2 + parts[1] ** 2)
+def _amplitude(cosine: Numbers, sine: Numbers) -> Numbers:
+    amplitude: Numbers = np.sqrt(cosine**2 + sine**2)
     return amplitude
 
 
@@ -86,36 +86,39 @@ class BelowTally:
     """Takes the sums of a few rows at a time, in order. A data set may skip rows where it has no mass."""
 
     def __init__(self, rows: int, data_sets: int, cuts: int) -> None:
-        self._probes, self._totals = probes(rows), np.zeros((3, data_sets, 3 + cuts))
-        self._last_row, self._misplaced = np.zeros((2, data_sets, 3 + cuts))
-        self._column_error = np.zeros(data_sets)
+        self._probes, self._totals = probes(rows), np.zeros((data_sets, 3, 3 + cuts))
+        self._last_sides, self._last_mass = np.zeros((data_sets, cuts), np.int8), np.zeros(data_sets)
+        self._misplaced, self._column_error = np.zeros((data_sets, cuts)), np.zeros(data_sets)
 
-    def add(self, first_row: int, data_sets: Indexes | slice, sums: Numbers) -> None:
-        across = self._probes[:, first_row : first_row + len(sums)] @ sums.reshape(len(sums), -1)
-        self._totals[:, data_sets] += across.reshape(3, *sums.shape[1:])
-        self._column_error[data_sets] += _amplitude(np.moveaxis(sums[..., 1:3], 2, 0)).sum(0) / 4
-        self._misplaced[data_sets] += _in_jumps(np.concatenate([self._last_row[None, data_sets], sums]))
-        self._last_row[data_sets] = sums[-1]
+    def add(self, rows: Indexes | slice, data_sets: Indexes | slice, sums: Numbers) -> None:
+        """`sums` is (rows, width, data sets)."""
+        across = self._probes[:, rows] @ sums.reshape(len(sums), -1)
+        self._totals[data_sets] += across.reshape(3, *sums.shape[1:]).transpose(2, 0, 1)
+        self._column_error[data_sets] += _amplitude(sums[:, 1], sums[:, 2]).sum(0) / 4
+        self._add_jumps(data_sets, sums[:, :1], sums[:, 3:])
+
+    def _add_jumps(self, data_sets: Indexes | slice, mass: Numbers, below: Numbers) -> None:
+        """The mass that may be misplaced where a cut crosses most of the density between two rows.
+
+        On a steep flank, the spectrum sees only the lighter row, and the truth may be near the heavier.
+        """
+        sides = np.empty((1 + len(below), *below.shape[1:]), np.int8)
+        sides[0] = self._last_sides[data_sets].T
+        np.subtract((below > 0.75 * mass).view(np.int8), (below < 0.25 * mass).view(np.int8), out=sides[1:])
+        jumps = np.flatnonzero(sides[1:] * sides[:-1] < 0)
+        if len(jumps):
+            row, cut, place = np.unravel_index(jumps, below.shape)
+            masses = np.vstack([self._last_mass[data_sets], mass[:, 0]])
+            owners = np.arange(len(self._misplaced))[data_sets][place]
+            np.add.at(self._misplaced, (owners, cut), np.abs(masses[row + 1, place] - masses[row, place]))
+        self._last_sides[data_sets], self._last_mass[data_sets] = sides[-1].T, mass[-1, 0]
 
     def integral(self) -> Integral:
-        totals = self._totals
+        totals = self._totals.swapaxes(0, 1)
         mass = totals[0, :, :1]
         value = totals[0, :, 3:] / mass
-        row_error = _amplitude(totals[1:, :, 3:] - value * totals[1:, :, :1]) + self._misplaced[:, 3:]
+        row_error = _amplitude(*(totals[1:, :, 3:] - value * totals[1:, :, :1])) + self._misplaced
         return Integral(value, row_error / mass, self._column_error[:, None] / mass, mass)
-
-
-def _in_jumps(sums: Numbers) -> Numbers:
-    """The mass that may be misplaced where a cut crosses most of the density between two rows.
-
-    On a steep flank, the spectrum sees only the lighter row, and the truth may be near the heavier.
-    """
-    masses = sums[..., 0].copy()
-    shares = np.divide(sums, np.where(masses > 0, masses, np.nan)[..., None], out=sums)
-    low, high = shares < 0.25, shares > 0.75
-    jumps = np.flatnonzero((low[1:] & high[:-1]) | (high[1:] & low[:-1]))
-    changes = np.abs(masses[1:] - masses[:-1]).ravel()[jumps // sums.shape[2]]
-    return np.bincount(jumps % sums[0].size, changes, sums[0].size).reshape(sums.shape[1:]).astype(float)
 
 
 def _powers(turns: NDArray[np.complex128], count: int) -> NDArray[np.complex128]:
@@ -164,8 +167,8 @@ class MomentTally(NamedTuple):
     moment: Moment
     sums: Numbers
 
-    def add(self, first_row: int, data_sets: Indexes | slice, sums: Numbers) -> None:
-        self.sums[first_row : first_row + len(sums), data_sets] = sums
+    def add(self, rows: Indexes | slice, data_sets: Indexes | slice, sums: Numbers) -> None:
+        self.sums[rows, data_sets] = sums.mT
 
     def integral(self) -> Integral:
         doses, sums = len(self.moment.log_ratios), self.sums
@@ -179,8 +182,8 @@ class MomentTally(NamedTuple):
             squares = second - value * (first + centred)
             value = squares[0].sum(0) / mass
             centred = squares - value * ones
-        row_error = _amplitude(_across_rows(centred[0])[1:])
-        return Integral(value, row_error / mass, _amplitude(centred[1:]).sum(0) / mass, mass)
+        row_error = _amplitude(*_across_rows(centred[0])[1:])
+        return Integral(value, row_error / mass, _amplitude(*centred[1:]).sum(0) / mass, mass)
 
 
 Integrand = Below | Moment

@@ -11,24 +11,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.core.values import Numbers
-from doserule.models.blrm.density import Rows, best_log_likelihood, density, term_counts
+from doserule.core.values import Numbers, Values
+from doserule.models.blrm.density import Rows, best_log_likelihood, density, exp_in_place, term_counts
 from doserule.models.blrm.grids import SIDES, Grid, Spacing
 from doserule.models.blrm.quadrature import Integrand
 from doserule.models.interface import Estimate, Indexes
 from doserule.models.priors import Normal
 
 STRIP_ROWS, _TILE_COLUMNS = 8, 8
-_MOST_CELLS, _GRID_NUMBERS = 600_000, 90_000_000
+_MOST_CELLS, _GRID_NUMBERS = 600_000, 128_000_000
 """At most. Only the strips that some data set needs are ever built."""
+_MOST_SHEAR = 1.5
+"""In prior SDs."""
 _BATCH_NUMBERS = 8_000_000
+_SUMS_AT_ONCE, _BOUNDED_AT_ONCE = 12_000, 128
+"""Sums in a row, and data sets whose tiles are bounded: so few that they stay in the processor's cache."""
 
 
 class Level(NamedTuple):
     """One grid of a fixed series. A data set moves on to the next if it fails its error check."""
 
-    patients: int
-    """Larger data sets would fail, so they pass it by."""
+    information: tuple[float, float]
+    """The range that it suits. Data sets with more would fail, and those with less have a coarser grid."""
     radius: float
     """In prior SDs."""
     depth: float
@@ -38,17 +42,26 @@ class Level(NamedTuple):
 
 
 LEVELS = (
-    Level(36, 8.5, 22, 0.075, 0.19),
-    Level(66, 8.5, 22, 0.07, 0.135),
-    Level(80, 9.0, 26, 0.05, 0.125),
-    Level(200, 10.0, 34, 0.03, 0.09),
+    Level((0, 7), 8.5, 19, 0.083, 0.178),
+    Level((7, 9.5), 8.5, 19, 0.075, 0.158),
+    Level((9.5, 12.5), 8.5, 19, 0.07, 0.135),
+    Level((0, 19), 9.0, 26, 0.05, 0.115),
+    Level((0, 50), 10.0, 34, 0.03, 0.09),
 )
+
+
+def information(n: Numbers, dlt: Numbers) -> Numbers:
+    """For each data set: about the most precision that it can give the intercept, as on a flat curve."""
+    patients, dlts = n.sum(axis=0), dlt.sum(axis=0)
+    return np.asarray((dlts + 1) * (patients - dlts + 1) / (patients + 2))
 
 
 class Reach(NamedTuple):
     """Where on a grid each data set has any mass to speak of."""
 
+    terms: Indexes
     counts: Numbers
+    """As (terms, data sets), for the terms that count: an untried dose adds nothing to the density."""
     first: Indexes
     end: Indexes
     """As (strips, data sets): the columns that are needed. Both are 0 where none is."""
@@ -63,7 +76,7 @@ class Patch(NamedTuple):
     """Of those that need the strip."""
     columns: slice
     cells: Numbers
-    """As (rows, data sets, columns)."""
+    """As (rows, columns, data sets)."""
 
 
 class SharedGrid:
@@ -71,20 +84,17 @@ class SharedGrid:
 
     def __init__(self, grids: list[Grid], log_ratios: Numbers, level: Level) -> None:
         self.strips = [strip for grid in grids for strip in grid.blocks(STRIP_ROWS * grid.columns)]
+        self.finest = min(float(grid.step.min()) for grid in grids)
         self._log_ratios, self._level = log_ratios, level
-        self._kept_terms = cache(self._log_terms)
+        self._kept_terms = cache(lambda strip: self._log_terms(strip).transpose(1, 2, 0).copy())
         tiles = max(grid.columns for grid in grids) // _TILE_COLUMNS
-        # Log terms that give a bound on each tile's mass, and a guess at it.
-        summaries = np.zeros((2, 2 * len(log_ratios) + 2, len(self.strips), tiles))
-        summaries[:, -2] = -1e300
+        planes = np.zeros((2 * len(log_ratios) + 2, 3, len(self.strips), tiles))
+        planes[-2, :2] = -1e300
         for index, strip in enumerate(self.strips):
             terms = self._log_terms(index)
-            own = summaries[:, :, index, : strip.columns // _TILE_COLUMNS]
-            highest = terms.max(axis=0)
-            own[0] = np.maximum.reduceat(highest, np.arange(0, strip.columns, _TILE_COLUMNS), axis=1)
-            own[1] = terms[STRIP_ROWS // 2, :, _TILE_COLUMNS // 2 :: _TILE_COLUMNS]
-            own[:, -2] += math.log(strip.area.sum() * _TILE_COLUMNS)
-        self._highest, self._typical = summaries.reshape(*summaries.shape[:2], -1)
+            terms[:, -2] += np.log(strip.area * STRIP_ROWS * _TILE_COLUMNS)
+            planes[:, :, index, : strip.columns // _TILE_COLUMNS] = _planes(terms)
+        self._planes = planes.reshape(len(planes), -1)
 
     def _log_terms(self, strip: int) -> Numbers:
         return self.strips[strip].rows.log_terms(self._log_ratios, self.strips[strip].intercepts)
@@ -94,12 +104,12 @@ class SharedGrid:
         rows, weights = len(self.strips) * STRIP_ROWS, _weights(self, integrand)
         found = []
         for reach in self.reaches(n, dlt, _BATCH_NUMBERS // integrand.tally_size(rows)):
-            tally = integrand.tally(rows, len(reach.counts))
-            for strip, data_sets, patches in self.patches(reach):
-                sums = np.empty((STRIP_ROWS, len(data_sets), integrand.width))
+            tally = integrand.tally(rows, len(reach.missed))
+            for strip, data_sets, patches in self.patches(reach, max(64, _SUMS_AT_ONCE // integrand.width)):
+                sums = np.empty((STRIP_ROWS, integrand.width, len(data_sets)))
                 for part, columns, cells in patches:
-                    np.matmul(cells, weights(strip)[:, columns], out=sums[:, part])
-                tally.add(strip * STRIP_ROWS, data_sets, sums)
+                    np.matmul(weights(strip)[:, columns].mT, cells, out=sums[..., part])
+                tally.add(np.s_[strip * STRIP_ROWS : (strip + 1) * STRIP_ROWS], data_sets, sums)
             integral = tally.integral()
             error = integral.row_error + integral.column_error + reach.missed[:, None] / integral.mass
             found.append((integral.value, error))
@@ -108,45 +118,66 @@ class SharedGrid:
     def reaches(self, n: Numbers, dlt: Numbers, at_once: int) -> Iterator[Reach]:
         """For the data sets in batches."""
         counts = term_counts(n, dlt, best_log_likelihood(n, dlt))
-        for batch in np.array_split(counts, math.ceil(len(counts) / max(1, at_once))):
-            parts = [self._reach(part) for part in np.array_split(batch, math.ceil(len(batch) / 64))]
-            yield Reach(batch, *(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
+        for batch in _in_parts(counts, at_once):
+            terms = np.flatnonzero(batch.any(axis=1))
+            used, planes = batch[terms], self._planes[terms].T
+            parts = [self._reach(part, planes) for part in _in_parts(used, _BOUNDED_AT_ONCE)]
+            yield Reach(terms, used, *(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
 
-    def _reach(self, counts: Numbers) -> tuple[Indexes, Indexes, Numbers]:
-        least = np.exp((counts @ self._typical).max(axis=1, keepdims=True) - self._level.depth)
-        bounds = density(counts, self._highest)
-        is_skipped = bounds <= least
+    def _reach(self, counts: Numbers, planes: Numbers) -> tuple[Indexes, Indexes, Numbers]:
+        typical, bounds, tilt = (planes @ counts).reshape(3, -1, counts.shape[1])
+        bounds += np.abs(tilt, out=tilt)
+        is_needed = bounds > typical.max(axis=0) - self._level.depth
+        bounds[is_needed] = -np.inf
         # The scaled likelihood is at most 1, so the mass outside the grid is at most the prior's.
-        missed = np.vecdot(bounds, is_skipped) + math.exp(-(self._level.radius**2) / 2)
-        needed = ~is_skipped.reshape(len(counts), len(self.strips), -1)
-        first, end = needed.argmax(axis=2), needed.shape[2] - needed[..., ::-1].argmax(axis=2)
-        # Rounding to pairs of tiles lets far more data sets share one product.
-        first, end = first // 2 * 2, (end + 1) // 2 * 2 * needed.any(axis=2)
-        return first.T * _TILE_COLUMNS, end.T * _TILE_COLUMNS, missed
+        missed = exp_in_place(bounds).sum(axis=0) + math.exp(-(self._level.radius**2) / 2)
+        tiles = is_needed.reshape(len(self.strips), -1, len(missed))
+        ends = np.arange(1, tiles.shape[1] + 1, dtype=np.int32)[:, None]
+        end = (tiles * ends).max(axis=1)
+        first = np.minimum(ends[-1] - (tiles * ends[::-1]).max(axis=1), end)
+        return first * _TILE_COLUMNS, end * _TILE_COLUMNS, missed
 
-    def patches(self, reach: Reach) -> Iterator[tuple[int, Indexes, Iterator[Patch]]]:
-        """Each strip that is needed, in order, with the data sets that need it and their density."""
+    def patches(self, reach: Reach, at_once: int) -> Iterator[tuple[int, Indexes, Iterator[Patch]]]:
+        """Each strip that is needed, in order, with some data sets that need it and their density."""
         for strip in np.flatnonzero(reach.end.any(axis=1)).tolist():
             data_sets = np.flatnonzero(reach.end[strip])
             data_sets = data_sets[np.lexsort((reach.first[strip, data_sets], reach.end[strip, data_sets]))]
-            yield strip, data_sets, self._patches(strip, reach, data_sets)
+            for some in _in_parts(data_sets, at_once):
+                yield strip, some, self._patches(strip, reach, some)
 
     def _patches(self, strip: int, reach: Reach, data_sets: Indexes) -> Iterator[Patch]:
-        first, end, counts = (
-            reach.first[strip, data_sets],
-            reach.end[strip, data_sets],
-            reach.counts[data_sets],
-        )
+        first, end = reach.first[strip, data_sets], reach.end[strip, data_sets]
         changes = np.flatnonzero((first[1:] != first[:-1]) | (end[1:] != end[:-1])) + 1
-        # Most doses are untried, and add nothing to the density.
-        used = np.flatnonzero(counts.any(axis=0))
-        counts, terms = counts.take(used, axis=1), self._kept_terms(strip).take(used, axis=1)
+        counts, offset = reach.counts.take(data_sets, axis=1), first.min()
+        terms = self._kept_terms(strip)[reach.terms, offset : end[-1]]
         for start, stop in pairwise([0, *changes.tolist(), len(data_sets)]):
-            columns = slice(first[start], end[start])
-            yield Patch(slice(start, stop), columns, density(counts[start:stop], terms[:, :, columns]))
+            own = terms[:, first[start] - offset : end[start] - offset].reshape(len(terms), -1)
+            cells = density(counts[:, start:stop], own).reshape(-1, STRIP_ROWS, stop - start)
+            yield Patch(slice(start, stop), slice(first[start], end[start]), cells.swapaxes(0, 1))
 
 
-@lru_cache(maxsize=9)
+def _planes(terms: Numbers) -> Numbers:
+    """As (terms, 4, tiles): a typical value in each tile of a strip, and a plane that lies above the tile.
+
+    A plane is its height in the middle and its rise to the edge in each direction. Planes add up as terms
+    do, and their tilts then cancel near a mode, which makes the bound far tighter than a sum of maxima.
+    """
+    tiles = terms.reshape(*terms.shape[:2], -1, _TILE_COLUMNS).transpose(0, 3, 1, 2).copy()
+    row, column = STRIP_ROWS // 2, _TILE_COLUMNS // 2
+    typical = tiles[row, column].copy()
+    tilt = (tiles[row, -1] - tiles[row, 0]) / 2
+    heights = (tiles.max(axis=0) - np.linspace(-1, 1, _TILE_COLUMNS)[:, None, None] * tilt).max(axis=0)
+    return np.stack([typical, heights, tilt], axis=1)
+
+
+def _in_parts(values: Values, at_once: int) -> list[Values]:
+    """Along the last axis, in about equal parts."""
+    count = values.shape[-1]
+    size = math.ceil(count / math.ceil(count / max(1, at_once)))
+    return [values[..., first : first + size] for first in range(0, count, size)]
+
+
+@lru_cache(maxsize=15)
 def _weights(grid: SharedGrid, integrand: Integrand) -> Callable[[int], Numbers]:
     """For each strip, as (rows, columns, width): what each cell adds to its row's sums."""
     return cache(lambda strip: integrand.row_sums(grid.strips[strip], np.eye(grid.strips[strip].columns)))
@@ -163,10 +194,11 @@ def shared_grid(
     return _grid(prior, log_ratios, level)
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=10)
 def _grid(prior: tuple[Normal, ...], log_ratios: tuple[float, ...], level: Level) -> SharedGrid:
     ratios = np.array(log_ratios)
-    return SharedGrid([_around(normal, Spacing.of(ratios), level) for normal in prior], ratios, level)
+    spacing, pivot = Spacing.of(ratios), float(ratios.mean())
+    return SharedGrid([_around(normal, spacing, pivot, level) for normal in prior], ratios, level)
 
 
 def _size(normal: Normal, spacing: Spacing, level: Level) -> tuple[int, int]:
@@ -174,16 +206,21 @@ def _size(normal: Normal, spacing: Spacing, level: Level) -> tuple[int, int]:
     low, high = normal.mean[1] + SIDES * level.radius * normal.sd[1]
     rows = max(spacing.position(high) - spacing.position(low), level.radius * 0.5) / level.row_step
     rows = max(rows, spacing.fewest_rows(normal, low, high))
-    columns = 2 * level.radius * math.hypot(normal.spread, 0.4) / level.column_step
-    pair = 2 * _TILE_COLUMNS
-    return STRIP_ROWS * math.ceil(rows / STRIP_ROWS), pair * math.ceil(columns / pair)
+    step = level.column_step * normal.spread / math.hypot(normal.spread, 0.4)
+    columns = 2 * (level.radius + _MOST_SHEAR) * normal.spread / step
+    return STRIP_ROWS * math.ceil(rows / STRIP_ROWS), _TILE_COLUMNS * math.ceil(columns / _TILE_COLUMNS)
 
 
-def _around(normal: Normal, spacing: Spacing, level: Level) -> Grid:
+def _around(normal: Normal, spacing: Spacing, pivot: float, level: Level) -> Grid:
     """Everything within the level's radius. That leaves out less than exp(-radius² / 2) of the prior."""
     low, high = normal.mean[1] + SIDES * level.radius * normal.sd[1]
     row_count, columns = _size(normal, spacing, level)
     log_beta, widths = spacing.rows(low, high, row_count)
     rows = Rows.of(normal, log_beta)
-    window = rows.centre + SIDES * level.radius * normal.spread
+    # Data pin down the logit among the doses, and not at the reference. Columns that follow it through a
+    # strip lie along the posterior's ridge, so fewer of them are needed.
+    ridge = (rows.slope * pivot + rows.centre).reshape(-1, STRIP_ROWS)
+    shear = (ridge.mean(axis=1, keepdims=True) - ridge).reshape(-1, 1)
+    most = _MOST_SHEAR * normal.spread
+    window = rows.centre + shear.clip(-most, most) + SIDES * (level.radius * normal.spread + most)
     return Grid.of([(rows, window, widths)], columns)
