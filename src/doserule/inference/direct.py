@@ -86,8 +86,8 @@ class _Checked(Posterior):
             found = _checked(
                 self._inner.cdf(tox.copy(), accuracy.copy()), (len(tox), *self.shape), "CDF", 1.0
             )
-            falls = np.diff(found.value, axis=0) < -(found.error[1:] + found.error[:-1] + ACCURACY)
-            if (falls & (np.diff(tox, axis=0) >= 0)).any():
+            falls = found.value[:-1] - found.value[1:] > found.error[1:] + found.error[:-1] + ACCURACY
+            if (falls & (tox[1:] >= tox[:-1])).any():
                 raise ValueError("its CDF falls as `tox` rises")
             return found
 
@@ -119,7 +119,7 @@ def _checked(given: Estimate, shape: tuple[int, ...], what: str, highest: float)
         raise ValueError(f"its {what} and error have the shapes {value.shape} and {error.shape}, not {shape}")
     if not (np.isfinite(value).all() and np.isfinite(error).all() and (error >= 0).all()):
         raise ValueError(f"its {what} must be finite, with a finite error of 0 or more")
-    within = np.clip(value, 0, highest)
+    within = value.clip(0.0, highest)
     if (np.abs(value - within) > error + ACCURACY).any():
         raise ValueError(f"its {what} lies outside 0 to {show(highest)}")
     return Estimate(within, error)
@@ -135,7 +135,7 @@ def _probabilities(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quan
     zero = np.zeros(posterior.shape)
     below = {end: Estimate(zero + (end >= 1), zero) for end in ends.difference(cuts)}
     if cuts:
-        tox = np.broadcast_to(np.array(cuts)[:, None, None], (len(cuts), len(zero), 1))
+        tox = np.array(cuts).repeat(len(zero)).reshape(len(cuts), -1, 1)
         value, error = posterior.cdf(tox, np.full(posterior.shape[1], _CDF_ACCURACY))
         below |= {cut: Estimate(value[index], error[index]) for index, cut in enumerate(cuts)}
     return {
@@ -168,18 +168,25 @@ def _without_noise(found: Estimate, resolution: float) -> Estimate:
     """Make equal what the calculation cannot tell apart, so that the rule's `ties` decides."""
     blur = np.maximum(found.error, resolution)
     value = np.where(found.value <= blur, 0.0, np.where(found.value >= 1 - blur, 1.0, found.value))
+    ranked = np.sort(value, axis=0)
+    gaps = ranked[1:] - ranked[:-1]
+    close = np.flatnonzero(((gaps > 0) & (gaps <= blur.max(axis=0))).any(axis=0))
+    if len(close):
+        value[:, close] = _joined(value[:, close], blur[:, close])
+    return Estimate(value, found.error + np.abs(value - found.value))
+
+
+def _joined(value: Numbers, blur: Numbers) -> Numbers:
+    """Each value joins the lowest of its group, so that a long run of small gaps cannot drift."""
     order = np.argsort(value, axis=0)
     ranked, blur = np.take_along_axis(value, order, 0), np.take_along_axis(blur, order, 0)
-    gaps = np.diff(ranked, axis=0)
-    if ((gaps > 0) & (gaps <= np.maximum(blur[1:], blur[:-1]))).any():
-        # Each value joins the lowest of its group, so that a long run of small gaps cannot drift.
-        for rank in range(1, len(ranked)):
-            near = ranked[rank] - ranked[rank - 1] <= np.maximum(blur[rank], blur[rank - 1])
-            ranked[rank] = np.where(
-                near & (ranked[rank - 1] > 0) & (ranked[rank] < 1), ranked[rank - 1], ranked[rank]
-            )
-        np.put_along_axis(value, order, ranked, 0)
-    return Estimate(value, found.error + np.abs(value - found.value))
+    for rank in range(1, len(ranked)):
+        near = ranked[rank] - ranked[rank - 1] <= np.maximum(blur[rank], blur[rank - 1])
+        ranked[rank] = np.where(
+            near & (ranked[rank - 1] > 0) & (ranked[rank] < 1), ranked[rank - 1], ranked[rank]
+        )
+    np.put_along_axis(value, order, ranked, 0)
+    return value
 
 
 def _require_accuracy(quantity: Quantity, doses: Doses, error: Numbers) -> None:

@@ -1,5 +1,6 @@
 """The BLRM's posterior density. A row holds log β fixed, and runs along the intercept, log α."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,10 @@ def inverse_logit(logit: Numbers) -> Numbers:
     return np.reciprocal(logit, out=logit)
 
 
+def highest_log_prior(normal: Normal) -> float:
+    return math.log((normal.weight or 1.0) / (2 * math.pi * normal.spread * normal.sd[1]))
+
+
 class Rows(NamedTuple):
     """The prior on some rows. Every array is (rows, 1)."""
 
@@ -36,32 +41,33 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, normal: Normal, log_beta: Numbers) -> "Rows":
-        z = (log_beta[:, None] - normal.mean[1]) / normal.sd[1]
-        spread = normal.spread
-        height = (normal.weight or 1.0) / (2 * np.pi * spread * normal.sd[1])
+        column = log_beta[:, None]
+        z = (column - normal.mean[1]) / normal.sd[1]
         centre = normal.mean[0] + normal.correlation * normal.sd[0] * z
-        return cls(slope_from(log_beta[:, None]), centre, np.full_like(z, spread), np.log(height) - z**2 / 2)
+        return cls(
+            slope_from(column), centre, np.full(z.shape, normal.spread), highest_log_prior(normal) - z**2 / 2
+        )
 
     def logits(self, log_ratios: Numbers, intercepts: Numbers) -> Numbers:
-        """As (rows, doses, columns), for intercepts of (rows, columns)."""
-        return intercepts[:, None] + (self.slope * log_ratios)[:, :, None]
+        """As (doses, rows, columns), for intercepts of (rows, columns)."""
+        return intercepts + log_ratios[:, None, None] * self.slope
 
     def log_terms(self, log_ratios: Numbers, intercepts: Numbers) -> Numbers:
-        """As (rows, terms, columns): log p at each dose, log (1 - p) at each, the log prior, and 1.
+        """As (terms, rows, columns): log p at each dose, log (1 - p) at each, the log prior, and 1.
 
         The log density is the product of `term_counts` with this.
         """
         logits, doses = self.logits(log_ratios, intercepts), len(log_ratios)
-        terms = np.empty((len(logits), 2 * doses + 2, logits.shape[2]))
-        log_tox, log_safe = terms[:, :doses], terms[:, doses:-2]
-        np.minimum(logits, 0, out=log_tox)
+        terms = np.empty((2 * doses + 2, *intercepts.shape))
+        log_tox, log_safe = terms[:doses], terms[doses:-2]
+        np.minimum(logits, 0.0, out=log_tox)
         np.subtract(log_tox, logits, out=log_safe)
         bend = exp_in_place(np.add(log_tox, log_safe, out=logits))
-        np.log(np.add(bend, 1, out=bend), out=bend)
+        np.log1p(bend, out=bend)
         log_tox -= bend
         log_safe -= bend
-        terms[:, -2] = self.log_height - ((intercepts - self.centre) / self.spread) ** 2 / 2
-        terms[:, -1] = 1
+        np.subtract(self.log_height, ((intercepts - self.centre) / self.spread) ** 2 / 2, out=terms[-2])
+        terms[-1] = 1
         return terms
 
 
@@ -71,12 +77,13 @@ def exp_in_place(logs: Numbers) -> Numbers:
 
 def term_counts(n: Numbers, dlt: Numbers, log_scale: Numbers) -> Numbers:
     """As (terms, data sets). The density is divided by exp(`log_scale`), to keep it within range."""
-    return np.vstack([dlt, n - dlt, np.ones_like(log_scale), -log_scale])
+    return np.concatenate([dlt, n - dlt, [np.ones(len(log_scale)), -log_scale]])
 
 
 def density(counts: Numbers, log_terms: Numbers) -> Numbers:
     """As (rows, columns, data sets)."""
-    return exp_in_place(log_terms.mT @ counts)
+    logs = log_terms.reshape(len(counts), -1).T @ counts
+    return exp_in_place(logs).reshape(*log_terms.shape[1:], -1)
 
 
 def best_log_likelihood(n: Numbers, dlt: Numbers) -> Numbers:
@@ -84,6 +91,14 @@ def best_log_likelihood(n: Numbers, dlt: Numbers) -> Numbers:
     counts = np.array([dlt, n - dlt])
     best: Numbers = (counts * np.log(np.where(counts > 0, counts, 1) / np.where(n > 0, n, 1))).sum((0, 1))
     return best
+
+
+class Profile(NamedTuple):
+    """The log density at some intercepts, with its gradient and its positive curvature along each row."""
+
+    heights: Numbers
+    gradient: Numbers
+    curvature: Numbers
 
 
 class Trial:
@@ -98,13 +113,20 @@ class Trial:
     def counts(self, log_scale: float) -> Numbers:
         return term_counts(self.n[:, None], self.dlt[:, None], np.array([log_scale]))
 
-    def log_density(self, rows: Rows, intercepts: Numbers) -> Numbers:
-        heights: Numbers = self._counts @ rows.log_terms(self.log_ratios, intercepts)
-        return heights
+    def likely_modes(self, rows: Rows) -> Numbers:
+        """Between the prior's centre and the intercept that gives the average dose the overall DLT rate."""
+        rate = (self.dlts + 0.5) / (self.patients + 1)
+        middle = self.n @ self.log_ratios / max(self.patients, 1)
+        fitting = math.log(rate / (1 - rate)) - rows.slope * middle
+        weight = self.patients * rate * (1 - rate) * rows.spread**2
+        return np.asarray((rows.centre + weight * fitting) / (1 + weight))
 
-    def derivatives(self, rows: Rows, intercepts: Numbers) -> tuple[Numbers, Numbers]:
-        """The log density's gradient along each row, and its curvature, which is always positive."""
-        tox = inverse_logit(rows.logits(self.log_ratios, intercepts))
-        precision = rows.spread**-2
-        gradient = self.dlts - self.n @ tox - (intercepts - rows.centre) * precision
-        return gradient, self.n @ (tox * (1 - tox)) + precision
+    def profile(self, rows: Rows, intercepts: Numbers) -> Profile:
+        terms = rows.log_terms(self.log_ratios, intercepts).reshape(len(self._counts), -1)
+        tox, precision, shape = np.exp(terms[: len(self.n)]), rows.spread**-2, intercepts.shape
+        expected = (self.n @ tox).reshape(shape)
+        return Profile(
+            (self._counts @ terms).reshape(shape),
+            self.dlts - expected - (intercepts - rows.centre) * precision,
+            (self.n @ (tox * (1 - tox))).reshape(shape) + precision,
+        )

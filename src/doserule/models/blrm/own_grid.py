@@ -6,14 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from doserule.core.values import Numbers
-from doserule.models.blrm.density import Rows, Trial, best_log_likelihood, density
+from doserule.models.blrm.density import (
+    Profile,
+    Rows,
+    Trial,
+    best_log_likelihood,
+    density,
+    highest_log_prior,
+    slope_from,
+)
 from doserule.models.blrm.grids import SIDES, Grid, Spacing
 from doserule.models.blrm.quadrature import Integral, Integrand
 from doserule.models.interface import Estimate
 from doserule.models.priors import Normal
 
-_ROWS, _COLUMNS = 80, 56
-_DEPTHS = (25.0, 48.0)
+_ROWS, _COLUMNS = 64, 48
+_DEPTHS = (23.0, 48.0)
 """The grid reaches to where the log density lies this far below its peak: at first, and if need be."""
 _MOST_CELLS = 16_000_000
 _BLOCK_NUMBERS = 200_000
@@ -92,8 +100,9 @@ class OwnGrid:
         for normal, scanned, scanned_modes, peak in self._extents:
             log_beta, widths = self._spacing.rows(scanned[0], scanned[-1], self._rows)
             rows = Rows.of(normal, log_beta)
-            modes, curvature = _modes(rows, self._trial, np.interp(log_beta, scanned, scanned_modes)[:, None])
-            parts.append((rows, _windows(rows, self._trial, modes, curvature, peak, self._depth), widths))
+            start = np.interp(rows.slope, slope_from(scanned), scanned_modes)
+            modes, profile = _modes(rows, self._trial, start)
+            parts.append((rows, _windows(rows, self._trial, modes, profile, peak, self._depth), widths))
         grid = Grid.of(parts, self._columns)
         blocks = grid.blocks(_BLOCK_NUMBERS // self._counts.size)
         terms = (block.rows.log_terms(self._trial.log_ratios, block.intercepts) for block in blocks)
@@ -109,7 +118,7 @@ def _grown(points: int, excess: Numbers) -> int:
 def _extent(normal: Normal, trial: Trial, depth: float) -> _Extent:
     """Scan log β, first wherever the prior leaves room for the posterior, then ever more closely."""
     mean, sd = normal.mean[1], normal.sd[1]
-    ceiling = best_log_likelihood(trial.n, trial.dlt) + Rows.of(normal, np.array([mean])).log_height.item()
+    ceiling = best_log_likelihood(trial.n, trial.dlt) + highest_log_prior(normal)
     reach = sd * math.sqrt(2 * (depth + 14))
     scan = _scan(normal, trial, mean - reach, mean + reach)
     # No row is higher than its prior times the best likelihood, so none beyond this reach can count.
@@ -148,45 +157,39 @@ class _Scan(NamedTuple):
 
 def _scan(normal: Normal, trial: Trial, low: float, high: float) -> _Scan:
     count = int(min(max((high - low) / _SCAN_STEP, _SCAN_ROWS[0]), _SCAN_ROWS[1]))
-    log_beta = np.linspace(low, high, count)
+    log_beta = low + (high - low) / (count - 1) * np.arange(count)
     rows = Rows.of(normal, log_beta)
-    modes, _ = _modes(rows, trial, rows.centre)
-    return _Scan(log_beta, modes[:, 0], trial.log_density(rows, modes)[:, 0], rows.log_height[:, 0])
+    modes, profile = _modes(rows, trial, trial.likely_modes(rows))
+    return _Scan(log_beta, modes[:, 0], profile.heights[:, 0], rows.log_height[:, 0])
 
 
-def _modes(rows: Rows, trial: Trial, start: Numbers) -> tuple[Numbers, Numbers]:
-    """Each row's only mode and its curvature: Newton's method, which bisects when it would overshoot."""
-    low = rows.centre - rows.spread**2 * (trial.patients - trial.dlts)
-    high = rows.centre + rows.spread**2 * trial.dlts
-    modes = start
+def _modes(rows: Rows, trial: Trial, start: Numbers) -> tuple[Numbers, Profile]:
+    """Each row's only mode: Newton's method, which bisects when it would overshoot."""
+    variance = rows.spread**2
+    low, high = rows.centre - variance * (trial.patients - trial.dlts), rows.centre + variance * trial.dlts
+    modes = np.minimum(np.maximum(start, low), high)
     for _ in range(200):
-        gradient, curvature = trial.derivatives(rows, modes)
-        step = gradient / curvature
-        moving = gradient * step > 0.01
+        profile = trial.profile(rows, modes)
+        step = profile.gradient / profile.curvature
+        moving = profile.gradient * step > 0.04
         if not moving.any():
             break
-        rising = gradient > 0
+        rising = step > 0
         low, high = np.where(rising, modes, low), np.where(rising, high, modes)
         half = (high - low) / 2
         modes = modes + moving * np.minimum(np.maximum(step, -half), half)
-    return modes, curvature
+    return modes, profile
 
 
-def _windows(
-    rows: Rows, trial: Trial, modes: Numbers, curvature: Numbers, peak: float, depth: float
-) -> Numbers:
+def _windows(rows: Rows, trial: Trial, modes: Numbers, top: Profile, peak: float, depth: float) -> Numbers:
     """Where each row falls to `depth` below the peak, as (rows, 2).
 
-    A row is log-concave, so every Newton step lands outside that point: stopping early cuts nothing off.
+    A row is log-concave, so a Newton step lands outside that point, and cuts nothing off.
     """
-    heights = trial.log_density(rows, modes)
-    drop = np.clip(heights - peak + depth, 4, depth)
-    widest = rows.spread * (np.sqrt(2 * drop) + 0.2)
-    reach = np.sqrt(2 * drop / curvature)
-    for _ in range(2):
-        ends = modes + SIDES * reach
-        excess = trial.log_density(rows, ends) - heights + drop
-        steepness = np.maximum(-SIDES * trial.derivatives(rows, ends)[0], 1e-9)
-        reach = np.clip(reach + excess / steepness, reach / 100, widest)
-    window: Numbers = modes + SIDES * reach
+    drop = (top.heights + (depth - peak)).clip(4.0, depth)
+    deviations, floor = np.sqrt(2 * drop), top.heights - drop
+    widest, reach = rows.spread * (deviations + 0.2), deviations / np.sqrt(top.curvature)
+    ends = trial.profile(rows, modes + SIDES * reach)
+    step = (ends.heights - floor) / np.maximum(-SIDES * ends.gradient, 1e-9)
+    window: Numbers = modes + SIDES * np.minimum(np.maximum(reach + step, reach / 100), widest)
     return window

@@ -69,14 +69,15 @@ class Below(NamedTuple):
         converge slowly, so the row's Fourier series is integrated up to it instead.
         """
         limits = np.array(self.cuts) - grid.rows.slope * np.array(self.log_ratios)
-        shares = np.clip((limits - grid.left) / (grid.step * grid.columns), 0, 1)
-        spectrum = np.fft.rfft(cells)
-        orders = np.arange(1, (grid.columns + 1) // 2)
-        terms = spectrum[..., orders] / (1j * np.pi * orders)
-        waves = (terms @ _powers(np.exp(2j * np.pi * shares), len(orders))).real
-        below = spectrum[..., :1].real * shares[:, None] + waves - terms.real.sum(-1, keepdims=True)
-        probed = np.broadcast_to(cells @ probes(grid.columns).T, (*below.shape[:2], 3))
-        return np.concatenate([probed, below], axis=-1) * grid.area[:, :, None]
+        shares = ((limits - grid.left) / (grid.step * grid.columns)).clip(0.0, 1.0)
+        spectrum, orders = np.fft.rfft(cells), (grid.columns + 1) // 2
+        terms = spectrum[..., 1:orders] * (-1j / np.pi / np.arange(1, orders))
+        waves = (terms @ _powers(np.exp(2j * np.pi * shares), orders - 1)).real
+        sums = np.empty((*waves.shape[:2], self.width))
+        sums[..., :3] = cells @ probes(grid.columns).T
+        sums[..., 3:] = sums[..., :1] * shares[:, None] + waves - terms.real.sum(-1, keepdims=True)
+        sums *= grid.area[:, :, None]
+        return sums
 
     def tally(self, rows: int, data_sets: int) -> "BelowTally":
         return BelowTally(rows, data_sets, len(self.cuts))
@@ -151,7 +152,7 @@ class Moment(NamedTuple):
 
     def row_sums(self, grid: Grid, cells: Numbers) -> Numbers:
         """As (rows, data sets, width): each probe times 1, `tox` and, for a variance, its square."""
-        tox = inverse_logit(grid.rows.logits(np.array(self.log_ratios), grid.intercepts))
+        tox = inverse_logit(grid.rows.logits(np.array(self.log_ratios), grid.intercepts)).swapaxes(0, 1)
         tox = np.maximum(tox, 1e-30)
         powers = np.concatenate([np.ones_like(tox[:, :1]), tox, tox * tox][: self.order + 1], axis=1)
         weights = (powers * grid.area[:, :, None])[:, None] * probes(grid.columns)[:, None]

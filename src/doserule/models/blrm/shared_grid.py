@@ -22,7 +22,7 @@ STRIP_ROWS, _TILE_COLUMNS = 8, 8
 _MOST_CELLS, _GRID_NUMBERS = 600_000, 128_000_000
 """At most. Only the strips that some data set needs are ever built."""
 _MOST_SHEAR = 1.5
-"""In prior SDs."""
+"""How far a row may be shifted from the prior's centre, in its SDs."""
 _BATCH_NUMBERS = 8_000_000
 _SUMS_AT_ONCE, _BOUNDED_AT_ONCE = 12_000, 128
 """Sums in a row, and data sets whose tiles are bounded: so few that they stay in the processor's cache."""
@@ -84,15 +84,15 @@ class SharedGrid:
 
     def __init__(self, grids: list[Grid], log_ratios: Numbers, level: Level) -> None:
         self.strips = [strip for grid in grids for strip in grid.blocks(STRIP_ROWS * grid.columns)]
-        self.finest = min(float(grid.step.min()) for grid in grids)
+        self.finest_step = min(float(grid.step.min()) for grid in grids)
         self._log_ratios, self._level = log_ratios, level
-        self._kept_terms = cache(lambda strip: self._log_terms(strip).transpose(1, 2, 0).copy())
+        self._kept_terms = cache(lambda strip: self._log_terms(strip).mT.copy())
         tiles = max(grid.columns for grid in grids) // _TILE_COLUMNS
         planes = np.zeros((2 * len(log_ratios) + 2, 3, len(self.strips), tiles))
         planes[-2, :2] = -1e300
         for index, strip in enumerate(self.strips):
             terms = self._log_terms(index)
-            terms[:, -2] += np.log(strip.area * STRIP_ROWS * _TILE_COLUMNS)
+            terms[-2] += np.log(strip.area * STRIP_ROWS * _TILE_COLUMNS)
             planes[:, :, index, : strip.columns // _TILE_COLUMNS] = _planes(terms)
         self._planes = planes.reshape(len(planes), -1)
 
@@ -151,18 +151,17 @@ class SharedGrid:
         counts, offset = reach.counts.take(data_sets, axis=1), first.min()
         terms = self._kept_terms(strip)[reach.terms, offset : end[-1]]
         for start, stop in pairwise([0, *changes.tolist(), len(data_sets)]):
-            own = terms[:, first[start] - offset : end[start] - offset].reshape(len(terms), -1)
-            cells = density(counts[:, start:stop], own).reshape(-1, STRIP_ROWS, stop - start)
+            cells = density(counts[:, start:stop], terms[:, first[start] - offset : end[start] - offset])
             yield Patch(slice(start, stop), slice(first[start], end[start]), cells.swapaxes(0, 1))
 
 
 def _planes(terms: Numbers) -> Numbers:
-    """As (terms, 4, tiles): a typical value in each tile of a strip, and a plane that lies above the tile.
+    """As (terms, 3, tiles): a typical value in each tile of a strip, and a plane that lies above the tile.
 
-    A plane is its height in the middle and its rise to the edge in each direction. Planes add up as terms
+    A plane is its height in the middle, and its rise from there to the last column. Planes add up as terms
     do, and their tilts then cancel near a mode, which makes the bound far tighter than a sum of maxima.
     """
-    tiles = terms.reshape(*terms.shape[:2], -1, _TILE_COLUMNS).transpose(0, 3, 1, 2).copy()
+    tiles = terms.reshape(*terms.shape[:2], -1, _TILE_COLUMNS).transpose(1, 3, 0, 2).copy()
     row, column = STRIP_ROWS // 2, _TILE_COLUMNS // 2
     typical = tiles[row, column].copy()
     tilt = (tiles[row, -1] - tiles[row, 0]) / 2
@@ -219,8 +218,8 @@ def _around(normal: Normal, spacing: Spacing, pivot: float, level: Level) -> Gri
     rows = Rows.of(normal, log_beta)
     # Data pin down the logit among the doses, and not at the reference. Columns that follow it through a
     # strip lie along the posterior's ridge, so fewer of them are needed.
-    ridge = (rows.slope * pivot + rows.centre).reshape(-1, STRIP_ROWS)
-    shear = (ridge.mean(axis=1, keepdims=True) - ridge).reshape(-1, 1)
+    logits = (rows.centre + rows.slope * pivot).reshape(-1, STRIP_ROWS)
+    shear = (logits.mean(axis=1, keepdims=True) - logits).reshape(-1, 1)
     most = _MOST_SHEAR * normal.spread
     window = rows.centre + shear.clip(-most, most) + SIDES * (level.radius * normal.spread + most)
     return Grid.of([(rows, window, widths)], columns)

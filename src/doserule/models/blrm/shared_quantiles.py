@@ -116,7 +116,7 @@ def _tabulated(grid: SharedGrid, reach: Reach, table: Numbers) -> _Rows:
     mean, square = (summed[..., moment] / np.maximum(summed[..., 0], 1e-300) for moment in (3, 4))
     sd = np.sqrt(np.maximum(square - mean**2, 1))
     return _Rows(
-        grid.finest, number, slope, step, area, left, start, length, probed, left + mean * step, sd * step
+        grid.finest_step, number, slope, step, area, left, start, length, probed, left + mean * step, sd * step
     )
 
 
