@@ -1,7 +1,7 @@
 """Quantiles on a shared grid, where each data set seeks a cut of its own at each dose.
 
 Each row's Fourier series gives its mass below every column. That mass and the density, at the five columns
-around a cut, fix a polynomial of degree 9 (Hermite's), whose last coefficient shows its error.
+around a cut, fix a polynomial of degree 9 (Hermite's), whose last coefficients show its error.
 """
 
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def shared_quantiles(
 
 
 class _Rows(NamedTuple):
-    finest: float
+    finest_step: float
     """The shortest step between columns in the whole grid."""
     number: Indexes
     """Each row's place in the grid."""
@@ -114,10 +114,8 @@ def _tabulated(grid: SharedGrid, reach: Reach, table: Numbers) -> _Rows:
     number = (STRIP_ROWS * needed[:, None] + np.arange(STRIP_ROWS)).ravel()
     left, probed = left + (first - _MARGIN) * step, np.multiply(summed.mT[:, :3], area[..., None], order="C")
     mean, square = (summed[..., moment] / np.maximum(summed[..., 0], 1e-300) for moment in (3, 4))
-    sd = np.sqrt(np.maximum(square - mean**2, 1))
-    return _Rows(
-        grid.finest_step, number, slope, step, area, left, start, length, probed, left + mean * step, sd * step
-    )
+    mean, sd = left + mean * step, step * np.sqrt(np.maximum(square - mean**2, 1))
+    return _Rows(grid.finest_step, number, slope, step, area, left, start, length, probed, mean, sd)
 
 
 class _Cdf:
@@ -136,12 +134,12 @@ class _Cdf:
         origin = rows.left[some, None, part] * self._per_step + _MARGIN
         self._offsets = origin + (rows.slope[some] * ratios)[..., None] * self._per_step
         self._last = np.maximum(rows.length[some, None, part] - _NODES, 0.0)
-        self._anchor, self._finest = np.full(self._offsets.shape[1:], np.inf), rows.finest
+        self._anchor, self.finest_step = np.full(self._offsets.shape[1:], np.inf), rows.finest_step
 
     def at(self, logit: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-        """Its value and two derivatives, of which the second is rough."""
+        """Its value and two derivatives."""
         # A polynomial holds for a column each way, so the same ones serve a logit that has moved little.
-        has_moved = np.abs(logit - self._anchor) > self._finest / 2
+        has_moved = np.abs(logit - self._anchor) > self.finest_step / 2
         if has_moved.any():
             self._anchor = np.where(has_moved, logit, self._anchor)
             self._column = np.rint(self._place(self._anchor))
@@ -149,19 +147,18 @@ class _Cdf:
             terms = _hermite() @ windows.view(float).reshape(len(windows), -1).T
             self._terms = terms.reshape(-1, *self._column.shape)
         past, terms = self._place(logit) - self._column, self._terms
-        below, rise = terms[-1] * past + terms[-2], terms[-1].copy()
+        below, rise, bend = terms[-1] * past + terms[-2], terms[-1].copy(), np.zeros_like(past)
         for term in terms[-3::-1]:
-            rise *= past
-            rise += below
-            below *= past
-            below += term
-        self._below, bend = below, terms[2] + 3 * past * terms[3]
+            for higher, lower in ((bend, rise), (rise, below), (below, term)):
+                higher *= past
+                higher += lower
+        self._below = below
         return self._total(below, 0), self._total(rise, 1), 2 * self._total(bend, 2)
 
     def _place(self, logit: Numbers) -> Numbers:
         place = logit * self._per_step
         place -= self._offsets
-        return np.minimum(place.clip(0, np.inf, out=place), self._last, out=place)
+        return np.asarray(np.minimum(place.clip(0, np.inf, out=place), self._last, out=place))
 
     def error(self, missed: Numbers) -> Numbers:
         """Of the value that `at` gave last."""
@@ -170,7 +167,9 @@ class _Cdf:
         tally.add(self._numbers, slice(None), np.hstack([self._probes, self._below * self._area]))
         found = tally.integral()
         of_grid = found.row_error + 2 * found.column_error + missed[:, None] / found.mass
-        return of_grid.T + np.abs(self._total(self._terms[-1], 0)) / 2
+        # One coefficient can vanish by luck, but not its neighbour as well.
+        last_two = np.abs(self._total(self._terms[-1], 0)) / 2 + np.abs(self._total(self._terms[-2], 0)) / 8
+        return np.asarray(of_grid.T + last_two)
 
     def _total(self, rows: Numbers, order: int) -> Numbers:
         weights = (self._area * self._per_step**order).ravel()
@@ -207,7 +206,10 @@ def _newton_step(below: Numbers, rise: Numbers, shares: Numbers) -> Numbers:
 
 @np.errstate(all="ignore")
 def _refined(cdf: _Cdf, logit: Numbers, shares: Numbers, missed: Numbers) -> Estimate:
-    """Halley's method near the root, whose error is of the order of its last step cubed."""
+    """Halley's method near the root, whose error is of the order of its last step cubed.
+
+    No density that passes the checks bends faster than its columns lie, which bounds the factor.
+    """
     value, error, is_open = np.zeros_like(logit), np.ones_like(logit), np.ones(logit.shape, bool)
     for attempt in range(8):
         below, rise, bend = cdf.at(logit)
@@ -222,7 +224,7 @@ def _refined(cdf: _Cdf, logit: Numbers, shares: Numbers, missed: Numbers) -> Est
         slack = cdf.error(missed)
         is_beyond = (np.abs(last) == _EDGE) & ((shares - below) * np.sign(last) > slack)
         tox = inverse_logit(np.where(is_beyond, last, logit))
-        margin = slack / np.abs(rise) + 10 * np.abs(step) ** 3 + step**2 / 20
+        margin = slack / np.abs(rise) + np.abs(step) ** 3 / cdf.finest_step**2
         # The logit's error becomes one of `tox` at the steepest point within it.
         within = np.where(is_beyond, 2e-12, np.fmin(margin * tox * (1 - tox) * np.exp(margin), 1))
         is_found = is_open & (is_beyond | (np.abs(step) < _LAST_STEP))
