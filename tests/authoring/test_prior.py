@@ -117,6 +117,7 @@ def test_guesses_are_read_as_people_write_them(text, tmp_path):
         ({"dose": [10, 60], "5%": [0.3, 0.6], "95%": [0.01, 0.1]}, "no higher"),
         ({"dose": [10, 60], "5%": [0.1, 0.01], "95%": [0.3, 0.6]}, "falls"),
         ({"dose": [10, 65], "5%": [0.01, 0.1], "95%": [0.3, 0.6]}, "not among"),
+        ({"dose": [10] * 101, "5%": [0.01] * 101, "95%": [0.3] * 101}, "limit of 200"),
     ],
 )
 def test_unclear_guesses_are_refused(guesses, words):

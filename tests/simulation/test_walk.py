@@ -4,6 +4,7 @@ from design_rules import TEN_DOSES
 from simulated import DESIGNS, DOSES, UP, Treated, every_trial, step_by_run
 
 import doserule
+from doserule.simulation import budget
 from doserule.simulation.walk import Walk, walkable_decisions
 from doserule.trial.course import Cohort, Course
 from doserule.trial.history import History
@@ -80,6 +81,13 @@ def test_past_its_budget_the_walk_samples_whole_trials_and_says_so():
     assert any(not any(one.dlt for one in course.cohorts) for course in longest)
     cohorts = [Treated(rule.program.doses.labels[one.dose], one.n, one.dlt) for one in longest[-1].cohorts]
     assert all(step_by_run(rule, cohorts[:at]).dose == one.dose for at, one in enumerate(cohorts))
+
+
+def test_a_walk_that_runs_out_of_time_ends_and_claims_no_proof(monkeypatch):
+    monkeypatch.setattr(budget, "WALKED_SECONDS", 0)
+    walk = Walk(doserule.parse(TEN_DOSES))
+    assert sum(len(batch.history) for batch in walk) == walk.states < 1000
+    assert not walk.complete and walk.complete_to < 30
 
 
 def test_another_rule_is_decided_in_the_same_states():

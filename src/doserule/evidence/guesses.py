@@ -43,10 +43,10 @@ def read_guesses(source: Any, doses: Doses) -> tuple[list[Guess], Input]:
         for column, text in enumerate(table.headers)
         if column != dose and text and spelling(text) not in _REMARKS
     ]
-    if table.rows * len(others) > 2 * _MOST:
+    is_long = any(spelling(table.headers[column]) == "quantile" for column in others)
+    if table.rows * (1 if is_long else len(others)) > _MOST:
         raise table.refusal(f"there are more guesses than the limit of {_MOST}", "give a few doses")
     positions = DoseList(doses).of_column(table, dose, complete=False)
-    is_long = any(spelling(table.headers[column]) == "quantile" for column in others)
     rows = (_long if is_long else _wide)(table, others, positions)
     _check(table, doses, rows)
     return sorted(guess for guess, _ in rows), table.input

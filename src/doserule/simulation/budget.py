@@ -25,6 +25,8 @@ STATE_BYTES = 200_000_000
 """The counts by dose of the states under way."""
 WALKED_STATES = 600_000
 """Of a design whose cost is 1."""
+WALKED_SECONDS = 30
+"""Of the processor, for all states and again for sampled ones, where fits cost far more than is usual."""
 WALKED_MOVES = 3_000_000
 PATH_ROWS = 10_000
 PENDING_WAYS = 1_000

@@ -60,7 +60,7 @@ def read_trial(
             columns={**other.columns, **needs.columns},
             outcomes=needs.outcomes | other.outcomes,
             groups=needs.groups or other.groups,
-            window=needs.window or other.window,
+            window=max(filter(None, (needs.window, other.window)), default=None),
         )
     evidence = gather(needs, data=data, **reading)
     assert evidence.course is not None

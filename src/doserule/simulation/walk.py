@@ -1,5 +1,6 @@
 """The walk over every state that a rule's trial can reach, for those who ask what a rule does."""
 
+import time
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -30,6 +31,8 @@ from doserule.trial.course import Course
 __all__ = ["Batch", "Walk", "design_of", "walkable_decisions"]
 
 _PLAIN_COHORTS = 8
+_TIMED_FROM = 50
+"""States. The first few also pay for setting up the model, so they say little of the rest."""
 _CURVES = 40
 """The scenarios of the sampled courses."""
 
@@ -86,8 +89,15 @@ class Walk:
 
     def _every_state(self) -> Iterator[Batch]:
         stages, outcomes = self._begun(EveryTrial()), len(self._start.outcomes)
+        began = time.process_time()
         for stage in stages:
-            if self.states and self.states + len(stage.history) > self._most_states:
+            reached = self.states + len(stage.history)
+            if self.states and reached > self._most_states:
+                return
+            if (
+                self.states > _TIMED_FROM
+                and (time.process_time() - began) * reached / self.states > budget.WALKED_SECONDS
+            ):
                 return
             plans = yield from self._decided(stage, shown=True)
             self.complete_to = stage.patients
@@ -106,8 +116,10 @@ class Walk:
         truth = {name: np.roll(curves, 7 * row, axis=0) for row, name in enumerate(self._start.outcomes)}
         each = max(1, self._most_states * PLAIN_SIZE // (self.max_patients * _CURVES))
         traffic = SampledTrials(list(map(str, range(_CURVES))), truth, each, 1, range(each * _CURVES))
-        stages = self._begun(traffic)
+        stages, began = self._begun(traffic), time.process_time()
         for stage in stages:
+            if time.process_time() - began > budget.WALKED_SECONDS:
+                return
             plans = yield from self._decided(stage, shown=stage.patients > self.complete_to)
             stages.advance(stage, plans)
 
