@@ -1,3 +1,4 @@
+import pytest
 from helpers import EXAMPLES, REAL_TRIAL
 
 import doserule
@@ -25,3 +26,9 @@ def test_a_reference_dose_in_another_unit_is_pointed_out():
     assert "reference-far-from-doses" not in codes(doserule.parse(text).run(data=data))
     in_micrograms = doserule.parse(text.replace("reference = 250", "reference = 250000"))
     assert "reference-far-from-doses" in codes(in_micrograms.run(data=data))
+
+
+@pytest.mark.parametrize(("ess", "stability"), [(99, "unstable"), (100, "stable")])
+def test_a_summary_of_too_few_effective_draws_is_provisional(ess, stability):
+    summary = {"dose": [10, 20], "overdose": [0.01, 0.9], "ess": [ess, ess]}
+    assert doserule.load("ewoc").run(summary=summary).decisions[0].stability == stability
