@@ -18,7 +18,7 @@ __all__ = ["ACCURACY", "Estimate", "calculate", "marginal_draws"]
 ACCURACY = 1e-6
 _CDF_ACCURACY = 5e-8
 _BATCH_VALUES = 50_000
-_FEWEST_AT_ONCE = _SEARCHED_AT_ONCE = 256
+_FEWEST_AT_ONCE, _SEARCHED_AT_ONCE = 512, 256
 
 
 def calculate(

@@ -16,7 +16,7 @@ from doserule.simulation.trial_so_far import program_of
 from doserule.trial.course import Course
 from doserule.trial.history import History
 
-_TASK_COST, _FEWEST = 50_000, 256
+_TASK_COST, _FEWEST = 50_000, 512
 """Data sets times their cost: enough to outweigh sending a task, and so little that Ctrl-C need not wait."""
 
 

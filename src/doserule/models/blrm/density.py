@@ -81,7 +81,7 @@ def term_counts(n: Numbers, dlt: Numbers, log_scale: Numbers) -> Numbers:
 
 
 def density(counts: Numbers, log_terms: Numbers) -> Numbers:
-    """As (rows, columns, data sets)."""
+    """As (the cells' shape, data sets), from terms of (terms, the cells' shape)."""
     logs = log_terms.reshape(len(counts), -1).T @ counts
     return exp_in_place(logs).reshape(*log_terms.shape[1:], -1)
 

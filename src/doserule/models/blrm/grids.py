@@ -11,7 +11,7 @@ from doserule.models.blrm.density import Rows
 from doserule.models.priors import Normal
 
 SIDES = np.array([-1.0, 1.0])
-_KNEE, _WIDTH, _STRETCH = 0.3, 1.0, 6.0
+_KNEE, _WIDTH, _STRETCH = 0.3, 0.7, 6.0
 """The hyperbola bends where β times the span of log doses is exp(_KNEE), over about _WIDTH in u.
 Rows far below the bend are _STRETCH times as far apart as those above it. Only speed depends on these."""
 _MEAN, _BEND = (_STRETCH + 1) / 2, (_STRETCH - 1) / 2

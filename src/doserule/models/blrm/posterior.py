@@ -7,15 +7,20 @@ import numpy as np
 from doserule.core.values import Flags, Numbers
 from doserule.models.blrm.own_grid import OwnGrid
 from doserule.models.blrm.quadrature import Below, Moment
-from doserule.models.blrm.shared_grid import LEVELS, SharedGrid, information, shared_grid
+from doserule.models.blrm.shared_grid import (
+    LEVELS,
+    QUANTILE_LEVELS,
+    Level,
+    SharedGrid,
+    information,
+    shared_grid,
+)
 from doserule.models.interface import QUANTILE_ACCURACY, Estimate, Indexes, Posterior
 from doserule.models.priors import Normal
 
 _MOMENT_ACCURACY = 5e-8
 _ROUNDING, _VARIANCE_ROUNDING = 2e-13, 4e-15
 _KEPT_CELLS = 8_000_000
-_QUANTILE_ROWS = 0.65
-"""A quantile far from the data lies among steep curves, where its cut moves fast, so rows must lie closer."""
 
 
 class BlrmPosterior(Posterior):
@@ -51,7 +56,7 @@ class BlrmPosterior(Posterior):
         doses, data_sets = self._n.shape
         value, error = np.zeros((2, data_sets, len(shares) * doses))
         pending, ratios = np.ones(data_sets, bool), np.array(self._log_ratios)
-        for grid, tried in self._shared_grids(0, pending, _QUANTILE_ROWS):
+        for grid, tried in self._shared_grids(QUANTILE_LEVELS, 0, pending):
             value[tried], error[tried] = shared_quantiles(
                 grid, ratios, shares, self._n[:, tried], self._dlt[:, tried]
             )
@@ -68,7 +73,7 @@ class BlrmPosterior(Posterior):
         value, error = np.empty((2, len(accuracy), len(first.log_ratios)))
         pending = np.ones(len(accuracy), bool)
         if len(integrands) == 1:
-            for grid, tried in self._shared_grids(first.width, pending):
+            for grid, tried in self._shared_grids(LEVELS, first.width, pending):
                 value[tried], error[tried] = grid.integrate(first, self._n[:, tried], self._dlt[:, tried])
                 pending[tried] = ~(error[tried] <= first.allowed(value[tried], accuracy[tried, None])).all(1)
         for index in np.flatnonzero(pending).tolist():
@@ -77,17 +82,16 @@ class BlrmPosterior(Posterior):
         return Estimate(value.T, error.T)
 
     def _shared_grids(
-        self, width: int, pending: Flags, row_scale: float = 1.0
+        self, levels: Sequence[Level], width: int, pending: Flags
     ) -> Iterator[tuple[SharedGrid, Indexes]]:
         """Each level's grid, with the data sets that it may suit and that are by then still pending."""
         if not self._shared:
             return
         informed = information(self._n, self._dlt)
-        for level in LEVELS:
+        for level in levels:
             least, most = level.information
             tried = np.flatnonzero(pending & (least < informed) & (informed <= most))
-            scaled = level._replace(row_step=level.row_step * row_scale)
-            grid = shared_grid(self._prior, self._log_ratios, width, scaled) if len(tried) else None
+            grid = shared_grid(self._prior, self._log_ratios, width, level) if len(tried) else None
             if grid:
                 yield grid, tried
 

@@ -57,7 +57,7 @@ class Below(NamedTuple):
 
     def tally_size(self, rows: int) -> int:
         """How many numbers a data set takes while it is integrated."""
-        return 32 * self.width
+        return 12 * self.width
 
     def allowed(self, value: Numbers, accuracy: Numbers) -> Numbers:
         return accuracy

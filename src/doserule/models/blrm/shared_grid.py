@@ -19,12 +19,12 @@ from doserule.models.interface import Estimate, Indexes
 from doserule.models.priors import Normal
 
 STRIP_ROWS, _TILE_COLUMNS = 8, 8
-_MOST_CELLS, _GRID_NUMBERS = 600_000, 128_000_000
+_MOST_CELLS, _GRID_NUMBERS = 900_000, 128_000_000
 """At most. Only the strips that some data set needs are ever built."""
 _MOST_SHEAR = 1.5
 """How far a row may be shifted from the prior's centre, in its SDs."""
 _BATCH_NUMBERS = 8_000_000
-_SUMS_AT_ONCE, _BOUNDED_AT_ONCE = 12_000, 128
+_SUMS_AT_ONCE, _BOUNDED_AT_ONCE = 20_000, 128
 """Sums in a row, and data sets whose tiles are bounded: so few that they stay in the processor's cache."""
 
 
@@ -42,12 +42,17 @@ class Level(NamedTuple):
 
 
 LEVELS = (
-    Level((0, 7), 8.5, 19, 0.083, 0.178),
-    Level((7, 9.5), 8.5, 19, 0.075, 0.158),
-    Level((9.5, 12.5), 8.5, 19, 0.07, 0.135),
+    Level((0, 7), 8.2, 18.5, 0.087, 0.178),
+    Level((7, 9.5), 8.2, 18.5, 0.079, 0.158),
+    Level((9.5, 12.5), 8.2, 18.5, 0.073, 0.135),
     Level((0, 19), 9.0, 26, 0.05, 0.115),
     Level((0, 50), 10.0, 34, 0.03, 0.09),
 )
+QUANTILE_LEVELS = tuple(
+    Level(one.information, one.radius, one.depth - 2.5, one.row_step * 0.64, one.column_step * 1.07)
+    for one in LEVELS
+)
+"""A quantile needs its CDF less exactly, but closer rows: far from the data, its cut moves fast."""
 
 
 def information(n: Numbers, dlt: Numbers) -> Numbers:
@@ -59,9 +64,8 @@ def information(n: Numbers, dlt: Numbers) -> Numbers:
 class Reach(NamedTuple):
     """Where on a grid each data set has any mass to speak of."""
 
-    terms: Indexes
     counts: Numbers
-    """As (terms, data sets), for the terms that count: an untried dose adds nothing to the density."""
+    """As (terms, data sets)."""
     first: Indexes
     end: Indexes
     """As (strips, data sets): the columns that are needed. Both are 0 where none is."""
@@ -119,21 +123,20 @@ class SharedGrid:
         """For the data sets in batches."""
         counts = term_counts(n, dlt, best_log_likelihood(n, dlt))
         for batch in _in_parts(counts, at_once):
-            terms = np.flatnonzero(batch.any(axis=1))
-            used, planes = batch[terms], self._planes[terms].T
-            parts = [self._reach(part, planes) for part in _in_parts(used, _BOUNDED_AT_ONCE)]
-            yield Reach(terms, used, *(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
+            parts = [self._reach(part) for part in _in_parts(batch, _BOUNDED_AT_ONCE)]
+            yield Reach(batch, *(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
 
-    def _reach(self, counts: Numbers, planes: Numbers) -> tuple[Indexes, Indexes, Numbers]:
-        typical, bounds, tilt = (planes @ counts).reshape(3, -1, counts.shape[1])
+    def _reach(self, counts: Numbers) -> tuple[Indexes, Indexes, Numbers]:
+        used = counts.any(axis=1)
+        typical, bounds, tilt = (self._planes[used].T @ counts[used]).reshape(3, -1, counts.shape[1])
         bounds += np.abs(tilt, out=tilt)
         is_needed = bounds > typical.max(axis=0) - self._level.depth
         bounds[is_needed] = -np.inf
         # The scaled likelihood is at most 1, so the mass outside the grid is at most the prior's.
         missed = exp_in_place(bounds).sum(axis=0) + math.exp(-(self._level.radius**2) / 2)
         tiles = is_needed.reshape(len(self.strips), -1, len(missed))
-        ends = np.arange(1, tiles.shape[1] + 1, dtype=np.int32)[:, None]
-        end = (tiles * ends).max(axis=1)
+        ends = np.arange(1, tiles.shape[1] + 1, dtype=np.min_scalar_type(tiles.shape[1]))[:, None]
+        end = (tiles * ends).max(axis=1).astype(np.intp)
         first = np.minimum(ends[-1] - (tiles * ends[::-1]).max(axis=1), end)
         return first * _TILE_COLUMNS, end * _TILE_COLUMNS, missed
 
@@ -147,12 +150,15 @@ class SharedGrid:
 
     def _patches(self, strip: int, reach: Reach, data_sets: Indexes) -> Iterator[Patch]:
         first, end = reach.first[strip, data_sets], reach.end[strip, data_sets]
-        changes = np.flatnonzero((first[1:] != first[:-1]) | (end[1:] != end[:-1])) + 1
-        counts, offset = reach.counts.take(data_sets, axis=1), first.min()
-        terms = self._kept_terms(strip)[reach.terms, offset : end[-1]]
-        for start, stop in pairwise([0, *changes.tolist(), len(data_sets)]):
-            cells = density(counts[:, start:stop], terms[:, first[start] - offset : end[start] - offset])
-            yield Patch(slice(start, stop), slice(first[start], end[start]), cells.swapaxes(0, 1))
+        starts = [0, *(np.flatnonzero((first[1:] != first[:-1]) | (end[1:] != end[:-1])) + 1).tolist()]
+        counts, offset = reach.counts.take(data_sets, axis=1), int(first.min())
+        # Most doses are untried, and add nothing to the density.
+        used = counts.any(axis=1)
+        counts, terms = counts[used], self._kept_terms(strip)[used, offset : end[-1]]
+        windows = zip(first[starts].tolist(), end[starts].tolist(), strict=True)
+        for (start, stop), (left, right) in zip(pairwise([*starts, len(data_sets)]), windows, strict=True):
+            cells = density(counts[:, start:stop], terms[:, left - offset : right - offset])
+            yield Patch(slice(start, stop), slice(left, right), cells.swapaxes(0, 1))
 
 
 def _planes(terms: Numbers) -> Numbers:

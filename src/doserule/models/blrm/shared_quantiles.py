@@ -22,6 +22,8 @@ _EDGE = 27.0
 _CLOSE, _LAST_STEP, _MOST_STEPS = 0.03, 2e-3, 40
 _NODES, _MARGIN = 5, 2
 """Of a polynomial: in all, and on each side of the middle one."""
+_FIRST_DEGREE = 4
+"""Enough for a first step, which only has to come near."""
 
 
 def shared_quantiles(
@@ -101,7 +103,7 @@ def _tabulated(grid: SharedGrid, reach: Reach, table: Numbers) -> _Rows:
     strips = [grid.strips[index] for index in needed]
     slope, left, step, area = np.hstack([(one.rows.slope, one.left, one.step, one.area) for one in strips])
     start, summed, filled = np.zeros(first.shape, np.intp), np.zeros((*first.shape, 5)), _NODES
-    for index, (_, data_sets, patches) in enumerate(grid.patches(reach, _DATA_SETS_AT_ONCE)):
+    for index, (_, data_sets, patches) in enumerate(grid.patches(reach, len(reach.missed))):
         for part, _, cells in patches:
             place = np.s_[index * STRIP_ROWS : (index + 1) * STRIP_ROWS, data_sets[part]]
             kernel, rows = _kernel(cells.shape[1]), cells.mT.reshape(-1, cells.shape[1])
@@ -136,7 +138,7 @@ class _Cdf:
         self._last = np.maximum(rows.length[some, None, part] - _NODES, 0.0)
         self._anchor, self.finest_step = np.full(self._offsets.shape[1:], np.inf), rows.finest_step
 
-    def at(self, logit: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    def at(self, logit: Numbers, degree: int) -> tuple[Numbers, Numbers, Numbers]:
         """Its value and two derivatives."""
         # A polynomial holds for a column each way, so the same ones serve a logit that has moved little.
         has_moved = np.abs(logit - self._anchor) > self.finest_step / 2
@@ -146,7 +148,7 @@ class _Cdf:
             windows = self._windows[(self._column.astype(np.intp) + self._start).ravel()]
             terms = _hermite() @ windows.view(float).reshape(len(windows), -1).T
             self._terms = terms.reshape(-1, *self._column.shape)
-        past, terms = self._place(logit) - self._column, self._terms
+        past, terms = self._place(logit) - self._column, self._terms[: degree + 1]
         below, rise, bend = terms[-1] * past + terms[-2], terms[-1].copy(), np.zeros_like(past)
         for term in terms[-3::-1]:
             for higher, lower in ((bend, rise), (rise, below), (below, term)):
@@ -212,7 +214,7 @@ def _refined(cdf: _Cdf, logit: Numbers, shares: Numbers, missed: Numbers) -> Est
     """
     value, error, is_open = np.zeros_like(logit), np.ones_like(logit), np.ones(logit.shape, bool)
     for attempt in range(8):
-        below, rise, bend = cdf.at(logit)
+        below, rise, bend = cdf.at(logit, 2 * _NODES - 1 if attempt else _FIRST_DEGREE)
         step = (shares - below) / rise
         step = np.where(
             np.abs(step) < 0.1, step / (1 + step * bend / rise / 2), _newton_step(below, rise, shares)
