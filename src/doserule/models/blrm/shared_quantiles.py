@@ -198,7 +198,7 @@ def _rough_roots(rows: _Rows, ratios: Numbers, shares: Numbers) -> Numbers:
         searching, logit = searching & (np.abs(moved - logit) > _CLOSE), np.where(searching, moved, logit)
         if not searching.any():
             break
-    return np.nan_to_num(logit)
+    return np.asarray(np.nan_to_num(logit))
 
 
 def _newton_step(below: Numbers, rise: Numbers, shares: Numbers) -> Numbers:
