@@ -89,8 +89,7 @@ class BlrmPosterior(Posterior):
             return
         informed = information(self._n, self._dlt)
         for level in levels:
-            least, most = level.information
-            tried = np.flatnonzero(pending & (least < informed) & (informed <= most))
+            tried = np.flatnonzero(pending & (informed <= level.information))
             grid = shared_grid(self._prior, self._log_ratios, width, level) if len(tried) else None
             if grid:
                 yield grid, tried

@@ -75,7 +75,8 @@ class Below(NamedTuple):
         waves = (terms @ _powers(np.exp(2j * np.pi * shares), orders - 1)).real
         sums = np.empty((*waves.shape[:2], self.width))
         sums[..., :3] = cells @ probes(grid.columns).T
-        sums[..., 3:] = sums[..., :1] * shares[:, None] + waves - terms.real.sum(-1, keepdims=True)
+        below = np.subtract(waves, terms.real.sum(-1, keepdims=True), out=sums[..., 3:])
+        below += sums[..., :1] * shares[:, None]
         sums *= grid.area[:, :, None]
         return sums
 

@@ -31,8 +31,8 @@ _SUMS_AT_ONCE, _BOUNDED_AT_ONCE = 20_000, 128
 class Level(NamedTuple):
     """One grid of a fixed series. A data set moves on to the next if it fails its error check."""
 
-    information: tuple[float, float]
-    """The range that it suits. Data sets with more would fail, and those with less have a coarser grid."""
+    information: float
+    """Data sets with more would fail, so they pass it by."""
     radius: float
     """In prior SDs."""
     depth: float
@@ -42,11 +42,11 @@ class Level(NamedTuple):
 
 
 LEVELS = (
-    Level((0, 7), 8.2, 18.5, 0.087, 0.178),
-    Level((7, 9.5), 8.2, 18.5, 0.079, 0.158),
-    Level((9.5, 12.5), 8.2, 18.5, 0.073, 0.135),
-    Level((0, 19), 9.0, 26, 0.05, 0.115),
-    Level((0, 50), 10.0, 34, 0.03, 0.09),
+    Level(7, 8.2, 18.5, 0.087, 0.178),
+    Level(9.5, 8.2, 18.5, 0.079, 0.158),
+    Level(12.5, 8.2, 18.5, 0.073, 0.135),
+    Level(19, 9.0, 26, 0.05, 0.115),
+    Level(50, 10.0, 34, 0.03, 0.09),
 )
 QUANTILE_LEVELS = tuple(
     Level(one.information, one.radius, one.depth - 2.5, one.row_step * 0.64, one.column_step * 1.07)
