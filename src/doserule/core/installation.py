@@ -7,7 +7,8 @@ from hashlib import sha256
 
 from doserule.core.files import shipped
 
-_CODE = (".py", ".html", ".css")
+_CODE = (".py", ".css")
+_GRAMMAR = ("doserule.lark", "tables.json")
 
 
 @cache
@@ -17,9 +18,9 @@ def platform_name() -> str:
 
 @cache
 def code_digest() -> str:
-    """SHA-256 of the package's source, templates and grammar: the same for a wheel and for a checkout."""
+    """SHA-256 of the package's source, styles and grammar: the same for a wheel and for a checkout."""
     package = os.path.dirname(os.path.dirname(__file__))
-    paths = {"grammar/doserule.lark": os.fspath(shipped("grammar") / "doserule.lark")}
+    paths = {f"grammar/{name}": os.fspath(shipped("grammar") / name) for name in _GRAMMAR}
     for folder, folders, names in os.walk(package):
         folders[:] = [name for name in folders if name != "__pycache__"]
         for path in (os.path.join(folder, name) for name in names if name.endswith(_CODE)):

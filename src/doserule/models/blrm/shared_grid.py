@@ -24,7 +24,7 @@ _MOST_CELLS, _GRID_NUMBERS = 900_000, 128_000_000
 _MOST_SHEAR = 1.5
 """How far a row may be shifted from the prior's centre, in its SDs."""
 _BATCH_NUMBERS = 8_000_000
-_SUMS_AT_ONCE, _BOUNDED_AT_ONCE = 20_000, 128
+_SUMS_AT_ONCE, _BOUNDED_AT_ONCE = 13_000, 256
 """Sums in a row, and data sets whose tiles are bounded: so few that they stay in the processor's cache."""
 
 

@@ -16,7 +16,7 @@ from doserule.models.blrm.quadrature import BelowTally, probes
 from doserule.models.blrm.shared_grid import STRIP_ROWS, Reach, SharedGrid
 from doserule.models.interface import Estimate, Indexes
 
-_DATA_SETS_AT_ONCE, _LIMITS_AT_ONCE = 256, 20_000
+_DATA_SETS_AT_ONCE, _LIMITS_AT_ONCE = 128, 40_000
 _EDGE = 27.0
 """Logits beyond this are within 2e-12 of a probability of 0 or 1."""
 _CLOSE, _LAST_STEP, _MOST_STEPS = 0.03, 2e-3, 40
