@@ -31,6 +31,14 @@ def test_other_draws_pass_within_the_errors(name, offset, made_elsewhere):
     assert (result.difference, result.remarks, result.complete) == (None, [], True)
 
 
+@pytest.mark.parametrize(("moved", "is_honest"), [(3e-9, True), (1e-5, True), (0.02, False)])
+def test_rounding_that_moves_only_the_curve_passes_and_a_forged_curve_does_not(moved, is_honest):
+    trace = fresh("borrowing")
+    points = [point.model_copy(update={"mean": point.mean + moved}) for point in trace.curve.points]
+    elsewhere = trace.resealed(curve=trace.curve.model_copy(update={"points": points}))
+    assert verify(elsewhere).ok == is_honest
+
+
 def test_a_close_call_that_other_draws_tip_is_a_remark(made_elsewhere):
     text = "doses 10, 20; model crm(skeleton = [0.1, 0.2], sd = 1); define overdose = P(tox >= 0.33);"
     text += "admissible where overdose <= {}; select highest dose; else none"
@@ -66,3 +74,14 @@ def test_other_draws_are_no_cover_for_another_outcome(made_elsewhere, tmp_path):
         assert passes(tmp_path, document)
         document["decisions"][0]["doses"] = [dose]
         assert fault(tmp_path, document).startswith("decisions[0].doses")
+
+
+def test_an_absurd_reference_dose_overflows_nothing():
+    curve = "blrm(reference = 1e-30, prior = normal(mean = [-1, 0], sd = [2, 1]))"
+    rule = doserule.parse(
+        f"""doses a = 10, 20 mg with b = 10, 20 mg;
+        model combination(a = {curve}, b = {curve}, interaction = linear(mean = 0, sd = 1));
+        define overdose = P(tox >= 0.33); admissible where overdose <= 0.25; select all; else none"""
+    )
+    trace = rule.run(data={"a": [10], "b": [10], "n": [1], "dlt": [1]})
+    assert "reference-far-from-doses" in [finding.code for finding in trace.findings] and verify(trace).ok

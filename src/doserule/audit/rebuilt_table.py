@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from doserule.audit.differences import refusal_is_fault
 from doserule.audit.given_evidence import require_columns
-from doserule.audit.refit import is_same_column, stated_column
+from doserule.audit.refit import is_curve_of_other_draws, is_same_column, stated_column
 from doserule.audit.stored_draws import drawn_columns, stored_curve
 from doserule.audit.stored_table import IMPOSSIBLE, names_from
 from doserule.core.words import listed
@@ -48,7 +48,7 @@ def rebuild(trace: Trace, program: tree.Program, evidence: Evidence, progress: b
     own = refitted._replace(columns={**refitted.columns, **stated})
     differing = [name for name in fitted if not is_same_column(stated[name], refitted.columns[name])]
     sampled = {name for name in fitted if stated[name].error is None}
-    if sampled.isdisjoint(differing):
+    if sampled.isdisjoint(differing) and not is_curve_of_other_draws(trace, refitted, sampled):
         return Rebuilt(own, refitted if differing else None, remarks)
     remarks += _newly_distrusted(trace, refitted.distrusted & sampled)
     distrusted = (refitted.distrusted - sampled) | (_distrusted(trace) & sampled)

@@ -1,5 +1,7 @@
 """The columns that a trace has from its models, held against a new fit."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from doserule.audit.differences import ROUNDING
@@ -8,13 +10,15 @@ from doserule.core.numbers import TOLERANCE, show
 from doserule.core.values import Numbers
 from doserule.records.fault import Fault
 from doserule.records.trace import Trace
-from doserule.trial.table import Column
+from doserule.trial.table import Column, Table
 
 ERRORS_APART = 5
 """Standard errors of a difference. Many values are compared, and their errors are themselves estimates."""
 _STRAY_DRAWS = 10
 """Effective draws. A rare event's count is far from normal, and may be off by this many besides."""
 _ERROR_FACTOR = 3
+_CURVE_DRIFT = 0.003
+"""The most that a curve moves while the counts of draws stay the same: their Monte Carlo error."""
 
 
 def stated_column(trace: Trace, name: str, refitted: Column) -> Column:
@@ -32,6 +36,20 @@ def is_same_column(stated: Column, refitted: Column) -> bool:
         np.allclose(getattr(stated, field), getattr(refitted, field), ROUNDING, ROUNDING, equal_nan=True)
         for field in ("values", "mcse", "ess", "draws")
     )
+
+
+def is_curve_of_other_draws(trace: Trace, refitted: Table, sampled: Collection[str]) -> bool:
+    """Another machine's rounding can move the draws, and so the curve, and yet leave every count the same."""
+    if not (sampled and trace.curve and refitted.curve) or len(trace.curve.points) != len(trace.table):
+        return False
+    moved = max(
+        np.abs(values - [getattr(point, name) for point in trace.curve.points]).max()
+        for name, values in refitted.curve.items()
+    )
+    errors = [refitted.columns[name].mcse for name in sampled]
+    # Probabilities that are all 0 or 1 stay the same under quite other draws.
+    are_telling = any(np.nan_to_num(error).any() for error in errors if error is not None)
+    return bool(moved > 0 and (moved <= _CURVE_DRIFT or not are_telling))
 
 
 def _calculated(trace: Trace, name: str, found: Numbers, found_error: Numbers) -> Column:

@@ -185,6 +185,10 @@ class Combination(SampledModel):
         return findings
 
 
+_LARGEST_STRENGTH = 1e30
+"""Already makes a probability 0 or 1, and still fits single precision."""
+
+
 @lru_cache(maxsize=16)
 def _strengths(model: Combination, treatments: Treatments, dtype: np.dtype[Any]) -> Values:
     """Each row's γ, under its own group's η of each interaction: as (rows, interactions × groups)."""
@@ -197,4 +201,4 @@ def _strengths(model: Combination, treatments: Treatments, dtype: np.dtype[Any])
         product = np.prod([ratios[name] for name in interaction.drugs or ratios], axis=0)
         gamma = product if interaction.kind == "linear" else 2 * product / (1 + product)
         strengths.append(treatments.membership * gamma[:, None])
-    return np.hstack(strengths).astype(dtype)
+    return np.hstack(strengths).clip(max=_LARGEST_STRENGTH).astype(dtype)
