@@ -2,7 +2,7 @@
 
 import json
 
-from doserule.audit import verify
+from doserule import verify
 from doserule.records.seal import digest_of
 
 OTHER_WORDS = {

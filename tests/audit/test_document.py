@@ -13,7 +13,7 @@ from audit.meetings import records
 from helpers import run
 
 import doserule
-from doserule.audit import load_trace, verify
+from doserule import load_trace, verify
 from doserule.records.opening import RECORD_BYTES
 
 TEXT = (KEPT / "counts.json").read_text(encoding="utf-8")

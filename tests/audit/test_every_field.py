@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import doserule
-from doserule.audit import verify
+from doserule import verify
 
 # What nothing can show but the digest: provenance, wording, and which plausible bound an integration had.
 NEVER_DERIVED = (

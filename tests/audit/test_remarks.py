@@ -9,7 +9,7 @@ from audit.kept import EVIDENCE, KEPT, rule_file, text_of
 from helpers import ROOT, command
 
 import doserule
-from doserule.audit import verify
+from doserule import verify
 
 RELEASED = ROOT / "tests" / "released" / "0.1.0" / "traces"
 RUNS = {run["trace"]: run for run in json.loads((RELEASED / "manifest.json").read_text(encoding="utf-8"))}

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import doserule
-from doserule.audit import verify
+from doserule import verify
 from doserule.core.errors import Finding
 from doserule.inference import direct
 from doserule.rule import error_tables

@@ -7,7 +7,7 @@ from audit.forging import fault, passes
 from audit.kept import EVIDENCE, fresh, rule_file, text_of
 
 import doserule
-from doserule.audit import verify
+from doserule import verify
 from doserule.inference.likelihood import Observations
 
 

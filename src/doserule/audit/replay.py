@@ -13,7 +13,6 @@ from doserule.records.decision import Decision, Outcome
 from doserule.records.fault import Fault
 from doserule.records.trace import InputFile, Trace
 from doserule.rule import Rule
-from doserule.rule.previous import with_link
 from doserule.rule.provenance import Provenance
 from doserule.rule.run_keywords import cutoff_of
 from doserule.rule.tracing import trace_of
@@ -79,7 +78,11 @@ class Replay:
                 follows_trial=follows_trial or trace.format > 1,
             )
         link = trace.previous
-        return with_link(replayed, link.digest, link.meeting, link.adopted) if link else replayed
+        if link is None:
+            return replayed
+        from doserule.rule.previous import with_link
+
+        return with_link(replayed, link.digest, link.meeting, link.adopted)
 
     def _require_same_steps(self) -> None:
         trace = self._trace

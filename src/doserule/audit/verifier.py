@@ -6,7 +6,6 @@ from typing import Any, overload
 from doserule.audit.embedded_rule import protocol_rule
 from doserule.audit.given_evidence import ROLES
 from doserule.audit.trace_verifier import verify_trace
-from doserule.audit.trial_log import verify_trial
 from doserule.core.errors import refusal
 from doserule.core.files import PathLike
 from doserule.records.fault import Fault
@@ -49,6 +48,8 @@ def verify(  # type: ignore[misc]  # The overloads leave the keywords to this si
         raise refusal("each trace has its own mapping of columns", advice="leave out --column")
     if not trace:
         raise refusal("there is no record to verify")
+    from doserule.audit.trial_log import verify_trial
+
     return verify_trial(trace, rules, {role: _several(one) for role, one in given.items()}, progress)
 
 

@@ -1,7 +1,6 @@
 """Values as text, with enough digits to show why a comparison came out as it did."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 
 from doserule.core.numbers import TOLERANCE, show
@@ -24,9 +23,9 @@ def figure(value: Value, against: Iterable[Value] = ()) -> str:
     equal = [rival for rival in rivals if _equal(value, rival)]
     if equal or value.is_integer() or abs(value) >= 1e9:
         return show(equal[0] if equal else value, 15)
-    decimals = next(
-        (d for d in range(_DECIMALS, 13) if all(round(value, d) != round(r, d) for r in rivals)), 13
-    )
+    decimals = _DECIMALS
+    while decimals < 13 and round(value, decimals) in [round(rival, decimals) for rival in rivals]:
+        decimals += 1
     if round(value, decimals) != 0:
         return f"{value:.{decimals}f}"
     if value > 0 and all(rival >= 0.001 for rival in rivals):
@@ -50,8 +49,8 @@ def pair(left: Value, right: Value) -> tuple[str, str]:
 
 def column(values: Sequence[Value], against: Sequence[Iterable[Value]]) -> list[str]:
     """Values for one column of a grid: as they are if all have few digits, or else to even decimals."""
-    exact = [_exact(value) for value in values]
-    if all(text or not isinstance(value, float) for text, value in zip(exact, values, strict=True)):
+    if all(_is_short(value) for value in values if isinstance(value, float)):
+        exact = [_exact(value) for value in values]
         decimals = max((len(text.partition(".")[2]) for text in exact), default=0)
         return [_padded(text or figure(value), decimals) for text, value in zip(exact, values, strict=True)]
     return [_padded(figure(value, rivals), _DECIMALS) for value, rivals in zip(values, against, strict=True)]
@@ -67,16 +66,18 @@ def percent(share: float) -> str:
 
 
 def _padded(text: str, decimals: int) -> str:
-    if not decimals or not re.fullmatch(r"-?[0-9.]+", text):
-        return text
     whole, _, part = text.partition(".")
+    if not decimals or not (whole.removeprefix("-") + part).isdigit():
+        return text
     return f"{whole}.{part.ljust(decimals, '0')}"
 
 
 def _exact(value: Value) -> str:
-    if not isinstance(value, float) or not abs(value) < 1e9:
-        return ""
-    return show(round(value, 4), 15) if _equal(value, round(value, 4), 0.001) else ""
+    return show(round(value, 4), 15) if isinstance(value, float) and _is_short(value) else ""
+
+
+def _is_short(value: float) -> bool:
+    return abs(value) < 1e9 and _equal(value, round(value, 4), 0.001)
 
 
 def _equal(first: float, second: float, part: float = 1.0) -> bool:

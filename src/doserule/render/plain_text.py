@@ -22,21 +22,16 @@ class _TextColumn(NamedTuple):
         return text.ljust(self.width) if self.is_left else text.rjust(self.width)
 
 
+def wrapped(text: str, width: int, indent: str = "", hanging: str = "") -> list[str]:
+    """At least one line. `indent` goes before the first, and `hanging` before the others."""
+    text = printable(text)
+    if len(indent) + len(text) <= width:
+        return [(indent + text).rstrip()]
+    return textwrap.TextWrapper(width, indent, hanging, break_on_hyphens=False).wrap(text) or [""]
+
+
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
-    later = indent if hanging is None else hanging
-    return textwrap.fill(
-        printable(text), WIDTH, initial_indent=indent, subsequent_indent=later, break_on_hyphens=False
-    )
-
-
-def section(title: str, items: Sequence[str], indent: str = "  ", hanging: str = "    ") -> list[str]:
-    """A block of items under a title; no block if there are none."""
-    return ["\n".join([title, *(paragraph(item, indent, hanging) for item in items)])] if items else []
-
-
-def table(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> str:
-    """The first column is aligned left and the rest right. A heading may have several lines."""
-    return wrapped_table(headings, [[[printable(cell)] for cell in column] for column in columns], ())
+    return "\n".join(wrapped(text, WIDTH, indent, indent if hanging is None else hanging))
 
 
 def wrapped_table(headings: Sequence[str], columns: Sequence[list[list[str]]], left: Collection[int]) -> str:
@@ -45,11 +40,14 @@ def wrapped_table(headings: Sequence[str], columns: Sequence[list[list[str]]], l
     A wide table is set closer. If that does not make it fit, its columns go on in further blocks,
     without the rows that have nothing more.
     """
-    for gap, room in (*_SPACINGS, _SPACINGS[0]):
-        blocks = _blocks(headings, columns, {0, *left}, gap, room)
-        if len(blocks) == 1:
-            break
-    return "\n\n".join("\n".join(_lines(block, gap, block is blocks[0])) for block in blocks)
+    for gap, room in _SPACINGS:
+        blocks = _blocks(headings, columns, left, gap, room)
+        first = next(blocks)
+        if len(first) == len(headings):
+            return _block_text(first, gap, is_first=True)
+    gap, room = _SPACINGS[0]
+    blocks = _blocks(headings, columns, left, gap, room)
+    return "\n\n".join(_block_text(block, gap, is_first=index == 0) for index, block in enumerate(blocks))
 
 
 def finding(found: Finding) -> str:
@@ -65,37 +63,33 @@ def finding(found: Finding) -> str:
 
 
 def _blocks(
-    headings: Sequence[str], columns: Sequence[list[list[str]]], left: set[int], gap: int, room: int
-) -> list[list[_TextColumn]]:
-    first, *others = (
-        _column(heading, cells, room, is_left=index in left)
-        for index, (heading, cells) in enumerate(zip(headings, columns, strict=True))
-    )
-    blocks = [[first]]
-    for column in others:
-        used = sum(other.width + gap for other in blocks[-1])
-        if len(blocks[-1]) > 1 and used + column.width > WIDTH:
-            blocks.append([first])
-        blocks[-1].append(column)
-    return blocks
+    headings: Sequence[str], columns: Sequence[list[list[str]]], left: Collection[int], gap: int, room: int
+) -> Iterator[list[_TextColumn]]:
+    names = _column(headings[0], columns[0], room, is_left=True)
+    block = [names]
+    for index in range(1, len(headings)):
+        column = _column(headings[index], columns[index], room, is_left=index in left)
+        if len(block) > 1 and sum(other.width + gap for other in block) + column.width > WIDTH:
+            yield block
+            block = [names]
+        block.append(column)
+    yield block
 
 
 def _column(heading: str, cells: list[list[str]], room: int, is_left: bool) -> _TextColumn:
     widest = max((len(line) for cell in cells for line in cell), default=0)
     room = max([room, widest, *(min(len(word), _SPACINGS[0][1]) for word in heading.split())])
-    lines = [
-        line
-        for part in heading.split("\n")
-        for line in textwrap.wrap(printable(part), room, break_on_hyphens=False) or [""]
-    ]
+    lines = [line for part in heading.split("\n") for line in wrapped(part, room)]
     return _TextColumn(lines, cells, max(widest, *map(len, lines)), is_left)
 
 
-def _lines(block: Sequence[_TextColumn], gap: int, is_first: bool) -> Iterator[str]:
+def _block_text(block: Sequence[_TextColumn], gap: int, is_first: bool) -> str:
     rows = [[column.heading for column in block], [["-" * column.width] for column in block]]
     for row in zip_longest(*(column.cells for column in block), fillvalue=[""]):
         if is_first or any(line.strip() for cell in row[1:] for line in cell):
             rows.append(list(row))
-    for cells in rows:
-        for texts in zip_longest(*cells, fillvalue=""):
-            yield (" " * gap).join(map(_TextColumn.aligned, block, texts)).rstrip()
+    return "\n".join(
+        (" " * gap).join(map(_TextColumn.aligned, block, texts)).rstrip()
+        for cells in rows
+        for texts in zip_longest(*cells, fillvalue="")
+    )

@@ -1,11 +1,10 @@
 """A document's blocks as plain text. Charts and signatures are left out."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from doserule.core.errors import printable
 from doserule.render import document as doc
-from doserule.render.plain_text import paragraph, wrapped_table
+from doserule.render.plain_text import paragraph, wrapped, wrapped_table
 
 _MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "kept": "kept", "": ""}
 _WIDEST_NAME = 30
@@ -83,8 +82,7 @@ def _name_lines(name: str, margin: str) -> list[str]:
     first = margin + name[: len(name) - len(name.lstrip())]
     later = " " * (len(first) + 2)
     width = _WIDEST_NAME + len(first) - len(margin)
-    wrapper = textwrap.TextWrapper(width, first, later, break_on_hyphens=False)
-    return wrapper.wrap(name.lstrip()) or [""]
+    return wrapped(name.lstrip(), width, first, later)
 
 
 def _cell_lines(cells: list[doc.Cell]) -> list[list[str]]:
@@ -92,10 +90,9 @@ def _cell_lines(cells: list[doc.Cell]) -> list[list[str]]:
     width = max((len(_MARKS[cell.mark]) for cell in cells), default=0)
     found = []
     for cell in cells:
-        text = printable(cell.text)
-        lines = textwrap.wrap(text, _WIDEST_VALUE) if len(text) > _WIDEST_VALUE else [text]
+        lines = wrapped(cell.text, _WIDEST_VALUE)
         if width:
-            first, *others = lines or [""]
+            first, *others = lines
             lines = [f"{first} {_MARKS[cell.mark]:{width}}", *(f"{line} {'':{width}}" for line in others)]
         found.append(lines)
     return found

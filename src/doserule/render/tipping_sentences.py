@@ -4,17 +4,17 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from doserule.core.numbers import show
 from doserule.records.decision import Decision, Edge, TippingPoint
-from doserule.records.trace import Trace
 from doserule.render.sentences import outcome_name, stop_labels
+from doserule.trial.doses import Doses
 
 _DIGITS = range(3, 16)
 _NOISE = 1e-14
 """An edge this close to a round number is that number to the rule, whose tolerance is far wider."""
 
 
-def tipping(trace: Trace, decision: Decision, point: TippingPoint) -> str:
+def tipping(doses: Doses, decision: Decision, point: TippingPoint) -> str:
     """`20 mg if 0.25 were anything from 0.223 to 0.371; next below is 15 mg, next above is 25 mg`."""
-    outcome, low, high = outcome_name(trace.doses, decision), point.low, point.high
+    outcome, low, high = outcome_name(doses, decision), point.low, point.high
     if low is None and high is None:
         return f"{outcome}, whatever stood in place of {show(point.value)}"
     span, beyond, stops = [], [], stop_labels(decision)
@@ -23,14 +23,14 @@ def tipping(trace: Trace, decision: Decision, point: TippingPoint) -> str:
         span.append(f"{'from' if is_included else 'above'} {value}")
         if is_included and not high:
             span.append("upwards")
-        beyond.append(f"next below is {outcome_name(trace.doses, low.beyond, stops)}")
+        beyond.append(f"next below is {outcome_name(doses, low.beyond, stops)}")
     if high:
         value, is_included = _inwards(high, point.value, ROUND_FLOOR)
         if is_included:
             span.append(f"{'to' if low else 'up to'} {value}")
         else:
             span.append(f"{'to below' if low else 'below'} {value}")
-        beyond.append(f"next above is {outcome_name(trace.doses, high.beyond, stops)}")
+        beyond.append(f"next above is {outcome_name(doses, high.beyond, stops)}")
     return f"{outcome} if {show(point.value)} were anything {' '.join(span)}; {', '.join(beyond)}"
 
 

@@ -110,7 +110,7 @@ class TraceBlocks:
         return Bullets([self.prose(sentences.requirement(self.trace, decision, one)) for one in reached])
 
     def tipping_points(self, decision: Decision, points: Sequence[TippingPoint]) -> Facts:
-        return Facts([(Code(p.text), f"{tipping(self.trace, decision, p)} (line {p.line})") for p in points])
+        return Facts([(Code(p.text), f"{tipping(self.doses, decision, p)} (line {p.line})") for p in points])
 
 
 def _one_of(outcomes: list[str]) -> str:
