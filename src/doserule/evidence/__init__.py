@@ -1,4 +1,7 @@
-"""Files and frames to doses, summaries, draws and trial data."""
+"""Files and frames to doses, summaries, draws and trial data.
+
+A pattern that most files never meet is kept as text, since compiling them all would slow every command.
+"""
 
 from doserule.evidence.dose_rows import ordered_doses
 from doserule.evidence.inline_text import InlineText

@@ -1,7 +1,7 @@
 """Cells under headers, from any source, and the one way from them to typed columns."""
 
 import math
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -63,6 +63,7 @@ class CellTable:
         self.part = ""
         self.setting = Setting()
         self._cells: dict[int, list[Cell]] = {}
+        self._texts: dict[int, list[str]] = {}
         self._usual_mark = decimal_mark
         self._whole_rows: Sequence[int] = range(self.rows)
 
@@ -75,11 +76,13 @@ class CellTable:
         part.columns = [[column[row] for row in rows] for column in self.columns]
         part.rows, part._whole_rows = len(rows), [self._whole_rows[row] for row in rows]
         part.lines = self.lines and [self.lines[row] for row in rows]
-        part._cells = {}
+        part._cells, part._texts = {}, {}
         return part
 
-    def without_headers(self, columns: Container[int]) -> "CellTable":
+    def without_headers(self, columns: Collection[int]) -> "CellTable":
         """The same table, in which these columns can no longer be found."""
+        if not columns:
+            return self
         part = copy(self)
         part.headers = ["" if column in columns else text for column, text in enumerate(self.headers)]
         return part
@@ -150,6 +153,12 @@ class CellTable:
         if column not in self._cells:
             self._cells[column] = self._converted(self.columns[column])
         return self._cells[column]
+
+    def texts(self, column: int) -> list[str]:
+        """An unknown is empty."""
+        if column not in self._texts:
+            self._texts[column] = list(map(cells.text_of, self.cells(column)))
+        return self._texts[column]
 
     @staticmethod
     def _converted(values: Any) -> list[Cell]:
@@ -234,7 +243,7 @@ class CellTable:
             if wanted is Type.TRUTH:
                 wrong = np.array([c is not None and t is None for c, t in zip(found, truths, strict=True)])
                 self.refuse_where(wrong, column, "is not yes or no", "write yes, no, true or false")
-        texts = [cells.text_of(cell) for cell in found]
+        texts = self.texts(column)
         too_long = np.array([len(text) > maxima.TEXT_CHARACTERS for text in texts])
         fault = f"is longer than the limit of {maxima.TEXT_CHARACTERS:,} characters"
         self.refuse_where(too_long, column, fault, "shorten it")

@@ -24,8 +24,8 @@ DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}:[0-9]{2}:[0-9]{2}")
 SHEET_ERROR = re.compile(r"#[A-Z/0_]{3,}[!?]|#{3,}|Err:[0-9]{3}")
 _PLAIN = re.compile(r"[+-]?(?=\.?[0-9])[0-9]*(?:\.([0-9]*))?(?:e([+-]?[0-9]{1,4}))?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
-_EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
-_FRACTION = re.compile(r"[+-]?[0-9]*([.,])[0-9]+(?:e[+-]?[0-9]+)? ?%?", re.IGNORECASE)
+_EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}"
+_FRACTION = r"(?i)[+-]?[0-9]*([.,])[0-9]+(?:e[+-]?[0-9]+)? ?%?"
 NO_SEPARATOR = "write thousands with no separator, and a fraction with a fourth decimal place"
 
 
@@ -44,6 +44,8 @@ def cell_of(value: Any) -> Cell:
     """Any library's scalar as a cell."""
     if type(value) is float:
         return value if value == value else None
+    if type(value) is int:
+        return float(value) if abs(value) < 1e308 else math.inf
     if isinstance(value, str):
         text = tidy(value)
         # Any other text keeps its wide letters, since a rule may compare it.
@@ -57,7 +59,7 @@ def cell_of(value: Any) -> Cell:
     if isinstance(value, np.floating):
         return cell_of(float(str(value)))
     if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
-        return float(value) if abs(int(value)) < 1e308 else math.inf
+        return cell_of(int(value))
     return cell_of(value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value))
 
 
@@ -74,9 +76,9 @@ def narrowed(text: str) -> str:
 
 
 def text_of(cell: Cell) -> str:
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return show(cell, 15) if isinstance(cell, float) else cell or ""
+    if isinstance(cell, float):
+        return show(cell, 15)
+    return str(cell).lower() if isinstance(cell, bool) else cell or ""
 
 
 def quoted(cell: Cell) -> str:
@@ -107,14 +109,16 @@ def plain_count(cell: Cell) -> int | None:
 
 def mark_among(texts: Iterable[str], otherwise: Mark) -> Mark:
     """The mark that these cells use in a way that can only be decimal: `0,25` shows one, `1,250` none."""
-    fractions = (_FRACTION.fullmatch(text) for text in texts if not _EITHER_WAY.fullmatch(text.rstrip(" %")))
+    fractions = (
+        re.fullmatch(_FRACTION, text) for text in texts if not re.fullmatch(_EITHER_WAY, text.rstrip(" %"))
+    )
     marks = {fraction[1] for fraction in fractions if fraction}
     return "unknown" if len(marks) > 1 else "." if "." in marks else "," if marks else otherwise
 
 
 def two_readings(text: str) -> tuple[str, str] | None:
     """`1.250` or `1,250` as a whole number and as a fraction; None for a text that has one reading."""
-    if not (parts := _EITHER_WAY.fullmatch(text)):
+    if not (parts := re.fullmatch(_EITHER_WAY, text)):
         return None
     return text.replace(parts[1], ""), show(float(text.replace(",", ".")))
 
@@ -148,15 +152,12 @@ def _ungrouped(text: str, decimal_mark: Mark) -> str:
     if not (grouped := _GROUPED.fullmatch(text)):
         return text.replace(",", ".")
     whole, fraction = text.replace(grouped[1], ""), text.replace(",", ".")
-    if _EITHER_WAY.fullmatch(text):
+    if re.fullmatch(_EITHER_WAY, text):
         if grouped[1] == ("." if decimal_mark == "point assumed" else decimal_mark):
             return fraction
         # R's write.csv2 leaves the point in a dose that is a factor, but would not write `1.250`.
         if decimal_mark not in (".", ",") or (grouped[1] == "." and not text.endswith("0")):
-            raise CellError(
-                f"could be {whole} or {show(float(fraction))}",
-                NO_SEPARATOR,
-            )
+            raise CellError(f"could be {whole} or {show(float(fraction))}", NO_SEPARATOR)
     return whole.replace(",", ".")
 
 

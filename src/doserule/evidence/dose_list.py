@@ -222,7 +222,7 @@ def _unit_column(table: CellTable) -> list[tuple[int | None, str | None]]:
     found: dict[str, int | None] = {}
     for column, text in enumerate(table.headers):
         if is_unit_header(text):
-            for row, unit in enumerate(map(text_of, table.cells(column))):
+            for row, unit in enumerate(table.texts(column)):
                 # In trial data, a unit that we do not know is no less a unit.
                 if is_unit(unit) or table.input.role == "data":
                     found.setdefault(unit, None if table.input.role == "draws" else row)

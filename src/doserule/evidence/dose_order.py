@@ -8,15 +8,14 @@ from doserule.evidence.cells import quoted
 from doserule.evidence.units import leading_unit
 from doserule.trial.doses import Doses, Order, amount_of
 
-_NUMBER_IN_LABEL = re.compile(r"([+-]?[0-9]{1,15}(?:\.[0-9]+)?)")
+_NUMBER_IN_LABEL = r"([+-]?[0-9]{1,15}(?:\.[0-9]+)?)"
 TOTAL = re.compile(
     r".*\b(sub|grand)?totals?\b.*|(sum|overall|all|pooled|combined)\b( (of )?(all )?[a-z]+s| dose levels)?:?",
     re.IGNORECASE,
 )
 """How a row that sums other rows is labelled."""
-_NEVER_A_DOSE = re.compile(
-    r"(mean|average|median|min(imum)?|max(imum)?|dose|inf|unknown|missing):?|(#|notes?\b|source\b).*",
-    re.IGNORECASE,
+_NEVER_A_DOSE = (
+    r"(?i)(mean|average|median|min(imum)?|max(imum)?|dose|inf|unknown|missing):?|(#|notes?\b|source\b).*"
 )
 
 
@@ -26,7 +25,7 @@ class UnclearOrderError(ValueError):
 
 def numbers_in(labels: Sequence[str]) -> list[str] | None:
     """The one number in which the labels differ, as each writes it; None if they differ in more."""
-    pieces = [_NUMBER_IN_LABEL.split(label.lower().replace(" ", "")) for label in labels]
+    pieces = [re.split(_NUMBER_IN_LABEL, label.lower().replace(" ", "")) for label in labels]
     if len({tuple(parts[::2]) for parts in pieces}) != 1:
         return None
     varying = [
@@ -72,14 +71,14 @@ def _refuse_odd_labels(labels: Sequence[str]) -> None:
             message = f"the dose {quoted(label)} is in {units[position]}, but another is in {first_unit}"
             raise UnclearOrderError(message, "give every dose in one unit", position)
         is_out_of_place = position == odd or (some_amounts and amount_of(label) is None)
-        if is_out_of_place or TOTAL.fullmatch(label) or _NEVER_A_DOSE.fullmatch(label):
+        if is_out_of_place or TOTAL.fullmatch(label) or re.fullmatch(_NEVER_A_DOSE, label):
             message = f"{quoted(label)} is not a dose like the others"
             raise UnclearOrderError(message, "correct it or remove it", position)
 
 
 def _odd_one_out(labels: Sequence[str]) -> int | None:
     """The one label with no number, among others that differ only in theirs: the X of DL1, DL2, X."""
-    wordy = [position for position, label in enumerate(labels) if not _NUMBER_IN_LABEL.search(label)]
+    wordy = [position for position, label in enumerate(labels) if not re.search(_NUMBER_IN_LABEL, label)]
     if len(wordy) == 1 and numbers_in([*labels[: wordy[0]], *labels[wordy[0] + 1 :]]):
         return wordy[0]
     return None

@@ -10,15 +10,15 @@ from doserule.core.intervals import UNIT, Interval
 from doserule.evidence.cells import hundredth, narrowed, quoted, tidy
 from doserule.evidence.units import is_unit
 
-_BRACKETED = re.compile(r"(.*?) ?[(\[] ?([^()\[\]]+?) ?[)\]]")
-_PERCENT = re.compile(r"(.+?),? ?(?:%|\( ?(?:in )?% ?\)|\[ ?% ?\])")
+_BRACKETED = r"(.*?) ?[(\[] ?([^()\[\]]+?) ?[)\]]"
+_PERCENT = r"(.+?),? ?(?:%|\( ?(?:in )?% ?\)|\[ ?% ?\])"
 _LIMIT = r" ?(-?inf|[0-9]*{mark}?[0-9]+%?) ?"
 _INTERVALS = [
-    re.compile(rf"(?:pr? ?\()?[(\[\]]{limit}{between}{limit}[)\]\[]\)?")
+    rf"(?:pr? ?\()?[(\[\]]{limit}{between}{limit}[)\]\[]\)?"
     for limit, between in ((_LIMIT.format(mark=r"\."), ","), (_LIMIT.format(mark="[.,]"), ";"))
 ]
 _PUNCTUATION = re.compile(r"[\s_.,:;()\[\]/?=*'-]")
-_WORD_BREAK = re.compile(r"[\s_.,]+")
+_WORD_BREAK = r"[\s_.,]+"
 _UNIT_HEADERS = ("unit", "units", "doseunit", "doseunits", "doseu", "exdosu", "uom")
 _COUNTS = ("n", "dlt", "draws", "ess", "cohort", "cohorts", "last_n", "last_dlt")
 
@@ -41,13 +41,13 @@ def header_of(text: str) -> Header:
     if len(key) > 200:
         return Header(key, key, None, False, None)
     for pattern in _INTERVALS:
-        if limits := pattern.fullmatch(key):
+        if limits := re.fullmatch(pattern, key):
             low, high = (_limit(limit) for limit in limits.groups())
             return Header(key, key, None, False, Interval(low, high, True, True) & UNIT)
-    if percent := _PERCENT.fullmatch(key):
+    if percent := re.fullmatch(_PERCENT, key):
         # `DLT (%)` is a rate, and must not stand for the count.
         return Header(key, key if percent[1] in _COUNTS else percent[1], None, True, None)
-    if bracketed := _BRACKETED.fullmatch(text):
+    if bracketed := re.fullmatch(_BRACKETED, text):
         return Header(key, "dose" if bracketed[1].lower() == "dose" else key, bracketed[2], False, None)
     return Header(key, key, None, False, None)
 
@@ -72,9 +72,9 @@ def _name_and_unit(text: str) -> tuple[str, str | None]:
     text = " ".join(narrowed(text).split())
     if len(text) > 200 or is_unit_header(text):
         return text, None
-    if bracketed := _BRACKETED.fullmatch(text):
+    if bracketed := re.fullmatch(_BRACKETED, text):
         return bracketed[1], header_of(text).unit
-    words = _WORD_BREAK.split(text.strip("."))
+    words = re.split(_WORD_BREAK, text.strip("."))
     for start in range(1, len(words)):
         # One letter, as in `drug_g`, is more likely part of the name.
         if len(unit := "/".join(words[start:])) > 1 and is_unit(unit):

@@ -2,22 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from doserule.core.errors import DoseRuleError, Place
 
 
-@dataclass(frozen=True)
 class InlineText:
-    """Read exactly as a text file with this content would be."""
+    """Read exactly as a text file with this content would be. `place` is where the text starts."""
 
-    text: str
-    place: Place
-    """Where the text starts."""
-
-    @property
-    def content(self) -> bytes:
-        return self.text.encode("utf-8", "replace")
+    def __init__(self, text: str, place: Place) -> None:
+        self.content, self.place = text.encode("utf-8", "replace"), place
 
 
 def inline_name(role: str) -> str:

@@ -9,7 +9,7 @@ from doserule.evidence.header_search import Row
 from doserule.evidence.units import split_unit
 
 NOTE_MARKS = ("#", "```")
-_FOOTNOTE = re.compile(r"[*†‡].*|[^\W\d].*: .*|\S+( \S+){2,}", re.DOTALL)
+_FOOTNOTE = r"(?s)[*†‡].*|[^\W\d].*: .*|\S+( \S+){2,}"
 
 
 def values_in(row: Row) -> int:
@@ -61,7 +61,7 @@ def _start_of_footnotes(body: Sequence[Row]) -> int:
     start = len(body)
     for position in range(len(body) - 1, 0, -1):
         texts = [text for text in body[position].headers if text]
-        if len(texts) > 1 or not _FOOTNOTE.fullmatch("".join(texts)):
+        if len(texts) > 1 or not re.fullmatch(_FOOTNOTE, "".join(texts)):
             break
         if body[position].line > body[position - 1].line + 1:
             start = position

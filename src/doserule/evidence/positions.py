@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import text_of
 from doserule.evidence.dose_list import STATE_DOSES, DoseList
 from doserule.evidence.dose_rows import DoseColumns, positions_of_rows
 
@@ -59,7 +58,7 @@ def doses_of_rows(table: CellTable, at: DoseColumns, doses: DoseList) -> list[in
     """The dose of each row of a summary, whether the row names it or only counts it."""
     if at.dose is None or at.drugs or not holds_row_names(table.headers[at.dose]):
         return positions_of_rows(table, at, doses, complete=True)
-    names = [text_of(cell) for cell in table.cells(at.dose)]
+    names = table.texts(at.dose)
     # Rows that were picked from a larger table keep their numbers.
     are_picked = doses.doses is None and len(names) > 1 and counted_from(names) is not None
     if are_picked or are_positions(names, doses):

@@ -7,7 +7,7 @@ import numpy as np
 
 from doserule.core.values import Numbers
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import quoted, text_of
+from doserule.evidence.cells import quoted
 from doserule.evidence.dose_headers import dose_columns, holds_numbers, names_dose
 from doserule.evidence.dose_list import DoseList, brief
 from doserule.evidence.dose_rows import DoseColumns, find_dose_columns, names_drug, positions_of_rows
@@ -124,7 +124,7 @@ def _naming_column(table: CellTable, candidates: list[int]) -> int:
 
 
 def _texts(table: CellTable, column: int, what: str) -> list[str]:
-    texts = [text_of(cell) for cell in table.cells(column)]
+    texts = table.texts(column)
     if "" in texts:
         raise table.refusal(f"this {what} has no name", f"name the {what} in every row", texts.index(""))
     return texts

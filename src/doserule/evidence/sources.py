@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from hashlib import sha256
 from importlib import import_module
 from typing import Any
@@ -30,14 +29,11 @@ _NEVER_READ = ("pkl", "pickle", "rdata", "rda", "npz", "gz", "zip")
 _EXTRAS = {"rds": "rdata", "netcdf": "h5netcdf h5py", "sas": "pyreadstat", "parquet": "pyarrow"}
 
 
-@dataclass(frozen=True)
 class SheetOf:
-    """The path of a workbook, with the sheet to read."""
+    """The path of a workbook, with the sheet to read; or with the one that the trial data has `taken`."""
 
-    file: str
-    sheet: str | None = None
-    taken: str = ""
-    """Or with the sheet that holds the trial data, and so is not the one to read."""
+    def __init__(self, file: str, sheet: str | None = None, taken: str = "") -> None:
+        self.file, self.sheet, self.taken = file, sheet, taken
 
     def __fspath__(self) -> str:
         return self.file

@@ -6,8 +6,8 @@ from functools import lru_cache
 from doserule.evidence.cells import is_numeric
 from doserule.trial.doses import unit_key
 
-_WITH_UNIT = re.compile(r"([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)", re.IGNORECASE)
-_UNIT = re.compile(
+_WITH_UNIT = r"(?i)([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)"
+_UNIT = (
     r"([kmunp]?g|(milli|micro|nano)?gram(me)?s?|[mu]?l|[mk]?i?u|units?|c?gy|[kmg]bq|[mu]ci|[mun]mol"
     r"|cells|pfu|vp)(/\S+)?"
 )
@@ -15,7 +15,7 @@ _UNIT = re.compile(
 
 @lru_cache(maxsize=1024)
 def is_unit(text: str) -> bool:
-    return bool(_UNIT.fullmatch(unit_key(text))) and " " not in re.sub(" ?/ ?", "/", text)
+    return bool(re.fullmatch(_UNIT, unit_key(text))) and " " not in re.sub(" ?/ ?", "/", text)
 
 
 def same_unit(first: str, second: str) -> bool:
@@ -24,14 +24,16 @@ def same_unit(first: str, second: str) -> bool:
 
 def split_unit(text: str, stated: str | None) -> tuple[str, str | None]:
     """An amount and its unit. The `a` of `1a` is no unit, unless the rule states it as one."""
-    parts = _WITH_UNIT.fullmatch(text) if len(text) < 100 else None
-    if parts and not is_numeric(text) and (is_unit(parts[2]) or (stated and same_unit(stated, parts[2]))):
+    if len(text) >= 100 or is_numeric(text):
+        return text, None
+    parts = re.fullmatch(_WITH_UNIT, text)
+    if parts and (is_unit(parts[2]) or (stated and same_unit(stated, parts[2]))):
         return parts[1].strip(), parts[2]
     return text, None
 
 
 def leading_unit(label: str) -> str | None:
     """The `mg` of `500 mg BID`."""
-    parts = _WITH_UNIT.fullmatch(label)
+    parts = re.fullmatch(_WITH_UNIT, label)
     word = parts[2].split()[0] if parts else ""
     return unit_key(word) if is_unit(word) else None

@@ -16,7 +16,7 @@ from doserule.evidence.listing.unknown_columns import SUGGESTS_EVALUABLE
 from doserule.trial.doses import dose_key
 
 _EXAMPLE = 'such as {"arm": "A"}, or {"arm": ["A", "B"]}'
-_NAMES_A_PERSON = re.compile(
+_NAMES_A_PERSON = (
     r"(full|first|last|given|family|sur|fore)?name|e?mail(address)?|(tele)?phone|address|(post|zip)code"
     r"|(mrn|ssn|nhs|medicalrecord|record|screening|randomi[sz]ation|rand)(no|nr|num|number|id)|mrn|ssn"
 )
@@ -85,10 +85,10 @@ def _refuse_private(table: CellTable, roles: Roles, column: int) -> None:
         raise table.refusal(f"--where cannot choose patients by their outcome, {title}", "use `evaluable`")
     kind = harmless_kind(table.headers[column], cells, is_first=column == 0)
     tells_apart = "n" not in roles.found and column in roles.unread() and 3 < len(set(cells)) == table.rows
-    is_personal = kind in ("name", "date", "remark") or _NAMES_A_PERSON.fullmatch(
-        spelling(table.headers[column][:200])
+    is_personal = kind in ("name", "date", "remark") or re.fullmatch(
+        _NAMES_A_PERSON, spelling(table.headers[column][:200])
     )
-    if column in roles.identifiers() or is_personal or tells_apart:
+    if column in roles.identifiers or is_personal or tells_apart:
         message = f"--where goes into the trace, and {title} could identify a patient"
         raise table.refusal(
             message, "choose rows by an arm, a part or a flag; or mark patients in `evaluable`"
@@ -126,7 +126,7 @@ def _refuse_lost_dlts(
 ) -> None:
     """Choosing by a flag of evaluability must not do what `evaluable` refuses to."""
     header, dlt = spelling(table.headers[flag][:200]), roles.column("dlt")
-    if dlt is None or not (flag in roles.found.get("evaluable", ()) or SUGGESTS_EVALUABLE.match(header)):
+    if dlt is None or not (flag in roles.found.get("evaluable", ()) or re.match(SUGGESTS_EVALUABLE, header)):
         return
     lost = set(range(table.rows))
     for column, values in values_of.items():

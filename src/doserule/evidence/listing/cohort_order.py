@@ -16,11 +16,11 @@ from doserule.evidence.units import leading_unit
 
 _ADVICE = "number the cohorts 1, 2, 3, in the order of treatment"
 _USUAL_COHORT = 3
-_SERIES = re.compile(r"([a-z]*)([0-9]{1,3})([a-z]*)")
-_TWO_DECIMALS = re.compile(r"[0-9][.,](?!0+$)[0-9]{2}")
-_DOSE_LEVEL = re.compile(r"(dl|d|level|lvl|dose)(?![a-z])", re.IGNORECASE)
-_START_DATE = re.compile(r"trtsdtm?|rfx?stdtc|c1d1(date)?|(dateof)?firstdose(date)?|(treatment)?startdate")
-_ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_SERIES = r"([a-z]*)([0-9]{1,3})([a-z]*)"
+_TWO_DECIMALS = r"[0-9][.,](?!0+$)[0-9]{2}"
+_DOSE_LEVEL = r"(?i)(dl|d|level|lvl|dose)(?![a-z])"
+_START_DATE = r"trtsdtm?|rfx?stdtc|c1d1(date)?|(dateof)?firstdose(date)?|(treatment)?startdate"
+_ISO_DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 
 
 def cohort_of_rows(read: ReadRows, dose_of: Mapping[int, int]) -> dict[int, float] | None:
@@ -51,16 +51,18 @@ def refuse_parallel_cohorts(read: ReadRows, rows: Iterable[int]) -> None:
     """`A1` beside `B1`, or `1A` and `2A` beside `1B` and `2B`, are the cohorts of two arms."""
     if (column := read.roles.column("cohort")) is None:
         return
-    cells = read.table.cells(column)
-    first_row = {cells[row]: row for row in sorted(rows, reverse=True) if not read.patients[row].backfill}
+    labels = read.table.texts(column)
+    first_row = {labels[row]: row for row in sorted(rows, reverse=True) if not read.patients[row].backfill}
     series: dict[int, set[tuple[str, str]]] = {}
-    for cell, row in reversed(first_row.items()):
-        if not (parts := _SERIES.fullmatch(spelling(text_of(cell)))):
+    for label, row in reversed(first_row.items()):
+        if not (parts := re.fullmatch(_SERIES, spelling(label))):
             continue
         found = series.setdefault(int(parts[2]), set())
         found.add((parts[1].removeprefix("cohort"), parts[3]))
+        if len(found) < 2:
+            continue
         has_two_prefixes = len({prefix for prefix, _ in found} - {"", "c"}) > 1
-        if has_two_prefixes or (len(found) > 1 and sum(len(each) > 1 for each in series.values()) > 1):
+        if has_two_prefixes or sum(len(each) > 1 for each in series.values()) > 1:
             advice = (
                 "give the arm a column, and choose one with --where; or, to pool them, --ignore the cohorts"
             )
@@ -101,10 +103,10 @@ def _numbers(table: CellTable, column: int, first_row: Mapping[Cell, int]) -> li
         return counts
     labels = [text_of(cell) for cell in first_row]
     for label, row in zip(labels, first_row.values(), strict=True):
-        if _TWO_DECIMALS.search(label):
+        if re.search(_TWO_DECIMALS, label):
             fault = "gives no clear order: 1.10 may come before or after 1.9"
             raise table.cell_refusal(row, column, fault, _ADVICE)
-        if len(labels) > 1 and (_DOSE_LEVEL.match(label) or leading_unit(label)):
+        if len(labels) > 1 and (re.match(_DOSE_LEVEL, label) or leading_unit(label)):
             raise table.cell_refusal(row, column, "names a dose, and gives no order", _ADVICE)
     if all(labels) and not any(map(is_numeric, first_row)):
         if len({label.lower() for label in labels}) < 2:
@@ -139,10 +141,10 @@ def _refuse_contrary_dates(
     table: CellTable, column: int, number_of: Mapping[int, float], dose_of: Mapping[int, int]
 ) -> None:
     """No other dose starts after the last cohort, unless the numbers are not the order of treatment."""
-    if not number_of or not _START_DATE.fullmatch(spelling(table.headers[column])):
+    if not number_of or not re.fullmatch(_START_DATE, spelling(table.headers[column])):
         return
-    days = [text_of(cell)[:10] for cell in table.cells(column)]
-    if not all(_ISO_DAY.fullmatch(days[row]) for row in number_of):
+    days = [text[:10] for text in table.texts(column)]
+    if not all(re.fullmatch(_ISO_DAY, days[row]) for row in number_of):
         return
     last = max(number_of, key=lambda row: (number_of[row], days[row]))
     for row in number_of:

@@ -72,6 +72,7 @@ class Roles:
             if not key and table.headers and not table.headers[0] and name not in self.found:
                 self._add(name, 0, vocabulary, mappings)
         mappings.saw(table.headers)
+        self.identifiers = [column for name in IDENTIFIERS for column in self.found.get(name, ())]
 
     def _add(self, name: str, column: int, vocabulary: Vocabulary, mappings: Mappings) -> None:
         if name in self.mapped and _is_meant(self.table.headers[column], self.mapped[name]):
@@ -86,13 +87,10 @@ class Roles:
         headers = (self.table.headers[column] for column in self.found.get(name, ()))
         return any(_is_meant(header, self.mapped[name]) for header in headers)
 
-    def identifiers(self) -> list[int]:
-        return [column for name in IDENTIFIERS for column in self.found.get(name, ())]
-
     def unique_identifiers(self) -> list[int]:
         """Beside `usubjid`, or one that the user has named, another need only be unique within its site."""
         chosen = [name for name in IDENTIFIERS if name in self.mapped] or ["usubjid"]
-        return [column for name in chosen for column in self.found.get(name, ())] or self.identifiers()
+        return [column for name in chosen for column in self.found.get(name, ())] or self.identifiers
 
     def units(self) -> list[int]:
         return [column for column, header in enumerate(self.table.headers) if is_unit_header(header)]

@@ -39,20 +39,27 @@ def borrowed_of(
 
 
 def _summed(dose: int, backfill: bool, rows: Sequence[Patients]) -> Cohort:
-    pending, names = sum(row.pending for row in rows), rows[0].outcomes
-    pending_outcomes = {}
-    if pending:
-        for name in names:
-            fewest, most = zip(*(row.pending_outcomes[name] for row in rows), strict=True)
-            pending_outcomes[name] = (sum(fewest), sum(most))
+    n = dlt = pending = not_evaluable = 0
+    outcomes = dict.fromkeys(rows[0].outcomes, 0)
+    pending_outcomes = dict.fromkeys(outcomes, (0, 0))
+    followup: list[float] = []
+    for row in rows:
+        n += row.n
+        dlt += row.dlt
+        pending += row.pending
+        not_evaluable += row.not_evaluable
+        followup += row.followup
+        for name, (fewest, most) in row.pending_outcomes.items():
+            outcomes[name] += row.outcomes[name]
+            pending_outcomes[name] = (pending_outcomes[name][0] + fewest, pending_outcomes[name][1] + most)
     return Cohort(
         dose,
-        n=sum(row.n for row in rows),
-        dlt=sum(row.dlt for row in rows),
+        n=n,
+        dlt=dlt,
         pending=pending,
-        not_evaluable=sum(row.not_evaluable for row in rows),
+        not_evaluable=not_evaluable,
         backfill=backfill,
-        outcomes={name: sum(row.outcomes[name] for row in rows) for name in names},
-        pending_outcomes=pending_outcomes,
-        followup=tuple(sorted(time for row in rows for time in row.followup)),
+        outcomes=outcomes,
+        pending_outcomes=pending_outcomes if pending else {},
+        followup=tuple(sorted(followup)),
     )

@@ -10,10 +10,8 @@ from doserule.evidence.listing.harmless_columns import UNSETTLED
 from doserule.evidence.listing.read_rows import ReadRows
 from doserule.evidence.listing.row_counts import Patients, is_pending
 
-_DESCRIBES_DLT = re.compile(r"dlt(onset|start)?(date|dt|dtc)|dateofdlt|dlt(description|details?|term)")
-_REPORTS_DLT = re.compile(
-    r"(^|had a |possible |suspected )dlts?\b(?![- ](window|period|eval|free|obs))", re.IGNORECASE
-)
+_DESCRIBES_DLT = r"dlt(onset|start)?(date|dt|dtc)|dateofdlt|dlt(description|details?|term)"
+_REPORTS_DLT = r"(?i)(^|had a |possible |suspected )dlts?\b(?![- ](window|period|eval|free|obs))"
 
 
 def contrary_remarks(read: ReadRows) -> list[Finding]:
@@ -24,11 +22,11 @@ def contrary_remarks(read: ReadRows) -> list[Finding]:
     for column in [*read.harmless_columns("remark"), *read.harmless_columns("date")]:
         cells, describes_dlt = (
             table.cells(column),
-            bool(_DESCRIBES_DLT.fullmatch(spelling(table.headers[column]))),
+            bool(re.fullmatch(_DESCRIBES_DLT, spelling(table.headers[column]))),
         )
         rows = [row for row in without_dlt if _casts_doubt(cells[row], read.patients[row], describes_dlt)]
         doubts[table.title(column)] = [table.row_name(row) for row in rows]
-    notes = [line for line, text in table.setting.notes.items() if UNSETTLED.search(text)]
+    notes = [line for line, text in table.setting.notes.items() if re.search(UNSETTLED, text)]
     doubts["a note"] = [f"line {line}" for line in notes if without_dlt and line > (table.header_line or 0)]
     for source, places in doubts.items():
         if places:
@@ -59,5 +57,5 @@ def _casts_doubt(cell: Cell, patients: Patients, describes_dlt: bool) -> bool:
     if describes_dlt:
         reports_dlt = truth_of(cell) is not False and text not in ("none", "no dlt", "-")
     else:
-        reports_dlt = bool(_REPORTS_DLT.search(text))
-    return (reports_dlt and not patients.dlt) or bool(UNSETTLED.search(text))
+        reports_dlt = bool(re.search(_REPORTS_DLT, text))
+    return (reports_dlt and not patients.dlt) or bool(re.search(UNSETTLED, text))

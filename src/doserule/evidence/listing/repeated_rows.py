@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import text_of
 from doserule.evidence.listing.read_rows import ReadRows
 
 _ALL_DOSES = "all"
-_PART = re.compile(r"[^\W\d_]+|[0-9]+")
-_ASIDE = re.compile(r"(?<=\w) ?\([^\d()]{2,40}\)$")
+_PART = r"[^\W\d_]+|[0-9]+"
+_ASIDE = r"(?<=\w) ?\([^\d()]{2,40}\)$"
 """Such as `(continued)`."""
 
 
@@ -30,16 +29,16 @@ def refuse_repeats(read: ReadRows, dose_of: Mapping[int, Hashable], choosing: Co
 
 def _identity(text: str) -> tuple[str, ...]:
     """A spreadsheet drops the zeros of `002`, and people type `P-02` for `p02`."""
-    return tuple(part.lstrip("0") for part in _PART.findall(text.lower().removesuffix(".0"))) or (text,)
+    return tuple(part.lstrip("0") for part in re.findall(_PART, text.lower().removesuffix(".0"))) or (text,)
 
 
 def _refuse_repeated_patients(table: CellTable, column: int, rows: Sequence[int]) -> None:
-    cells = table.cells(column)
-    names = {row: _ASIDE.sub("", text_of(cells[row])) for row in rows}
+    texts = table.texts(column)
+    names = {row: re.sub(_ASIDE, "", texts[row]) for row in rows}
     if not any(names.values()):
         return
     # `101001` is `101-001`, though `1-11` is not `11-1`.
-    spelt_apart = {"".join(_PART.findall(name)): name for name in names.values() if not name.isalnum()}
+    spelt_apart = {"".join(re.findall(_PART, name)): name for name in names.values() if not name.isalnum()}
     seen: dict[tuple[str, ...], int] = {}
     for row, name in names.items():
         if not name:
@@ -55,22 +54,20 @@ def _refuse_repeated_cohorts(
     read: ReadRows, column: int, dose_of: Mapping[int, Hashable], choosing: Collection[int]
 ) -> None:
     """In a table of counts, a cohort has two rows only where something tells their patients apart."""
-    table, roles, cells = read.table, read.roles, read.table.cells(column)
-    if all(cells[row] is None for row in dose_of):
+    table, roles, labels = read.table, read.roles, read.table.texts(column)
+    if not any(labels[row] for row in dose_of):
         return
     described = read.harmless_columns("person")
     parts = read.cells_by_row([*described, *roles.ignored, *choosing, *roles.found.get("followup", ())])
     seen: dict[Hashable, int] = {}
     for row, dose in dose_of.items():
         each = read.patients[row]
-        if cells[row] is None:
+        if not labels[row]:
             if each.backfill:
                 continue
             advice = "number its cohort, or mark it in `backfill`; or remove it, if it is a total"
             raise table.refusal(f"this row has no cohort under {table.title(column)}", advice, row)
-        first = seen.setdefault(
-            (_identity(text_of(cells[row])), dose, each.backfill, each.n > 0, parts[row]), row
-        )
+        first = seen.setdefault((_identity(labels[row]), dose, each.backfill, each.n > 0, parts[row]), row)
         if first != row:
             message = f"this is the same cohort as in {table.row_name(first)}"
             raise table.refusal(message, "give each cohort one row of counts, or each patient a row", row)
@@ -78,9 +75,9 @@ def _refuse_repeated_cohorts(
 
 def _refuse_sums(read: ReadRows, column: int, dose_of: Mapping[int, Hashable]) -> None:
     """A total may be called anything. It is labelled unlike the cohorts, and its counts are their sum."""
-    cells, patients = read.table.cells(column), read.patients
+    labels, patients = read.table.texts(column), read.patients
     rows = [row for row in dose_of if patients[row].n and not patients[row].backfill]
-    shapes = {row: re.sub("[0-9]+", "0", text_of(cells[row]).lower()) for row in rows}
+    shapes = {row: re.sub("[0-9]+", "0", labels[row].lower()) for row in rows}
     if len(set(shapes.values())) < 2:
         return
     usual = Counter(shapes.values()).most_common(1)[0][0]

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from doserule.core.errors import DoseRuleError
-from doserule.evidence.cells import Cell, text_of
+from doserule.evidence.cells import Cell
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.dose_rows import amounts_of_rows, find_dose_columns, positions_of_rows
 from doserule.evidence.listing.read_rows import ReadRows
@@ -47,12 +47,10 @@ class RowDoses:
         )
 
     def _refuse_row_numbers(self, column: int) -> None:
-        texts = [text_of(cell) for cell in self.table.cells(column)]
-        if holds_row_names(self.table.headers[column]) and are_positions(texts, self.doses):
-            message = (
-                f"{self.table.title(column)} only numbers the rows, and does not say which doses they had"
-            )
-            raise self.table.refusal(message, "add a `dose` column")
+        table = self.table
+        if holds_row_names(table.headers[column]) and are_positions(table.texts(column), self.doses):
+            message = f"{table.title(column)} only numbers the rows, and does not say which doses they had"
+            raise table.refusal(message, "add a `dose` column")
 
     def _positions(self, rows: list[int]) -> list[int]:
         return positions_of_rows(self.table.with_rows(rows), self.columns, self.doses, complete=False)

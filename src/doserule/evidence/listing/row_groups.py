@@ -15,7 +15,7 @@ def groups_of_rows(table: CellTable, column: int | None, groups: Sequence[str]) 
         return [0] * table.rows
     keys = [_key(name) for name in groups]
     positions: dict[str, int] = {}
-    texts = [text_of(cell) for cell in table.cells(column)]
+    texts = table.texts(column)
     for row, text in enumerate(texts):
         if text in positions:
             continue

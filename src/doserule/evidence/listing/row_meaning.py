@@ -17,10 +17,10 @@ def check_row_meaning(
 ) -> None:
     if (n := roles.column("n")) is not None:
         _refuse_numbering(table, roles, n, groups)
-    elif not roles.identifiers():
+    elif not roles.identifiers:
         _refuse_unnamed_counts(table, roles, harmless)
     elif not roles.mapped.keys() & IDENTIFIERS:
-        _refuse_counts_as_identifiers(table, roles, roles.identifiers()[0])
+        _refuse_counts_as_identifiers(table, roles, roles.identifiers[0])
 
 
 def _refuse_numbering(table: CellTable, roles: Roles, n: int, groups: Sequence[int]) -> None:
@@ -30,7 +30,7 @@ def _refuse_numbering(table: CellTable, roles: Roles, n: int, groups: Sequence[i
         return
     ignore = f"if it numbers the rows, add --ignore {roles.labels[n]}"
     # A bare `id` may be a cohort's.
-    for column in sorted(set(roles.identifiers()).difference(roles.found.get("id", ()))):
+    for column in sorted(set(roles.identifiers).difference(roles.found.get("id", ()))):
         by_patient = {
             group for group, cell in zip(groups, table.cells(column), strict=True) if cell is not None
         }
@@ -40,7 +40,7 @@ def _refuse_numbering(table: CellTable, roles: Roles, n: int, groups: Sequence[i
                 raise table.cell_refusal(
                     row, n, fault, f"{ignore}; if the rows are cohorts, --ignore the names"
                 )
-    shortest = 3 if n == 0 or roles.identifiers() else 5
+    shortest = 3 if n == 0 or roles.identifiers else 5
     counts_rows = len(counts) >= shortest and counts == list(range(1, len(counts) + 1))
     if counts_rows and "n" not in roles.mapped:
         advice = f"{ignore}; if it counts patients, add --column n={roles.labels[n]}"

@@ -23,11 +23,11 @@ def refuse_stray_rows(table: CellTable, roles: Roles) -> None:
         )
     _refuse_repeated_header(table, read)
     _refuse_units_row(table, read)
-    for column in {0, *roles.identifiers()}:
+    for column in {0, *roles.identifiers}:
         _refuse_commented_rows(table, column)
     for column in (*roles.found.get("backfill", ()), *roles.found.get("pending", ())):
         _refuse_failed_lookups(table, column)
-    labelling = {*roles.identifiers(), *roles.found.get("cohort", ()), *roles.found.get("dose", ())}
+    labelling = {*roles.identifiers, *roles.found.get("cohort", ()), *roles.found.get("dose", ())}
     for column in range(len(table.headers)):
         # Elsewhere, `ALL` is a leukaemia and `total dose given` a remark.
         pattern = TOTAL if column in labelling else _PLAIN_TOTAL
@@ -52,9 +52,10 @@ def _refuse_repeated_header(table: CellTable, read: Sequence[int]) -> None:
 
 
 def _refuse_units_row(table: CellTable, read: Sequence[int]) -> None:
-    texts = [text_of(table.cells(column)[0]) for column in read]
-    has_values = any(is_numeric(text) or truth_of(text) is not None for text in texts)
-    if not has_values and any(text == "-" or is_unit(text.strip("()[]")) for text in texts):
+    cells = [table.cells(column)[0] for column in read]
+    if any(is_numeric(cell) or truth_of(cell) is not None for cell in cells):
+        return
+    if any(cell == "-" or is_unit(text_of(cell).strip("()[]")) for cell in cells):
         advice = "remove it, and put the unit in the header, as in `Dose (mg)`"
         raise table.refusal("this is a row of units, and not of patients", advice, 0)
 
@@ -70,7 +71,7 @@ def _refuse_failed_lookups(table: CellTable, column: int) -> None:
 
 def _refuse_commented_rows(table: CellTable, column: int) -> None:
     """`#12` may be a patient, but only where the others are numbered so too."""
-    marks = [mark[0] if (mark := _COMMENT_MARK.match(text_of(cell))) else "" for cell in table.cells(column)]
+    marks = [mark[0] if (mark := _COMMENT_MARK.match(text)) else "" for text in table.texts(column)]
     if len(set(marks)) > 1:
         row = marks.index(max(marks, key=len))
         message = f"this row is marked with {quoted(marks[row])}, so it may or may not be meant to count"
@@ -82,7 +83,7 @@ def refuse_merged_counts(table: CellTable, roles: Roles, outcomes: Sequence[str]
     if not table.setting.merged:
         return
     counts = [column for name in ("n", "dlt", *outcomes) for column in roles.found.get(name, ())]
-    for column in [*counts, *roles.identifiers()]:
+    for column in [*counts, *roles.identifiers]:
         for row in range(table.rows):
             if (table.line(row, column), column) in table.setting.merged:
                 message = f"this cell under {table.title(column)} is merged with another"

@@ -138,7 +138,7 @@ def _restates_unit(cells: Sequence[Cell], doses: DoseList) -> bool:
 
 def _passed_over(read: ReadRows, course: Course) -> tuple[str, ...]:
     table, roles = read.table, read.roles
-    columns = {*read.harmless, *roles.ignored, *roles.identifiers()}
+    columns = {*read.harmless, *roles.ignored, *roles.identifiers}
     if any(each.treated == 1 for each in read.patients):
         columns.difference_update(roles.unique_identifiers())
     if not course.ordered:

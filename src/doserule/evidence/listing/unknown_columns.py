@@ -13,19 +13,19 @@ from doserule.evidence.headers import spelling
 from doserule.evidence.listing.column_roles import Roles, Vocabulary
 from doserule.evidence.units import is_unit
 
-SUGGESTS_EVALUABLE = re.compile(r"(?!.*(non|not|un|in)ev).*(evaluab|evalfl|eval$|evl)")
+SUGGESTS_EVALUABLE = r"(?!.*(non|not|un|in)ev).*(evaluab|evalfl|eval$|evl)"
 _SUGGESTS = {
     "evaluable": SUGGESTS_EVALUABLE,
-    "backfill": re.compile(r".*(backfil|bkfl)"),
-    "followup": re.compile(r".*follow|fu"),
-    "group": re.compile(r"group|study|trial"),
-    "cohort": re.compile(r".*cohort"),
-    "dlt": re.compile(r"(?!no(dlt|tox)).*(dlt|tox)(?!.*(ev|gr|dy|day|window))"),
-    "dose": re.compile(r".*dose(?!.*(no|id|fre?q))|trt(01)?an$"),
-    "n": re.compile(r".*(patients|subjects|pts|treated|enrolled|size)"),
-    "patient": re.compile(r".*(pat|subj|pt)"),
+    "backfill": r".*(backfil|bkfl)",
+    "followup": r".*follow|fu",
+    "group": r"group|study|trial",
+    "cohort": r".*cohort",
+    "dlt": r"(?!no(dlt|tox)).*(dlt|tox)(?!.*(ev|gr|dy|day|window))",
+    "dose": r".*dose(?!.*(no|id|fre?q))|trt(01)?an$",
+    "n": r".*(patients|subjects|pts|treated|enrolled|size)",
+    "patient": r".*(pat|subj|pt)",
 }
-_SPLITS_ROWS = re.compile(r".*(arm|part|study|trial|group|strat|sched|regimen|freq|frq|cycle|visit|param)")
+_SPLITS_ROWS = r".*(arm|part|study|trial|group|strat|sched|regimen|freq|frq|cycle|visit|param)"
 _SHOWN = 20
 _LONGEST = 200
 
@@ -38,7 +38,7 @@ def unexplained(
     guesses = {}
     for column in unknown[:_SHOWN]:
         header = spelling(table.headers[column][:_LONGEST])
-        if suggested := [name for name in free if _SUGGESTS[name].match(header)]:
+        if suggested := [name for name in free if re.match(_SUGGESTS[name], header)]:
             guesses[column] = suggested[0]
             free.remove(suggested[0])
     problems: list[Problem] = []
@@ -92,7 +92,7 @@ def _option(table: CellTable, column: int, guess: str | None) -> str:
     if all(is_unit(text_of(cell)) for cell in cells):
         return f"{title} holds {brief([quoted(cell) for cell in cells])}: head a column of units `unit`"
     are_flags = all(truth_of(cell) is not None for cell in cells)
-    if are_flags or (_SPLITS_ROWS.match(spelling(header)) and len(cells) <= _SHOWN):
+    if are_flags or (re.match(_SPLITS_ROWS, spelling(header)) and len(cells) <= _SHOWN):
         choices = [f"--where {shlex.quote(f'{header}={text_of(cell)[:_LONGEST]}')}" for cell in cells[:4]]
         return f"to keep only some rows: {listed(choices, 'or')}" if len(cells) > 1 else ""
     if all(map(is_numeric, cells)) and "follow" in spelling(header):
