@@ -7,7 +7,6 @@ import numpy as np
 from doserule.core.errors import refusal
 from doserule.core.values import Numbers, Values
 from doserule.language import tree
-from doserule.models.blrm.density import best_log_likelihood
 from doserule.models.interface import SampledModel, Treatments
 from doserule.trial.course import Borrowed, Course
 from doserule.trial.doses import Doses, combination_label
@@ -144,6 +143,8 @@ class Likelihood:
     @property
     def of_a_good_fit(self) -> float:
         """The log likelihood of each row's own rate, less the half that chance takes from each row."""
+        from doserule.models.blrm.density import best_log_likelihood
+
         best = best_log_likelihood((self._events + self._others)[:, None], self._events[:, None])
         return float(best[0]) - len(self._events) / 2
 

@@ -1,7 +1,8 @@
 """What the model of `tox` expects: its curve, the next cohort's DLTs, and the data under its prior."""
 
+import random
 from collections.abc import Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -22,9 +23,8 @@ from doserule.trial.history import Counts, History
 
 _SURPRISING = 0.01
 """Data conflict with the prior if it gave so extreme a count less than this probability."""
-_SCREENS = ((200, 0.05), (4000, 0.02))
-"""Numbers of draws, each with the share of them that shows a probability to be well above that."""
-_DRAWS = 100_000
+_CLEARLY_UNSURPRISING = 0.03
+_FEW_DRAWS, _SOME_DRAWS, _DRAWS = 256, 4000, 100_000
 
 
 def model_curve(program: tree.Program, doses: Doses, course: Course) -> Mapping[str, Numbers]:
@@ -113,18 +113,41 @@ def prior_conflict(program: tree.Program, doses: Doses, course: Course) -> list[
 
 
 def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: Values) -> Numbers:
-    """The probability of at most the DLTs that were seen, and of at least those: in all, then by dose."""
+    """The probability of at most the DLTs that were seen, and of at least those: in all, then by dose.
+
+    Where none is small, they are rough.
+    """
     model = program.models["tox"].settings
     if isinstance(model, Beta):
         by_dose = list(map(model.prior_counts, n.tolist()))
         pairs = list(zip([reduce(np.convolve, by_dose), *by_dose], seen, strict=True))
         return np.array([[p[: k + 1].sum() for p, k in pairs], [p[k:].sum() for p, k in pairs]])
     observations = Observations(program, "tox", doses, None)
-    for count, clear in _SCREENS:
-        tails = _drawn_tails(observations, tried, n, seen, count)
-        if tails.min() > clear:
+    if isinstance(model, SampledModel):
+        treatments = observations.treatments(tried)
+        tox = observations.probabilities(_few_normals(model.normals(treatments)), treatments)
+        tails = _least_tails(tox, n, seen)
+        if tails.min() > _CLEARLY_UNSURPRISING:
             return tails
+    tails = _drawn_tails(observations, tried, n, seen, _SOME_DRAWS)
+    if tails.min() > _CLEARLY_UNSURPRISING:
+        return tails
     return _drawn_tails(observations, tried, n, seen, min(_DRAWS, 50 * _DRAWS // len(doses.labels)))
+
+
+@lru_cache(maxsize=8)
+def _few_normals(rows: int) -> Numbers:
+    """Importing numpy's generators would take longer than most fits."""
+    rng = random.Random(0)
+    return np.array([rng.gauss() for _ in range(rows * _FEW_DRAWS)]).reshape(rows, _FEW_DRAWS)
+
+
+def _least_tails(tox: Numbers, n: Values, seen: Values) -> Numbers:
+    """By Cantelli's inequality, P(count < mean + d) is at least d² / (d² + variance); likewise below."""
+    patients = np.vstack([n, np.diag(n)])
+    excess, variance = seen[:, None] - patients @ tox, patients @ (tox * (1 - tox))
+    squares = np.maximum([1 + excess, 1 - excess], 0) ** 2
+    return np.asarray((squares / (squares + variance + 1e-9)).mean(axis=2))
 
 
 def _drawn_tails(observations: Observations, tried: Values, n: Values, seen: Values, count: int) -> Numbers:

@@ -5,7 +5,6 @@ Statistics 15(2). With `exchangeable = 1` it is the ordinary hierarchical model.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -75,17 +74,17 @@ Between = Annotated[tuple[Lognormal, ...], BeforeValidator(_strata), AfterValida
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-@dataclass(frozen=True)
 class Hierarchy:
     """The prior for one part's parameters in every group: a drug's (log α, log β), or an interaction's η.
 
     Its normal numbers are those that all groups share, and then each group's own, as (numbers, groups).
     """
 
-    prior: Prior
-    between: Sequence[Lognormal]
-    exchangeable: float | None
-    alone: Prior
+    def __init__(
+        self, prior: Prior, between: Sequence[Lognormal], exchangeable: float | None, alone: Prior
+    ) -> None:
+        self.prior, self.between, self.exchangeable, self.alone = prior, between, exchangeable, alone
+        self._may_stand_alone = exchangeable is not None and exchangeable < 1
 
     def require_sound_settings(self) -> None:
         if not self.between and (self.exchangeable is not None or self.alone):
@@ -114,10 +113,6 @@ class Hierarchy:
                     f'`between` of {part} names "{name}", which is not in the rule\'s `group` statement',
                     advice=did_you_mean(name, groups),
                 )
-
-    @cached_property
-    def _may_stand_alone(self) -> bool:
-        return self.exchangeable is not None and self.exchangeable < 1
 
     @cached_property
     def _shared_count(self) -> int:

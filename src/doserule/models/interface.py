@@ -2,8 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -117,24 +115,23 @@ class ToxicityModel(DoseModel):
         return None
 
 
-@dataclass(frozen=True, eq=False)
 class Treatments:
     """The rows at which a sampled model is asked for a probability: each is one dose in one group."""
 
-    doses: Doses
-    groups: tuple[str, ...]
-    """The rule's own group comes first. A rule without `group` has one, with an empty name."""
-    group: Indexes
-    """Each row's position in `groups`."""
-    dose: Indexes
-    """Each row's position in `doses`; -1 in another group, whose amounts need not be candidates."""
-    amounts: Numbers
-    """As (rows, drugs). Doses that are labels have no columns here."""
-
-    @cached_property
-    def membership(self) -> Flags:
+    def __init__(
+        self, doses: Doses, groups: tuple[str, ...], group: Indexes, dose: Indexes, amounts: Numbers
+    ) -> None:
+        self.doses = doses
+        self.groups = groups
+        """The rule's own group comes first. A rule without `group` has one, with an empty name."""
+        self.group = group
+        """Each row's position in `groups`."""
+        self.dose = dose
+        """Each row's position in `doses`; -1 in another group, whose amounts need not be candidates."""
+        self.amounts = amounts
+        """As (rows, drugs). Doses that are labels have no columns here."""
+        self.membership: Flags = group[:, None] == np.arange(len(groups))
         """As (rows, groups)."""
-        return np.asarray(self.group[:, None] == np.arange(len(self.groups)))
 
 
 class SampledModel(DoseModel):
