@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.core.numbers import MIRRORED, NEGATED, Operator, least_equal, slack
+from doserule.core.numbers import NEGATED, Operator, least_equal, slack
 from doserule.core.plugin_kinds import Function
 from doserule.core.values import Numbers, Type
 from doserule.language import tree
@@ -61,6 +61,9 @@ class Bounds:
 
     def may_be(self, condition: Node, truth: bool = True) -> Numbers:
         """1 at the doses where the condition may have this value, and otherwise 0."""
+        if isinstance(condition, tree.Compare):
+            operator = condition.operator if truth else NEGATED[condition.operator]
+            return _may_compare(self(condition.left), operator, self(condition.right))
         low, high = self(condition)
         return np.asarray(high > 0 if truth else low < 1, float)
 
@@ -82,9 +85,7 @@ class Bounds:
                 fails = [1 - self.may_be(part, False) for part in node.parts]
                 return Range(reduce(join, fails), reduce(join, map(self.may_be, node.parts)))
             case tree.Compare():
-                left, right = self(node.left), self(node.right)
-                fails_somewhere = _may_compare(left, NEGATED[node.operator], right)
-                return Range(1 - fails_somewhere, _may_compare(left, node.operator, right))
+                return Range(1 - self.may_be(node, False), self.may_be(node))
             case tree.Arithmetic():
                 return self._arithmetic(node)
             case tree.If():
@@ -178,7 +179,7 @@ def _may_compare(left: Range, operator: Operator, right: Range) -> Numbers:
     if operator == "!=":
         return np.maximum(_may_compare(left, "<", right), _may_compare(left, ">", right))
     if ">" in operator:
-        return _may_compare(right, MIRRORED[operator], left)
-    if operator == "<":
+        left, right = right, left
+    if "=" not in operator:
         return (left.low < least_equal(right.high)).astype(float)
     return (left.low <= right.high + slack(right.high)).astype(float)

@@ -56,6 +56,7 @@ def _uncontrolled_branches(
     controlled: set[str] = set()
     drugs = {drug.name for drug in doses.drugs} if doses else set()
 
+    @cache  # the file's own clauses come again in every decision
     def controls(*clauses: tree.Clause) -> bool:
         conditions = [clause.condition for clause in clauses]
         control = _Control(conditions, controlled, drugs)
@@ -194,7 +195,8 @@ class _Control:
             case _ if by_count:
                 return None
             case tree.Posterior(statistic="p"):
-                return between(*(end.clip(_SLIGHT, 1 - _SLIGHT) for end in bounds(node.argument)))
+                low = _SLIGHT if bounds.may_be(node.argument, False).item() else 1 - _SLIGHT
+                return between(low, 1 - _SLIGHT if bounds.may_be(node.argument).item() else _SLIGHT)
             case tree.Name(name="target" | "underdose"):
                 return just(_SLIGHT / 4)
         return just(1 - _SLIGHT) if is_toxicity(node) or _is_supplied_overdose(node) else None
