@@ -2,6 +2,7 @@
 
 Each seeded random trial is fitted as a run fits it. The truth comes from other chains of the same sampler,
 which first run as long as several fits, and then give many times the draws. Its own error is allowed for.
+Such chains would miss the same modes, so mixture priors are held against the BLRM's quadrature instead.
 """
 
 import sys
@@ -25,6 +26,7 @@ KINDS = (
     "EXNEX, groups in conflict",
     "two drugs, EXNEX",
 )
+_WEIGHTS = ([0.5, 0.5], [0.9, 0.1], [0.99, 0.01], [0.999, 0.001], [0.9, 0.09, 0.01])
 _DISCARDED_STEPS, _KEPT_STEPS = 40, 120
 _BANDS = "define target = P(0.16 <= {0} < 0.33); define overdose = P({0} >= 0.33); select all; else none"
 
@@ -95,6 +97,28 @@ def errors_in_mcse(text: str, course: Course) -> tuple[np.ndarray, int]:
     return np.concatenate(scores), distrusted
 
 
+def mixture_errors(rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """The same for one fit of a random mixture, to data that take no notice of it."""
+    components = [
+        f"normal(weight = {weight}, mean = [{rng.uniform(-4, 3):.2f}, {rng.uniform(-1, 1):.2f}], "
+        f"sd = [{rng.choice([0.1, 0.3, 1, 2])}, {rng.choice([0.15, 0.5, 1, 2])}], "
+        f"correlation = {rng.uniform(-0.9, 0.9):.2f})"
+        for weight in _WEIGHTS[rng.integers(len(_WEIGHTS))]
+    ]
+    n = rng.choice([3, 6, 20, 60, 250], 4)
+    data = {"dose": [10, 20, 40, 60], "n": n, "dlt": rng.binomial(n, np.sort(rng.random(4)))}
+    trace = doserule.parse(
+        f"model blrm(reference = 40, prior = [{', '.join(components)}]);"
+        "define truth = P(tox >= 0.33); define sampled = P(2 * tox >= 0.66); select all; else none"
+    ).run(data=data)
+    if any(finding.code == "fit-not-converged" for finding in trace.findings):
+        return np.empty(0), 1
+    common = [row for row in trace.table if 0.001 < row.values["truth"] < 0.999]
+    return np.array(
+        [(row.values["sampled"] - row.values["truth"]) / row.mcse["sampled"] for row in common]
+    ), 0
+
+
 def main(trials: int) -> None:
     rng, found = np.random.default_rng(1), defaultdict(list)
     for index in range(trials):
@@ -102,11 +126,13 @@ def main(trials: int) -> None:
         result = errors_in_mcse(*random_trial(kind, rng))
         found[kind].append(result)
         found["all"].append(result)
+    found["mixture priors"] = [mixture_errors(rng) for _ in range(3 * trials)]
     print("| model | fits | distrusted | probabilities | within two errors | largest, in errors |")
     print("| --- " * 6 + "|")
-    for kind in (*KINDS, "all"):
+    for kind in (*KINDS, "all", "mixture priors"):
         scores = np.abs(np.concatenate([one for one, _ in found[kind]]))
-        cells = [kind, 3 * len(found[kind]), sum(count for _, count in found[kind]), f"{len(scores):,}"]
+        fits = len(found[kind]) * (1 if kind == "mixture priors" else 3)
+        cells = [kind, fits, sum(count for _, count in found[kind]), f"{len(scores):,}"]
         print("|", " | ".join(map(str, [*cells, f"{(scores <= 2).mean():.1%}", f"{scores.max():.1f}"])), "|")
 
 

@@ -75,6 +75,31 @@ def test_a_rare_and_narrow_component_of_a_mixture_keeps_its_share():
     assert_near(column(rule, data, "sampled"), column(rule, data)[0])
 
 
+TWO_MODES = """doses 10, 20, 40, 60 mg; define x = mean(1 * tox); define exact = mean(tox);
+    model blrm(reference = 60, prior = [
+      normal(weight = 0.5, mean = [1.12, 0.67], sd = [0.3, 0.5], correlation = 0.63),
+      normal(weight = 0.5, mean = [1.99, 0.47], sd = [0.3, 2], correlation = 0.76)]{});"""
+IN_CONFLICT = {"dose": [10, 20, 40, 60], "n": [250, 20, 253, 3], "dlt": [154, 1, 128, 2]}
+
+
+def with_identical_groups(count):
+    others = ", ".join(f'"{number}"' for number in range(count))
+    rule = TWO_MODES.format(", between = lognormal(median = [0, 0], sd = 0)")
+    return f'group "own" borrows from {others}; {rule}', {**IN_CONFLICT, "group": ["own", "0", "0", "own"]}
+
+
+def test_a_mode_that_only_the_whole_likelihood_favours_gets_its_share():
+    exact, _ = column(TWO_MODES.format(""), IN_CONFLICT, "exact")
+    assert_near(column(TWO_MODES.format(""), IN_CONFLICT), exact)
+    assert_near(column(*with_identical_groups(2)), exact)
+
+
+def test_a_mixture_in_conflict_is_distrusted_where_it_is_too_large_to_search_for_modes():
+    rule, data = with_identical_groups(20)
+    trace = doserule.parse(f"{rule} {ALL}").run(data=data)
+    assert any("may have missed part of the posterior" in finding.message for finding in trace.findings)
+
+
 def test_a_patient_without_a_dlt_counts_where_the_prior_made_one_all_but_certain():
     rule = """doses 0.001, 0.1, 100 mg; define x = mean(tox); define sampled = mean(1 * tox); model blrm(
         reference = 0.001, prior = normal(mean = [-3.63, 0.99], sd = [1, 0.15], correlation = 0.69));"""

@@ -14,6 +14,7 @@ import numpy as np
 from doserule.core.errors import refusal
 from doserule.core.values import Flags, Numbers, Values
 from doserule.inference.likelihood import Likelihood
+from doserule.inference.mode_search import Modes
 from doserule.models.interface import Indexes, SampledModel, Treatments
 from doserule.models.priors import blended
 
@@ -51,7 +52,10 @@ class Chains:
         self._blocks = model.group_normals(treatments)
         self._redraw: Callable[[Values], None] = lambda z: model.redraw(z, treatments, self._rng)
         self._check_blocks()
-        self._check_redraw()
+        self.is_mixture = self._check_redraw()
+        self._modes: Modes | None = None
+        self.jumped = 0.0
+        """The share of the chains that accepted the last jump between modes."""
         self.power = 0.0
         """The likelihood counts to this power."""
         self._block_steps = [np.ones((len(self._fits), 1), np.float32) for _ in self._blocks]
@@ -95,8 +99,16 @@ class Chains:
                 (root.T @ precision[move.rows]).astype(np.float32),
             )
 
+    def find_modes(self) -> None:
+        """From now on, each sweep offers every chain a jump. The likelihood must count in full."""
+        self._modes = Modes(
+            lambda z: self._likelihood(z).sum(axis=0) - _squares(z) / 2, len(self.z), self._rng
+        )
+
     def sweep(self, tune: bool = False) -> None:
         """Tuning uses the chains' own state, so draws that are kept come after it has stopped."""
+        if self._modes:
+            self._jump(self._modes)
         self._redraw(self.z)
         for move in self._moves:
             accepted = self._move(move)
@@ -107,6 +119,14 @@ class Chains:
             if tune:
                 change = np.exp(1.5 * (accepted_by_group.mean(axis=1) - _GROUP_ACCEPTANCE))
                 steps[:, 0] = np.minimum(1.0, steps[:, 0] * change)
+
+    def _jump(self, modes: Modes) -> None:
+        new = modes.draws(CHAINS).astype(np.float32, order="C")
+        fits = self._likelihood(new)
+        log_ratio = (fits - self._fits).sum(axis=0) + (_squares(self.z) - _squares(new)) / 2
+        accepted = self._accepted(log_ratio + modes.log_density(self.z) - modes.log_density(new))
+        self.z, self._fits = blended(accepted, new, self.z), blended(accepted, fits, self._fits)
+        self.jumped = np.count_nonzero(accepted) / CHAINS
 
     def _move(self, move: _Move) -> float:
         """Returns the share of the chains that accepted it."""
@@ -165,13 +185,15 @@ class Chains:
             if not np.delete(is_same, group, axis=0).all():
                 raise ValueError("a column of its `group_normals` affects another group")
 
-    def _check_redraw(self) -> None:
+    def _check_redraw(self) -> bool:
+        """Returns whether it moves any chain."""
         redrawn = self.z[:, :64].copy()
         self._redraw(redrawn)
         is_same = np.isclose(self._likelihood(redrawn), self._fits[:, :64], rtol=1e-3, atol=1e-3)
         # Rounding may tip a few draws of a very steep curve.
         if is_same.mean() < 0.9:
             raise ValueError("its `redraw` changes the probabilities")
+        return bool((redrawn != self.z[:, :64]).any())
 
 
 def checked_normals(model: SampledModel, treatments: Treatments) -> int:

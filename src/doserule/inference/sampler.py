@@ -17,7 +17,10 @@ _LONGEST_WARM_UP, _MOST_SWEEPS = 600, 20_000
 FIRST_STEPS = 16
 """Enough to test convergence, and to measure how many more are needed."""
 _MOST_PROBES = 12
-_GROSS_MISFIT = 30.0
+_CONFLICT, _GROSS_MISFIT = 6.0, 30.0
+_ALWAYS_SEARCHED, _SEARCHED_IN_CONFLICT = 24, 48
+"""The most normal numbers for which a mixture's modes are sought. The time grows faster than their square."""
+_FEWEST_JUMPS = 0.02
 _DRIFT_LIMIT = 4.0
 _POPULATION_LIMIT = 3.0
 """The populations' variance, over what their chains lead one to expect. Chance passes it once in 13,000."""
@@ -39,13 +42,17 @@ class Sampler:
             likelihood.precision = np.float64
             self._chains = Chains(likelihood, observations.seed(counts))
             self.is_warm = self._temper()
+        most_normals = _SEARCHED_IN_CONFLICT if self._chains.misfit > _CONFLICT else _ALWAYS_SEARCHED
+        if self._chains.is_mixture and len(self._chains.z) <= most_normals:
+            self._chains.find_modes()
         # With many doses, a draw costs more to keep than to make, so it pays to keep fewer and better ones.
         self._sweeps = (math.ceil(self._warm_up() / 2) + 1) * (1 + len(observations.doses.labels) // 200)
 
     @property
     def fits_badly(self) -> bool:
         """So badly that a mode which no chain has met, however rare in the prior, could outweigh this one."""
-        return self._chains.misfit > _GROSS_MISFIT
+        is_unexplored = self._chains.is_mixture and self._chains.jumped < _FEWEST_JUMPS
+        return self._chains.misfit > (_CONFLICT if is_unexplored else _GROSS_MISFIT)
 
     @property
     def most_steps(self) -> int:
