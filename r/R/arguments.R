@@ -11,18 +11,20 @@ as_arguments <- function(options, folder) {
 }
 
 as_argument <- function(name, value, folder) {
-  if (is.null(value) || isFALSE(value)) {
+  if (is.null(value)) {
     return(NULL)
   }
   flag <- paste0("--", chartr("_", "-", if (name %in% names(singular)) singular[[name]] else name))
-  if (isTRUE(value) && is.null(names(value))) {
-    return(flag)
+  if ((isTRUE(value) || isFALSE(value)) && is.null(names(value))) {
+    return(if (value) flag)
   }
   if (name %in% file_options) {
     values <- input_files(value, name, folder)
   } else if (name %in% output_options) {
     values <- as_paths(value)
   } else if (name %in% c("columns", "column", "where") && !is.null(names(value))) {
+    empty <- names(value)[lengths(value) == 0]
+    if (length(empty) > 0) refuse("`", name, "` gives no value for `", empty[[1]], "`")
     values <- paste0(rep(names(value), lengths(value)), "=", unlist(lapply(value, as_text)))
   } else if (name == "bands") {
     values <- paste(as_text(value), collapse = ",")
@@ -43,12 +45,17 @@ as_text <- function(values) {
   if (!is.double(values) || inherits(values, c("Date", "POSIXt"))) {
     return(as.character(values))
   }
-  values <- as.vector(unclass(values))
+  values <- as.double(values)
   text <- sprintf("%.15g", values)
   known <- which(!is.na(values))
   inexact <- known[as.numeric(text[known]) != values[known]]
   text[inexact] <- sprintf("%.17g", values[inexact])
   text
+}
+
+one_rule <- function(rule) {
+  if (length(rule) > 1) refuse("give one rule: its path, or its text as one string")
+  rule
 }
 
 # A rule is a path, a name in the catalogue, or its own text.

@@ -3,7 +3,7 @@ run_rule <- function(rule, data = NULL, summary = NULL, draws = NULL, ..., trace
   on.exit(unlink(folder, recursive = TRUE))
   if (is.null(trace)) trace <- file.path(folder, "trace.json")
   options <- list(data = data, summary = summary, draws = draws, trace = trace, ...)
-  call_doserule("run", rule_files(rule, folder), options, folder, trace = trace)
+  call_doserule("run", rule_files(one_rule(rule), folder), options, folder, trace = trace)
 }
 
 verify_trace <- function(trace, rule = NULL, data = NULL, summary = NULL, draws = NULL, ...) {
@@ -19,7 +19,7 @@ check_rule <- function(rule, ...) {
 }
 
 rule_prior <- function(rule, data = NULL, guesses = NULL, ...) {
-  on_rules("prior", rule, list(data = data, guesses = guesses, ...))
+  on_rules("prior", one_rule(rule), list(data = data, guesses = guesses, ...))
 }
 
 simulate_rule <- function(rule, scenarios = NULL, trials = NULL, ...) {

@@ -1,32 +1,35 @@
 # R's objects as files for the command to read.
 
-input_files <- function(value, name, folder) {
+input_files <- function(value, name, folder, stem = name) {
   if (inherits(value, "doserule_result")) {
     if (is.null(attr(value, "trace"))) refuse("`", name, "` must be a result of run_rule(), or a path")
-    return(write_text(attr(value, "trace"), file.path(folder, paste0(name, ".json"))))
+    return(write_text(attr(value, "trace"), file.path(folder, paste0(stem, ".json"))))
   }
   if (is.character(value) && is.null(dim(value)) && length(value) > 0) {
     return(as_paths(value))
   }
   if (is.data.frame(value) || is.matrix(value)) {
-    return(write_table(value, name, file.path(folder, paste0(name, ".csv"))))
+    return(write_table(value, name, file.path(folder, paste0(stem, ".csv"))))
   }
   if (name == "draws" && length(dim(value)) == 3) {
     # posterior and rstan both keep (iteration, chain, variable).
     value <- asplit(unclass(value), 2)
   }
   if (!is_several(value, name)) refuse("`", name, "` must be a data frame, a matrix or a path")
-  parts <- Map(input_files, value, paste0(name, "-", seq_along(value)), folder)
+  parts <- Map(input_files, value, name, folder, paste0(stem, "-", seq_along(value)))
   unlist(parts, use.names = FALSE)
 }
 
-# The chains of one fit, or the records of one trial. Named matrices could as well be variables.
+# The chains of one fit, or the records or data of a trial's meetings.
 is_several <- function(value, name) {
-  is.list(value) && length(value) > 0 && (name == "trace" || (name == "draws" && is_unnamed(value)))
-}
-
-is_unnamed <- function(chains) {
-  all(grepl("^(chain:?)?[0-9]*$", names(chains)))
+  if (!is.list(value) || length(value) == 0) {
+    return(FALSE)
+  }
+  if (name == "draws") {
+    # Named matrices could as well be variables.
+    return(all(grepl("^(chain:?)?[0-9]*$", names(value))))
+  }
+  name == "trace" || all(vapply(value, function(part) length(dim(part)) == 2, NA))
 }
 
 write_table <- function(table, name, path) {

@@ -40,15 +40,11 @@ knit_print.doserule_result <- function(x, ...) {
   if (is.null(attr(x, "report")) || !knitting_to_html()) {
     return(print(x))
   }
-  # A frame keeps the report's styles and the document's apart. The report has no script, and may run none.
-  page <- gsub("&", "&amp;", attr(x, "report"), fixed = TRUE)
-  page <- gsub("\"", "&quot;", page, fixed = TRUE)
-  page <- gsub("`", "&#96;", gsub("\n", "&#10;", page, fixed = TRUE), fixed = TRUE)
-  frame <- paste0(
-    "<iframe title=\"doserule report\" sandbox=\"allow-same-origin\" ",
-    "style=\"width: 100%; height: 60em; border: 0\" ",
-    "onload=\"this.style.height = this.contentDocument.documentElement.scrollHeight + 'px'\" ",
-    "srcdoc=\"", page, "\"></iframe>"
+  # The report's last style applies only within its `main`, so the two can stand in the document's own page.
+  part <- function(pattern) sub(pattern, "\\1", attr(x, "report"))
+  view <- paste0(
+    "<div class=\"doserule tex2jax_ignore mathjax_ignore\">",
+    part(".*(<style>.*</style>).*"), part(".*<main[^>]*>(.*)</main>.*"), "</div>"
   )
-  knitr::asis_output(paste0("\n```{=html}\n", frame, "\n```\n"))
+  knitr::asis_output(paste0("\n```{=html}\n", gsub("`", "&#96;", view, fixed = TRUE), "\n```\n"))
 }

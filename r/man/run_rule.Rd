@@ -19,7 +19,8 @@ simulate_rule(rule, scenarios = NULL, trials = NULL, ...)
 \arguments{
 \item{rule}{A path, the name of a catalogue rule, or a rule's text. \code{check_rule} and
   \code{simulate_rule} take several.}
-\item{data}{The trial's patients or cohorts: a data frame or a path.}
+\item{data}{The trial's patients or cohorts: a data frame or a path. For several meetings,
+  \code{verify_trace} takes a list of data frames, or several paths.}
 \item{summary}{A row for each dose: a data frame, a matrix or a path.}
 \item{draws}{Posterior draws: a data frame, a matrix, a list of chains such as an \code{mcmc.list}, an
   array of (iteration, chain, variable), or paths.}

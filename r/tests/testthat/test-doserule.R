@@ -60,6 +60,7 @@ test_that("a refusal is an error with the command's message", {
   )
   expect_error(run_rule("max-target", summary = posterior, shet = "a"), "--shet", class = "doserule_error")
   expect_error(run_rule("max-target", summary = posterior, ignore = NA), "is NA")
+  expect_error(run_rule(c("select highest target;", "else none"), summary = posterior), "one string")
 })
 
 test_that("a provisional or undecided result is a warning, and is still returned", {
@@ -94,6 +95,17 @@ test_that("a trace verifies against its own data and no other, and is not replac
   expect_error(run_rule("three-plus-three", data = patients, trace = path), "exists")
   later <- run_rule("three-plus-three", data = rbind(patients, c(3, 20, 3, 0)), previous = result)
   expect_true(verify_trace(list(later, path))$ok)
+  each_meeting <- list(patients, rbind(patients, c(3, 20, 3, 0)))
+  expect_true(verify_trace(list(later, path), "three-plus-three", data = each_meeting)$complete)
+})
+
+test_that("no filter on the patients is dropped", {
+  listing <- data.frame(cohort = 1:2, dose = c(10, 20), n = 3, dlt = c(0, 3), other = c(FALSE, TRUE))
+  expect_equal(run_rule("three-plus-three", data = listing, where = c(other = FALSE))$decisions$dose[[1]], 20)
+  expect_error(
+    run_rule("three-plus-three", data = listing, where = list(cohort = character(0), other = TRUE)),
+    "no value for `cohort`"
+  )
 })
 
 test_that("check, prior and simulate give tables", {
@@ -124,6 +136,8 @@ test_that("R Markdown shows the report in HTML, and the text elsewhere", {
   withr::local_dir(withr::local_tempdir())
   writeLines(c("---", "title: Minutes", "---", "```{r}", "run_rule('max-target', summary = posterior)", "```"), "a.Rmd")
   rendered <- function(format) paste(readLines(rmarkdown::render("a.Rmd", format, quiet = TRUE)), collapse = " ")
-  expect_match(rendered(rmarkdown::html_document(theme = NULL, mathjax = NULL)), "<iframe.*srcdoc=.*20 is recommended")
+  page <- rendered(rmarkdown::html_document(theme = NULL, mathjax = NULL))
+  expect_match(page, "<div class=\"doserule .*<style>.*20 is recommended.*<table .*Approved by")
+  expect_false(grepl("Content-Security-Policy|@page", page))
   expect_match(rendered("md_document"), "## Dose 20 is recommended")
 })

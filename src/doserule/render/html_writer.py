@@ -33,7 +33,9 @@ def html_page(document: doc.Document) -> str:
     SubElement(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
     _add(head, "title").text = printable(document.title)
     footer = re.sub(r"[^0-9A-Za-z ]", lambda found: f"\\{ord(found[0]):06x} ", printable(document.footer))
-    _add(head, "style").text = _PAGE_STYLE % footer + _stylesheet()
+    _add(head, "style").text = _PAGE_STYLE % footer
+    # The R package sets this last style, and `main`, into a document of the user's.
+    _add(head, "style").text = _stylesheet()
     _write_document(_add(_add(page, "body"), "main", "doserule"), document)
     return f"<!DOCTYPE html>\n{tostring(page, 'unicode', method='html')}\n"
 
@@ -41,17 +43,16 @@ def html_page(document: doc.Document) -> str:
 def html_fragment(document: doc.Document) -> str:
     """For a notebook, whose page it shares."""
     view = Element("div", {"class": "doserule tex2jax_ignore mathjax_ignore"})
-    style = ".doserule :where(:not(svg, svg *)) { all: revert; }\n" + _stylesheet()
-    style += ".doserule { margin: 0; font-size: 14px; }\n"
-    # Naming an id, which no element has, makes each selector outrank the notebook's own.
-    _add(view, "style").text = style.replace(".doserule", ":is(.doserule, #doserule)")
+    _add(view, "style").text = _stylesheet()
     _write_document(view, document)
     return tostring(view, "unicode", method="html")
 
 
 @cache
 def _stylesheet() -> str:
-    return files("doserule.render").joinpath("document.css").read_text(encoding="utf-8")
+    style = files("doserule.render").joinpath("document.css").read_text(encoding="utf-8")
+    # Naming an id, which no element has, makes each selector outrank those of a page that holds the view.
+    return style.replace(".doserule", ":is(.doserule, #doserule)")
 
 
 def _add(parent: Element, tag: str, *classes: str, text: doc.Text = "") -> Element:
@@ -62,6 +63,13 @@ def _add(parent: Element, tag: str, *classes: str, text: doc.Text = "") -> Eleme
     element.tail = "\n"
     _write_text(element, text)
     return element
+
+
+def _add_table(parent: Element, *classes: str) -> Element:
+    table = _add(parent, "table", *classes)
+    # Otherwise Quarto rebuilds the table in its own style, and drops what follows it.
+    table.set("data-quarto-disable-processing", "true")
+    return table
 
 
 def _write_text(parent: Element, text: doc.Text) -> None:
@@ -147,9 +155,10 @@ def _write_sheet(parent: Element, sheet: doc.Sheet) -> None:
     parts = page_tables.parts_of(sheet)
     is_short = len(sheet.rows) <= page_tables.MOST_ROWS_KEPT_TOGETHER
     for number, part in enumerate(parts, 1):
-        table = _add(_add(parent, "div", "scroll", _when(is_short, "keep")), "table")
+        table = _add_table(_add(parent, "div", "scroll", _when(is_short, "keep")))
         width = sum(part.widths)
-        table.set("style", f"width: {width / PAGE_WIDTH:.1%}; min-width: {0.9 * width:.0f}pt")
+        least = 0.95 * width / page_tables.TYPE_SIZE
+        table.set("style", f"width: {width / PAGE_WIDTH:.1%}; min-width: {least:.1f}em")
         if number > 1:
             _add(table, "caption", "note", text=f"Continued ({number} of {len(parts)})")
         elif sheet.caption:
@@ -192,7 +201,7 @@ def _write_rows(body: Element, sheet: doc.Sheet, part: page_tables.Part) -> None
 
 
 def _write_signatures(parent: Element, signatures: doc.Signatures) -> None:
-    table = _add(parent, "table", "signatures", "keep")
+    table = _add_table(parent, "signatures", "keep")
     headings = _add(_add(table, "thead"), "tr")
     for heading in ("Role", "Name", "Signature", "Date"):
         _add(headings, "th", text=heading).set("scope", "col")
