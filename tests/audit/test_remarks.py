@@ -4,7 +4,7 @@ import json
 from hashlib import sha256
 
 import pytest
-from audit.forging import fault, passes, written
+from audit.forging import document_of, fault, passes, written
 from audit.kept import EVIDENCE, KEPT, rule_file, text_of
 from helpers import ROOT, command
 
@@ -107,3 +107,16 @@ def test_what_a_run_chose_to_leave_out_is_put_before_the_reviewer():
     result = verify(doserule.Trace.model_validate_json(text_of("listing")))
     choices = "ignore the column “ECOG”, take only the rows where “Arm” is “A” and add the dose 30"
     assert f"That the run was right to {choices}." in result.not_checked
+
+
+def test_a_trace_cannot_hide_a_finding_of_its_data_by_dropping_the_file_hash(tmp_path):
+    data = tmp_path / "data.csv"
+    data.write_text("patient,cohort,dose,dlt,comment\n1,1,10,no,\n2,1,10,no,died on day 9\n3,1,10,no,\n")
+    document = document_of(doserule.load("three-plus-three").run(data=data))
+    assert "remark-on-patient" in [finding["code"] for finding in document["findings"]]
+    document["findings"] = [one for one in document["findings"] if one["code"] != "remark-on-patient"]
+    document["inputs"][1]["sha256"] = None
+    assert fault(tmp_path, document, data=data).startswith("inputs[1].sha256")
+    document["inputs"][1]["format"] = "python"
+    (remark,) = passes(tmp_path, document, data=data).remarks
+    assert "a finding that the trace lacks" in remark

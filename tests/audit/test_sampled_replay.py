@@ -10,6 +10,15 @@ import doserule
 from doserule import verify
 from doserule.inference.likelihood import Observations
 
+THREE = {"dose": [10], "n": [3], "dlt": [0]}
+
+
+def capped_at(cutoff):
+    return doserule.parse(
+        "doses 10, 20; model crm(skeleton = [0.1, 0.2], sd = 1); define overdose = P(tox >= 0.33);"
+        f"admissible where overdose <= {cutoff:.5f}; select highest dose; else none"
+    )
+
 
 @pytest.fixture
 def made_elsewhere(monkeypatch):
@@ -40,16 +49,28 @@ def test_rounding_that_moves_only_the_curve_passes_and_a_forged_curve_does_not(m
 
 
 def test_a_close_call_that_other_draws_tip_is_a_remark(made_elsewhere):
-    text = "doses 10, 20; model crm(skeleton = [0.1, 0.2], sd = 1); define overdose = P(tox >= 0.33);"
-    text += "admissible where overdose <= {}; select highest dose; else none"
-    data = {"dose": [10], "n": [3], "dlt": [0]}
-    near = doserule.parse(text.format(0.25)).run(data=data).table[1].values["overdose"]
+    near = capped_at(0.25).run(data=THREE).table[1].values["overdose"]
     for _ in range(2):  # The close call is sampled further, which moves the value.
-        rule = doserule.parse(text.format(f"{near:.5f}"))
-        near = rule.run(data=data).table[1].values["overdose"]
-    results = [verify(made_elsewhere(lambda: rule.run(data=data), offset)) for offset in range(1, 7)]
+        rule = capped_at(near)
+        near = rule.run(data=THREE).table[1].values["overdose"]
+    results = [verify(made_elsewhere(lambda: rule.run(data=THREE), offset)) for offset in range(1, 7)]
     assert [result.difference for result in results] == [None] * 6
     assert any("The new fit differs within the errors" in text for one in results for text in one.remarks)
+
+
+def test_a_firm_dose_that_the_new_fit_does_not_give_is_provisional_and_needs_a_reason(made_elsewhere):
+    def overdose(offset):
+        return made_elsewhere(lambda: capped_at(0.25).run(data=THREE), offset).table[1].values["overdose"]
+
+    low, *_, high = sorted(range(60), key=overdose)
+    # Between the two fits, and too far from the trace's for its own reruns to cross.
+    rule = capped_at(0.2 * overdose(low) + 0.8 * overdose(high))
+    trace = made_elsewhere(lambda: rule.run(data=THREE), low)
+    assert (trace.decisions[0].doses, trace.decisions[0].provisional) == (["20"], False)
+    result = made_elsewhere(lambda: verify(trace, rule=rule, data=THREE), high)
+    assert result.ok and result.trace.decisions[0].provisional
+    with pytest.raises(doserule.DoseRuleError, match="provisional, so this needs a reason"):
+        made_elsewhere(lambda: doserule.adopt(trace, dose=20, by="SRC"), high)
 
 
 @pytest.mark.parametrize(("field", "factor"), [("values", 0.7), ("mcse", 20), ("mcse", 0)])

@@ -69,6 +69,11 @@ def test_minutes_that_were_written_into_a_report_are_kept():
     edited.core_properties.modified = edited.core_properties.created.replace(year=2100)
     edited.save("a.docx")
     assert "--force" in refused("--docx", "a.docx")
+    Path("a.docx").write_bytes(word_report(DOCUMENT))
+    by_script = docx.Document("a.docx")
+    by_script.add_paragraph("The committee agreed.")
+    by_script.save("a.docx")
+    assert "--force" in refused("--docx", "a.docx")
 
 
 def test_neither_a_read_only_file_nor_an_input_under_any_name_is_ever_replaced():

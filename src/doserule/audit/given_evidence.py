@@ -61,7 +61,7 @@ def held_against(
         return Given(stored, remarks=(remark,))
 
     evidence = stored._replace(draws=read.draws)
-    # The same values in another form have other digits and other findings.
+    remarks = []
     if by_hash:
         rounded = {
             name: column._replace(rounding=read.columns.get(name, column).rounding)
@@ -70,7 +70,13 @@ def held_against(
         codes = {finding.code for finding in read.findings}
         findings = (*read.findings, *(one for one in stored.findings if one.code not in codes))
         evidence = evidence._replace(columns=rounded, findings=findings)
-    return Given(evidence, tuple(one.name for one in read.inputs), tuple(given), by_hash)
+    else:
+        # The same values in another form have other digits and other findings, so these are no fault.
+        codes = {finding.code for finding in trace.findings}
+        for finding in read.findings:
+            if finding.code not in codes:
+                remarks.append(f"The evidence given has a finding that the trace lacks: {finding.message}.")
+    return Given(evidence, tuple(one.name for one in read.inputs), tuple(given), by_hash, tuple(remarks))
 
 
 def require_columns(trace: Trace, names: Iterable[str], found: Mapping[str, Column], source: str) -> None:

@@ -14,6 +14,8 @@ from doserule.evidence.sources import is_path
 from doserule.records.fault import Fault
 from doserule.records.trace import InputFile, Trace
 
+RESAVED = "a copy that was saved again, or whose line ends were changed as Git may do, is another file"
+
 
 def recorded(trace: Trace, role: str) -> list[InputFile]:
     return [one for one in trace.inputs if one.role == role]
@@ -21,8 +23,10 @@ def recorded(trace: Trace, role: str) -> list[InputFile]:
 
 def file_hash(path: PathLike) -> str:
     place = Place(os.fspath(path))
-    if not os.path.isfile(path):
+    if not os.path.exists(path):
         raise refusal("there is no such file", place, "check its name and folder")
+    if not os.path.isfile(path):
+        raise refusal("this is not a regular file", place, "name a file, not a folder or a pipe")
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -80,4 +84,5 @@ def _require_among(ours: Sequence[InputFile], name: str, sha256: str) -> None:
     if all(one.sha256 != sha256 for one in ours):
         details = [f"given: {name}, file hash {sha256}"]
         details += [f"used: {one.name}, file hash {one.sha256}" for one in ours]
+        details.append(RESAVED)
         raise Fault(f"{name} is not the {ours[0].role} file that the run used", "inputs", details)

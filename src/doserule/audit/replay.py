@@ -44,8 +44,12 @@ class Replay:
         self._is_same_code = trace.code_digest == replayed.code_digest
         self._require_same_steps()
         decisions = [self._decision(index) for index in range(len(trace.decisions))]
-        if rebuilt.refitted:
-            self._compare_outcomes(self._run(rebuilt.refitted))
+        if rebuilt.refitted and rebuilt.has_other_draws:
+            refitted = self._run(rebuilt.refitted)
+            self._note_other_outcomes(refitted, "The new fit differs within the errors")
+            decisions = list(map(_unless_tipped, decisions, refitted.decisions))
+        elif rebuilt.refitted:
+            self._require_same_outcomes(self._run(rebuilt.refitted))
         if trace.format == 1 and rule.program.trial:
             self._note_other_outcomes(
                 self._run(rebuilt.table, follows_trial=True), "A run today follows `trial`"
@@ -169,11 +173,8 @@ class Replay:
         else:
             self.remarks.append(f"The trace calls `{stored.name}` {stored.stability}, but {doubt}.")
 
-    def _compare_outcomes(self, refitted: Trace) -> None:
+    def _require_same_outcomes(self, refitted: Trace) -> None:
         """Values moved within their errors, or errors made small, must not settle a close call."""
-        if self._rebuilt.has_other_draws:
-            self._note_other_outcomes(refitted, "The new fit differs within the errors")
-            return
         program = self._rule.program
         for index, (stored, found) in enumerate(zip(self._trace.decisions, refitted.decisions, strict=True)):
             if stored.stability == "unstable":
@@ -204,6 +205,13 @@ def _document(trace: Trace) -> dict[str, Any]:
 
 def _answer(outcome: Outcome) -> dict[str, Any]:
     return {field: getattr(outcome, field) for field in Outcome.model_fields}
+
+
+def _unless_tipped(decision: Decision, refitted: Decision) -> Decision:
+    """An answer that other draws change is provisional, whether the trace's draws were unlucky or forged."""
+    if _answer(decision) == _answer(refitted):
+        return decision
+    return decision.model_copy(update={"stability": "unstable"})
 
 
 def _spelt(decision: Decision) -> str:

@@ -114,6 +114,10 @@ def _check_origins(trace: Trace, program: tree.Program) -> None:
     is_repeated = any(roles.count(role) > 1 for role in ("rule", "summary", "data"))
     if roles[:1] != ["rule"] or len(roles) < 2 or is_repeated:
         raise Fault("a run has one rule, then its evidence: one summary and one data set at most", "inputs")
+    for index, given in enumerate(trace.inputs[1:], 1):
+        if (given.sha256 is None) != (given.format == "python"):
+            message = "a file has a file hash, and an object passed in Python has none"
+            raise Fault(message, f"inputs[{index}].sha256")
     if not trace.table:
         raise Fault(f"{IMPOSSIBLE}: it has no dose", "table")
     has_data = "data" in roles

@@ -6,7 +6,7 @@ from typing import Any
 
 from doserule.audit.chain import Filed, Sitting, faults_of, in_order, require_true_accounts
 from doserule.audit.choices import leading_decision
-from doserule.audit.given_files import file_hash, recorded
+from doserule.audit.given_files import RESAVED, file_hash, recorded
 from doserule.audit.trace_verifier import verify_trace
 from doserule.core.errors import Place, refusal
 from doserule.core.files import PathLike
@@ -114,7 +114,7 @@ def _require_all_used(traces: Sequence[Trace], hashes: Mapping[str, Mapping[str,
                 raise refusal(message, Place(os.fspath(path)), "verify that trace by itself")
             if sha256 not in used:
                 message = f"{os.path.basename(path)} is not the {role} file of any of these meetings"
-                raise Fault(message, details=[f"its file hash: {sha256}"])
+                raise Fault(message, details=[f"its file hash: {sha256}", RESAVED])
 
 
 def _logged(sitting: Sitting, following: Sitting | None, verification: Verification) -> LoggedMeeting:

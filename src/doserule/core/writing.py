@@ -18,6 +18,7 @@ _PAGE_MARK = b'<meta name="generator" content="doserule">'
 _UNMARKED_PAGE = b'</style>\n</head>\n<body>\n<main class="doserule">\n'
 """How the reports of release 0.1 begin their body."""
 _HEAD_BYTES = 100_000
+_WORD_TEXT_BYTES = 100_000_000
 
 
 class Output(NamedTuple):
@@ -133,14 +134,19 @@ def _is_earlier_report(target: Path, kind: Kind) -> bool:
 
 
 def _is_unedited_word_file(target: Path) -> bool:
-    """People write minutes into our Word files. Saving one moves its time of change past its creation."""
+    """People write minutes into our Word files, whose properties hold the hash of the text that we wrote."""
+    import hashlib
     import zipfile
     import zlib
 
     try:
-        with zipfile.ZipFile(target) as archive, archive.open("docProps/core.xml") as part:
-            properties = part.read(_HEAD_BYTES)
+        with zipfile.ZipFile(target) as archive:
+            with archive.open("docProps/core.xml") as part:
+                properties = part.read(_HEAD_BYTES)
+            with archive.open("word/document.xml") as part:
+                digest = hashlib.sha256(part.read(_WORD_TEXT_BYTES)).hexdigest()
     except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, EOFError):
         return False
+    # A word processor also moves the time of change, which shows an edit outside the text, as to a footer.
     times = re.findall(rb"<dcterms:(?:created|modified)[^>]*>([^<]*)", properties)
-    return b">doserule</dc:description>" in properties and len(set(times)) <= 1
+    return f">{digest}</dc:identifier>".encode() in properties and len(set(times)) <= 1

@@ -8,6 +8,7 @@ from doserule.core.words import counted
 from doserule.records.trace import Trace
 from doserule.render import document as doc
 from doserule.render import sentences
+from doserule.render.trace_blocks import TraceBlocks
 from doserule.render.walk_view import extent, witness_sheet
 from doserule.trial.doses import dose_key
 
@@ -91,7 +92,7 @@ def _outcomes(
 ) -> Iterator[doc.Paragraph | doc.Bullets]:
     decisions = [decision_in(trace, name) for trace, name in zip(traces, pair.names, strict=True)]
     for name, trace, decision in zip(names, traces, decisions, strict=True):
-        yield doc.Paragraph(f"{name}: {sentences.headline(trace, decision)}")
+        yield doc.Paragraph([f"{name}: ", *TraceBlocks(trace).prose(sentences.headline(trace, decision))])
     if pair.parting is None:
         return
     yield doc.Paragraph(doc.prose(f"They part {_STAGES[pair.parting.stage]}."))
@@ -102,6 +103,6 @@ def _outcomes(
     ):
         losses = [loss for loss in decision.losses if dose_key(loss.dose) in lost]
         for doses, reason in sentences.reasons(trace, decision.model_copy(update={"losses": losses})):
-            reasons.append(f"{name}, at {doses}: {reason}")
+            reasons.append([f"{name}, at {doses}: ", *TraceBlocks(trace).prose(reason)])
     if reasons:
         yield doc.Bullets(reasons)

@@ -22,6 +22,8 @@ class Strong(str):
 
 Text = str | Sequence[str]
 """One run of text, or several, such as `["Fails ", Code("n >= 6"), "."]`."""
+Fact = tuple[Text, Text]
+"""A term, and what is said of it."""
 Tone = Literal["", "good", "caution", "bad", "quiet"]
 Mark = Literal["", "yes", "no", "unknown", "best", "kept"]
 
@@ -38,8 +40,7 @@ class Bullets(NamedTuple):
 
 
 class Facts(NamedTuple):
-    pairs: Sequence[tuple[Text, Text]]
-    """A term, and what is said of it."""
+    pairs: Sequence[Fact]
 
 
 class Callout(NamedTuple):

@@ -65,6 +65,11 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
+def moment(stamp: str) -> str:
+    """A record's time, as `2027-03-31 09:30:00 UTC`."""
+    return stamp.replace("T", " ").replace("Z", " UTC")
+
+
 def _padded(text: str, decimals: int) -> str:
     whole, _, part = text.partition(".")
     if not decimals or not (whole.removeprefix("-") + part).isdigit():

@@ -7,7 +7,7 @@ from doserule.records.adoption import Adoption
 from doserule.records.meeting import Advice, Choice, Link, Meeting, Patients
 from doserule.records.trace import Trace
 from doserule.render import document as doc
-from doserule.render.figures import figure
+from doserule.render.figures import figure, moment
 from doserule.rule.meetings import described
 
 _MARKS = {
@@ -25,7 +25,7 @@ def advice_name(advice: Advice, meeting: Meeting) -> str:
     """As in `40 mg (provisional)`."""
     if advice.outcome == "undecided":
         return "undecided"
-    name = listed([dose_name(dose, meeting.doses) for dose in advice.doses])
+    name = listed([meeting.doses.get(dose, dose) for dose in advice.doses])
     notes = [advice.label] if advice.label else []
     if advice.provisional:
         notes.append("provisional")
@@ -35,13 +35,9 @@ def advice_name(advice: Advice, meeting: Meeting) -> str:
     return f"{name} ({'; '.join(notes)})" if notes else name
 
 
-def dose_name(dose: str, names: Mapping[str, str]) -> str:
-    return names.get(dose, dose)
-
-
 def choice_name(choice: Choice, meeting: Meeting) -> str:
     """As in `60 mg (HIGHER than the rule's answer)`. A choice is never shown without its marks."""
-    name = "stop" if choice.dose is None else dose_name(choice.dose, meeting.doses)
+    name = "stop" if choice.dose is None else meeting.doses.get(choice.dose, choice.dose)
     shown = set(choice.marks) - {"differs"} if "higher" in choice.marks else set(choice.marks)
     notes = [text for mark, text in _MARKS.items() if mark in shown]
     return f"{name} ({'; '.join(notes)})" if notes else name
@@ -57,15 +53,15 @@ def choice_tone(choice: Choice) -> doc.Tone:
     return "caution" if choice.marks else ""
 
 
-def choice_facts(choice: Choice, when: str | None = None) -> list[tuple[doc.Text, doc.Text]]:
-    stated = f"{choice.by}, at {when}" if when else choice.by
-    facts: list[tuple[doc.Text, doc.Text]] = [("By (as stated)", stated)]
+def choice_facts(choice: Choice, when: str | None = None) -> list[doc.Fact]:
+    stated = f"{choice.by}, at {moment(when)}" if when else choice.by
+    facts: list[doc.Fact] = [("By (as stated)", stated)]
     if choice.reason:
         facts.append(("Reason", " ".join(choice.reason.split())))
     return facts
 
 
-def advice_facts(meeting: Meeting) -> list[tuple[doc.Text, doc.Text]]:
+def advice_facts(meeting: Meeting) -> list[doc.Fact]:
     if len(meeting.advice) == 1:
         return [("The rule gave", advice_name(meeting.advice[0], meeting))]
     return [([doc.Code(one.decision), " gave"], advice_name(one, meeting)) for one in meeting.advice]
@@ -85,7 +81,8 @@ def adoption_document(adoption: Adoption) -> doc.Document:
         *(doc.Paragraph([f"{name}: ", doc.Code(digest)], quiet=True) for name, digest in digests),
         doc.Signatures(["For the committee"]),
     ]
-    return doc.Document("The committee's decision", blocks, meeting.protocol or "", adoption.digest[:16])
+    footer = f"Digest of this record {adoption.digest[:16]}"
+    return doc.Document("The committee's decision", blocks, meeting.protocol or "", footer)
 
 
 def changes_blocks(trace: Trace, *, last_meeting: bool = True) -> list[doc.Block]:
@@ -95,7 +92,7 @@ def changes_blocks(trace: Trace, *, last_meeting: bool = True) -> list[doc.Block
         return []
     meeting, doses = link.meeting, trace.doses
     names = meeting.doses | {label: doses.named(index) for index, label in enumerate(doses.labels)}
-    facts: list[tuple[doc.Text, doc.Text]] = [("Last meeting", meeting_date(meeting)), *advice_facts(meeting)]
+    facts: list[doc.Fact] = [("Last meeting", meeting_date(meeting)), *advice_facts(meeting)]
     if link.adopted:
         adopted = choice_name(link.adopted, meeting)
         facts.append(
@@ -139,7 +136,7 @@ def _changes(trace: Trace, link: Link, names: Mapping[str, str]) -> Iterator[doc
 def _who(patients: Patients, names: Mapping[str, str]) -> str:
     if patients.group:
         return f"the group “{patients.group}” at {patients.dose}"
-    dose = dose_name(patients.dose, names)
+    dose = names.get(patients.dose, patients.dose)
     if patients.cohort:
         return f"the {ordinal(patients.cohort)} cohort at {dose}"
     return f"the backfill at {dose}" if patients.backfill else f"the dose {dose}"
@@ -150,7 +147,7 @@ def _shift_sheet(link: Link, names: Mapping[str, str]) -> doc.Sheet:
     columns = sorted(dict.fromkeys(name for name, _ in cells), key=lambda name: name not in _SHIFTS_SHOWN)
     shown = columns[:_MOST_SHIFT_COLUMNS]
     rows = [
-        [dose_name(dose, names), *(cells.get((name, dose), "") for name in shown)]
+        [names.get(dose, dose), *(cells.get((name, dose), "") for name in shown)]
         for dose in dict.fromkeys(dose for _, dose in cells)
     ]
     caption = "From the last meeting to this one"

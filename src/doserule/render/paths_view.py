@@ -47,7 +47,8 @@ def paths_blocks(found: Paths) -> list[doc.Block]:
     notes = [f"[{number}] {text}" for number, text in enumerate(marks, 1)]
     if "chance" in columns:
         notes.append(
-            "The chance is that of the row's DLTs under the model, given its patients and all before them."
+            "The chance is the model's probability of that many DLTs among that many patients, "
+            "once the rows that it stands under have happened."
         )
         if any(cohort.outcomes for path in rows for cohort in path.cohorts):
             notes[-1] += " Rows that differ only in another outcome share that chance between them."
@@ -56,9 +57,9 @@ def paths_blocks(found: Paths) -> list[doc.Block]:
             "No further cohort follows. `doserule run` on the same data gives each decision in full."
         )
     elif values and any(path.stop for path in rows):
-        notes.append("The figures are at the next dose, or where there is none, at the last cohort's.")
+        notes.append("The later columns are for the next dose; after a stop, for the last cohort's dose.")
     elif values:
-        notes.append("The figures are at the next dose.")
+        notes.append("The later columns are for the next dose.")
     notes += [*study_view.model_notes([found]), *study_view.undecided_notes(found.undecided_examples)]
     return [sheet, *(doc.Paragraph(doc.prose(note), quiet=True) for note in notes)]
 

@@ -7,6 +7,8 @@ from doserule.render import document as doc
 from doserule.render.dose_facts import DoseFacts, rate
 from doserule.render.dose_table import dose_charts, dose_sheet
 from doserule.render.sentences import dose_list
+from doserule.render.source_facts import file_fact, plugin_facts, rule_fact, software
+from doserule.render.study_view import percent
 from doserule.render.terminal_writer import terminal_text
 
 
@@ -15,17 +17,15 @@ def screen(prior: Prior) -> str:
 
 
 def prior_document(prior: Prior) -> doc.Document:
-    pairs: list[tuple[doc.Text, doc.Text]] = [
-        ("Rule", [f"{prior.rule.name}, with the rule digest ", doc.Code(prior.rule.meaning)])
-    ]
+    facts = [rule_fact(prior.rule)]
     for role, file in (("Data", prior.data_file), ("Guesses", prior.fit.file if prior.fit else None)):
-        if file and file.sha256:
-            pairs.append((role, [f"{file.name}, with the file hash ", doc.Code(file.sha256)]))
-    pairs.append(("Software", ", ".join(f"{name} {version}" for name, version in prior.versions.items())))
+        if file:
+            facts.append(file_fact(role, file.name, file.sha256))
+    facts += [("Software", software(prior.versions)), *plugin_facts(prior.plugins)]
     blocks = [
         *_blocks(prior),
         doc.Section("The model", [doc.Paragraph(line) for line in prior.model.splitlines()]),
-        doc.Section("Provenance", [doc.Facts(pairs)], keep=True),
+        doc.Section("Provenance", [doc.Facts(facts)], keep=True),
     ]
     subtitle = prior.rule.protocol or prior.rule.name
     return doc.Document("The prior", blocks, subtitle, f"Rule digest {prior.rule.meaning[:16]}")
@@ -57,10 +57,11 @@ def _verdict(prior: Prior, named: str) -> doc.Text:
     if start.admissible is None:
         return f"{subject} is not judged: the rule has no limit on toxicity that the prior alone settles."
     doubt = " Computing error could change that." if start.close else ""
+    which = "the fitted prior" if prior.fit else "this prior"
     if start.admissible:
-        return f"{subject} is admissible under this prior.{doubt}"
+        return f"{subject} is admissible under {which}.{doubt}"
     return [
-        f"{subject} is not admissible under this prior: it fails ",
+        f"{subject} is not admissible under {which}: it fails ",
         doc.Code(prior.ruled_out[start.dose]),
         f".{doubt}",
     ]
@@ -100,14 +101,14 @@ def _fit_section(prior: Prior, fit: GuessFit) -> doc.Section:
         [
             doses.named(doses.labels.index(one.dose)),
             f"{show(100 * one.quantile)}%",
-            f"{one.guess:.1%}",
-            f"{one.fitted:.1%}",
+            percent(one.guess),
+            percent(one.fitted),
         ]
         for one in fit.guesses
     ]
     blocks: list[doc.Block] = [
         doc.Sheet(["Dose", "quantile", "guess", "fitted"], rows),
-        doc.Paragraph("To use this prior, put this in the rule:"),
+        doc.Paragraph("The rule file is unchanged. To use the fitted prior, put this in it:"),
         doc.Listing(fit.statement),
     ]
     return doc.Section("The fit to the guesses", blocks, keep=True)

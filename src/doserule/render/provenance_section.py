@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from doserule.records.trace import Trace
 from doserule.render import figures
 from doserule.render.condition_grid import comparisons_by_column, value_texts
-from doserule.render.document import Block, Code, Facts, Paragraph, Section, Sheet, Text
+from doserule.render.document import Block, Code, Fact, Facts, Paragraph, Section, Sheet, Text
+from doserule.render.source_facts import file_fact, plugin_facts, software
 
 _ORIGINS = {
     "summary": "Supplied in the summary",
@@ -27,10 +28,6 @@ _DIGESTS = (
 )
 
 
-def made_at(trace: Trace) -> str:
-    return trace.created.replace("T", " ").replace("Z", " UTC")
-
-
 def provenance_section(trace: Trace) -> Section:
     blocks: list[Block] = [Facts(list(_facts(trace))), Paragraph(_DIGESTS, quiet=True)]
     if trace.columns:
@@ -39,25 +36,21 @@ def provenance_section(trace: Trace) -> Section:
     return Section("Provenance", blocks)
 
 
-def _facts(trace: Trace) -> Iterator[tuple[Text, Text]]:
+def _facts(trace: Trace) -> Iterator[Fact]:
     yield "Trace digest", Code(trace.digest)
     yield "Rule digest", Code(trace.rule.meaning)
     for given in trace.inputs:
-        name = given.name if given.role == "rule" else f"{given.name} ({given.format})"
-        if given.sha256:
-            yield f"{given.role.capitalize()} file", [f"{name}, with the file hash ", Code(given.sha256)]
-        else:
-            yield given.role.capitalize(), f"{name}: passed in Python, so it has no file hash"
+        is_plain = given.role == "rule" or not given.sha256
+        name = given.name if is_plain else f"{given.name} ({given.format})"
+        yield file_fact(given.role.capitalize(), name, given.sha256)
     if trace.headers:
         yield "Mapped headers", ", ".join(f"{name} from “{header}”" for name, header in trace.headers.items())
-    yield "Made (as stated)", f"{made_at(trace)}, in trace format {trace.format}"
-    versions = ", ".join(f"{name} {version}" for name, version in trace.versions.items())
+    yield "Made (as stated)", f"{figures.moment(trace.created)}, in trace format {trace.format}"
+    versions = software(trace.versions)
     yield "Software (as stated)", f"{versions}, on {trace.platform}" if trace.platform else versions
     if trace.code_digest:
         yield "Code digest (as stated)", Code(trace.code_digest)
-    for plugin in trace.plugins:
-        source = f"{plugin.distribution} {plugin.version or '(no version)'}"
-        yield "Plug-in", [f"The {plugin.kind} ", Code(plugin.name), f", from {source}"]
+    yield from plugin_facts(trace.plugins)
 
 
 def _values(trace: Trace) -> Sheet:

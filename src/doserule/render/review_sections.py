@@ -82,9 +82,10 @@ def rule_section(view: TraceBlocks) -> Section:
 
 
 def decision_sections(view: TraceBlocks) -> list[Section]:
-    tipping = _each(view, _tipping)
     if any(one.tipping_points for one in view.trace.decisions):
-        tipping.append(Paragraph(_TIPPING_NOTE, quiet=True))
+        tipping = [*_each(view, _tipping), Paragraph(_TIPPING_NOTE, quiet=True)]
+    else:
+        tipping = [Paragraph(text) for text in dict.fromkeys(map(_why_no_tipping, view.trace.decisions))]
     return [
         Section("Doses and conditions", [*_each(view, _steps), Paragraph(_GRID_NOTE, quiet=True)]),
         Section("Why each other dose lost", _each(view, _losses)),
@@ -122,10 +123,14 @@ def _losses(view: TraceBlocks, decision: Decision) -> Iterator[Block]:
 def _tipping(view: TraceBlocks, decision: Decision) -> Iterator[Block]:
     if decision.tipping_points:
         yield view.tipping_points(decision, decision.tipping_points)
-    elif decision.ways:
-        yield Paragraph("None is worked out while the decision allows for pending patients.")
     else:
-        yield Paragraph("No threshold bears on this outcome.")
+        yield Paragraph(_why_no_tipping(decision))
+
+
+def _why_no_tipping(decision: Decision) -> str:
+    if decision.ways:
+        return "None is worked out while a decision allows for pending patients."
+    return "No threshold bears on the outcome."
 
 
 def findings_section(view: TraceBlocks) -> Section:

@@ -30,9 +30,11 @@ def _side_by_side(designs: Sequence[Characteristics], index: int) -> list[doc.Bl
     names = [design.rule.name.removesuffix(".rule") for design in designs]
     selected = [_shares(one, lambda of: [*of.selected, of.none, of.undecided]) for one in scenarios]
     treated = [_means(one, lambda of: [*of.patients, of.sample_size]) for one in scenarios]
+    # The second table may fall on a later page than the scenario's heading.
+    truth = scenarios[0]
     return [
-        _dose_sheet(first, scenarios[0], ["no dose", "undecided"], selected, names, "Selected"),
-        _dose_sheet(first, scenarios[0], ["all"], treated, names, "Patients"),
+        _dose_sheet(first, truth, ["no dose", "undecided"], selected, names, "Trials that select each dose"),
+        _dose_sheet(first, truth, ["all"], treated, names, f"Mean patients at each dose ({truth.name})"),
     ]
 
 

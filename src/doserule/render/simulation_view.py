@@ -111,11 +111,11 @@ def _notes(designs: Designs) -> Iterator[str]:
 
 def _what_is_correct(design: Characteristics) -> str:
     names = [band.name for band in design.bands]
-    nearest = "the most toxic that is no overdose"
+    nearest = "the most toxic dose that is no overdose"
     if "overdose" not in names:
         nearest += f" {design.overdose.interval}"
-    correct = f"on target, or if none is, {nearest}" if "target" in names else nearest
-    return f"A correct dose is {correct}. If all are overdoses, it is correct to select none."
+    correct = f"any dose in the target band; if there is none, {nearest}" if "target" in names else nearest
+    return f"The correct selection is {correct}. If every dose is an overdose, it is no dose."
 
 
 def _from_data(designs: Designs, file: str) -> Iterator[str]:
@@ -202,6 +202,11 @@ def _method(designs: Designs) -> Iterator[str]:
         "The decisions are those of the rule files printed below. Shares are of trials. "
         "Patients, DLTs and size are means per trial."
     )
+    if len(designs) > 1:
+        yield (
+            "The designs have the same doses. A rule that was given the first one's doses and starting dose "
+            "is printed as it was run, so its digest is not that of its own file."
+        )
     if first.random_scenarios:
         yield (
             "The scenarios are rising curves, drawn by the pseudo-uniform method of Clertant and O'Quigley "

@@ -42,7 +42,11 @@ def stability(trace: Trace, decision: Decision) -> str:
     if check.distrusted:
         names = listed([f"`{name}`" for name in check.distrusted])
         parts.append(f"The draws behind {names} cannot be relied on: see the findings.")
-    return " ".join(parts) or f"Computing error changed the outcome in {figures.percent(changed)} of reruns."
+    if parts:
+        return " ".join(parts)
+    if changed:
+        return f"Computing error changed the outcome in {figures.percent(changed)} of reruns."
+    return "A new fit of the model gives another outcome."
 
 
 def _remedy(trace: Trace, decision: Decision) -> str:

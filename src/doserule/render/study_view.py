@@ -6,6 +6,7 @@ from doserule.core.words import counted
 from doserule.records.characteristics import SourceFile, StopReason, Study, UndecidedExample
 from doserule.render import document as doc
 from doserule.render.rule_view import english_blocks
+from doserule.render.source_facts import file_fact, plugin_facts, rule_fact, software
 
 
 def percent(share: float) -> str:
@@ -63,27 +64,15 @@ def provenance(
     studies: Sequence[Study], scenarios: SourceFile | None = None, options: str = ""
 ) -> doc.Section:
     first = studies[0]
-    pairs: list[tuple[doc.Text, doc.Text]] = [
-        ("Rule", [f"{study.rule.name}, with the rule digest ", doc.Code(study.rule.meaning)])
-        for study in studies
-    ]
+    facts = [rule_fact(study.rule) for study in studies]
     for role, file in (("Scenarios", scenarios), ("Data", first.data_file)):
         if file:
-            pairs.append(
-                (
-                    role,
-                    [f"{file.name}, with the file hash ", doc.Code(file.sha256)]
-                    if file.sha256
-                    else file.name,
-                )
-            )
+            facts.append(file_fact(role, file.name, file.sha256))
     if options:
-        pairs.append(("Calculation", doc.Code(options)))
-    pairs.append(("Software", ", ".join(f"{name} {version}" for name, version in first.versions.items())))
-    for plugin in dict.fromkeys(plugin for study in studies for plugin in study.plugins):
-        source = f", from {plugin.distribution} {plugin.version or '(no version)'}"
-        pairs.append(("Plug-in", [f"The {plugin.kind} ", doc.Code(plugin.name), source]))
-    return doc.Section("Provenance", [doc.Facts(pairs)], keep=True)
+        facts.append(("Calculation", doc.Code(options)))
+    facts.append(("Software", software(first.versions)))
+    facts += plugin_facts(plugin for study in studies for plugin in study.plugins)
+    return doc.Section("Provenance", [doc.Facts(facts)], keep=True)
 
 
 def study_document(title: str, studies: Sequence[Study], blocks: Sequence[doc.Block]) -> doc.Document:

@@ -24,7 +24,7 @@ class TraceBlocks:
         with_backticks = {text for text in _users_texts(trace) if isinstance(text, str) and "`" in text}
         self._verbatim = sorted(with_backticks, key=lambda text: (-len(text), text))
 
-    def prose(self, sentence: str) -> Text:
+    def prose(self, sentence: str) -> list[str]:
         return prose(sentence, self._verbatim)
 
     def outcome(self, decision: Decision) -> Callout:

@@ -5,9 +5,11 @@ from doserule.records.trace import Trace
 from doserule.render import review_sections
 from doserule.render.bar_chart import bar_charts
 from doserule.render.document import Code, Document, Paragraph, Section, Signatures, Strong, Text
+from doserule.render.figures import moment
 from doserule.render.first_page import first_page
+from doserule.render.meeting_view import changes_blocks
 from doserule.render.next_cohort_section import next_cohort_section
-from doserule.render.provenance_section import made_at, provenance_section
+from doserule.render.provenance_section import provenance_section
 from doserule.render.trace_blocks import TraceBlocks
 from doserule.render.trace_facts import dose_facts
 from doserule.simulation.briefing import briefing
@@ -28,8 +30,6 @@ def trace_document(trace: Trace) -> Document:
     opening = first_page(view, facts, brief.why_no_curve)
     later = [next_cohort_section(brief)]
     if trace.previous:
-        from doserule.render.meeting_view import changes_blocks
-
         later.append(Section("Since the last meeting", changes_blocks(trace)))
     later += [review_sections.data_section(view), review_sections.rule_section(view)]
     evidence = Section("The evidence by dose", bar_charts(trace, facts.chosen, facts.ruled_out))
@@ -57,4 +57,4 @@ def trace_document(trace: Trace) -> Document:
 def _subtitle(trace: Trace) -> Text:
     files = listed([given.name for given in trace.inputs if given.role != "rule"]) or "no evidence"
     cutoff = [Strong(f"Data cut-off {trace.cutoff}. ")] if trace.cutoff else []
-    return [*cutoff, f"Decided by {trace.rule.name} from {files}, on {made_at(trace)}."]
+    return [*cutoff, f"Decided by {trace.rule.name} from {files}, on {moment(trace.created)}."]

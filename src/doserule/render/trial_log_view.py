@@ -1,6 +1,7 @@
 """The trial's log: what `verify` found of its records, meeting by meeting."""
 
 from doserule.core.words import counted, listed
+from doserule.language.tree import NEXT_DOSE
 from doserule.records.verification import LoggedMeeting, TrialLog
 from doserule.render import document as doc
 from doserule.render.meeting_view import (
@@ -11,7 +12,6 @@ from doserule.render.meeting_view import (
     choice_facts,
     choice_name,
     choice_tone,
-    dose_name,
     meeting_date,
 )
 from doserule.render.terminal_writer import terminal_text
@@ -34,9 +34,10 @@ def log_document(log: TrialLog) -> doc.Document:
         changes = changes_blocks(one.verification.trace, last_meeting=False)
         since = [doc.Section("Since the last meeting", changes)] if changes else []
         blocks.append(doc.Section(_title(number, one), [*_meeting(log, one), *since, _digests(one)]))
-    blocks += [doc.Section("Verification", account(log)), doc.Signatures(["Statistician", "Reviewer"])]
+    blocks.append(doc.Section("Verification", account(log)))
+    blocks.append(doc.Section("Signatures", [doc.Signatures(["Statistician", "Reviewer"])], keep=True))
     last = log.meetings[-1].meeting
-    return doc.Document("Trial log", blocks, last.protocol or "", f"last trace digest {last.trace[:16]}")
+    return doc.Document("Trial log", blocks, last.protocol or "", f"Last trace digest {last.trace[:16]}")
 
 
 def _verdict(log: TrialLog) -> doc.Callout:
@@ -55,7 +56,10 @@ def _row(log: TrialLog, number: int, one: LoggedMeeting) -> list[str | doc.Cell]
         choice = one.adopted[0].choice
         adopted = doc.Cell(choice_name(choice, one.meeting), tone=choice_tone(choice))
     given = doc.Cell(_given(log, one), tone="bad" if one.above_adopted else "")
-    return [str(number), one.meeting.cutoff or "", advice_name(one.advice, one.meeting), adopted, given]
+    gave = advice_name(one.advice, one.meeting)
+    if len(one.meeting.advice) > 1 and one.advice.decision != NEXT_DOSE:
+        gave = f"{one.advice.decision}: {gave}"
+    return [str(number), one.meeting.cutoff or "", gave, adopted, given]
 
 
 def _meeting(log: TrialLog, one: LoggedMeeting) -> list[doc.Block]:
@@ -85,7 +89,7 @@ def _given(log: TrialLog, one: LoggedMeeting) -> str:
     if one.given is None:
         return ""
     names = {label: name for other in log.meetings for label, name in other.meeting.doses.items()}
-    given = listed([dose_name(dose, names) for dose in one.given]) or "no new patient"
+    given = listed([names.get(dose, dose) for dose in one.given]) or "no new patient"
     return f"{given} (ABOVE what was adopted)" if one.above_adopted else given
 
 

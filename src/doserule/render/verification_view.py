@@ -5,19 +5,17 @@ from collections.abc import Sequence
 from doserule.records.verification import Verdict, Verification
 from doserule.render import document as doc
 from doserule.render.terminal_writer import terminal_text
+from doserule.render.trace_blocks import TraceBlocks
 
 
 def screen(verification: Verification) -> str:
     blocks: list[doc.Block] = [_verdict(verification)]
     trace = verification.trace
     if trace:
-        from doserule.render.trace_blocks import TraceBlocks
-
         view = TraceBlocks(trace)
         blocks += [view.outcome(decision) for decision in trace.decisions]
         findings = sorted(trace.findings, key=lambda finding: not finding.safety)
-        if findings:
-            blocks.append(doc.Section("Findings", [doc.Bullets([view.finding(one) for one in findings])]))
+        blocks.append(doc.Section("Findings", [doc.Bullets([view.finding(one) for one in findings])]))
     return terminal_text([*blocks, *account(verification)])
 
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from hashlib import sha256
 from itertools import count, zip_longest
 
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
@@ -43,6 +44,8 @@ def word_file(document: doc.Document) -> bytes:
     writer = _Writer()
     writer.front(document)
     writer.blocks(document.blocks, 1)
+    # By this, a later command knows whether anyone has written in the file.
+    writer.word.core_properties.identifier = sha256(writer.word.part.blob).hexdigest()
     content = io.BytesIO()
     writer.word.save(content)
     return content.getvalue()
