@@ -80,6 +80,8 @@ def test_titles_and_notes_are_named_by_their_lines():
     )
     assert (evidence.course, evidence.account.skipped_lines) == (listing(COHORTS).course, (1, 2, 6, 8))
     assert codes(listing(f"{PATIENTS} /  / * the second was not evaluable")) == ["remark-on-patient"]
+    assert codes(listing(f"{PATIENTS} / # the second had a DLT, not yet entered")) == ["remark-on-patient"]
+    assert not codes(listing(f"{PATIENTS} /  / DLT: dose-limiting toxicity"))
 
 
 @pytest.mark.parametrize(

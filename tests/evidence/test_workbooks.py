@@ -38,6 +38,20 @@ def test_a_sheet_among_notes_is_found_and_named_with_no_warning(book):
     assert (values(evidence)["n"], evidence.account) == ([1, 2, 0], (0, "Patients", ("Dosed",), (2,)))
 
 
+def test_a_sheet_that_holds_only_a_note_is_named_unless_its_name_could_be_a_patients(book):
+    note = [["patient 7 had a DLT, not yet entered"]]
+    path = book(Patients=[HEADER, *ROWS], Notes=note, Smith=note, Empty=[])
+    for options in ({}, {"sheet": "Patients"}):
+        (finding,) = listing(path, **options).findings
+        assert finding.message.endswith("`Notes` and the 3rd were not read")
+
+
+def test_a_hidden_table_is_named_unless_the_user_has_chosen_among_the_sheets(book):
+    path = book(lambda book, _: book.worksheets()[1].hide(), Jan=[HEADER, ROWS[0]], Feb=[HEADER, *ROWS])
+    assert "the 2nd (hidden) was not read" in listing(path).findings[0].message
+    assert not listing(path, sheet="Jan").findings
+
+
 def test_between_two_tables_the_user_chooses_whatever_their_headers(book):
     path = book(Jan=[HEADER, ROWS[0]], Feb=[["Subj", "Step", "Amount", "Tox"], *ROWS])
     assert "`Jan` and `Feb`\n  choose one with --sheet" in listing_refused(path)

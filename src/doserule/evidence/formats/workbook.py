@@ -1,12 +1,14 @@
 """Spreadsheets, through python-calamine."""
 
+import re
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 from typing import Any
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from doserule.core.errors import Place, refusal
+from doserule.core.errors import Finding, Place, refusal
+from doserule.core.words import ordinal
 from doserule.evidence import maxima
 from doserule.evidence.cell_table import CellTable, Setting
 from doserule.evidence.cells import quoted
@@ -19,6 +21,11 @@ from doserule.evidence.supplied import Input
 
 Grid = list[list[Any]]
 """A sheet's cells, from its corner."""
+
+_PLAIN_NAME = re.compile(
+    r"(notes?|comments?|remarks?|cover|title|read ?me|about|info|legend|key|queries|log|sheet ?[0-9]{1,2})",
+    re.IGNORECASE,
+)
 
 
 def read(
@@ -54,8 +61,10 @@ def read(
     )
     concealed = {row + 1: state for row, state in marks.concealed.items()}
     table.setting = Setting(name, notes, concealed, {(line, column - indent) for line, column in merged})
-    # Trial data may yet leave such a row out by --where.
-    if origin.role != "data":
+    if origin.role == "data":
+        table.findings += _sheets_passed_over(book, name, file, expected, is_chosen=sheet is not None)
+    else:
+        # Trial data may yet leave such a row out by --where.
         table.refuse_concealed_rows()
     return [table]
 
@@ -96,6 +105,27 @@ def _only_table(book: CalamineWorkbook, origin: Input, file: str, expected: Expe
             advice += "; if --data is a workbook too, that option is the data's, so hide the others"
         raise refusal(message, Place(file), advice)
     return names[0]
+
+
+def _sheets_passed_over(
+    book: CalamineWorkbook, taken: str, file: str, expected: Expected, is_chosen: bool
+) -> list[Finding]:
+    """Notes and hidden sheets. To choose a sheet is to set the other tables aside."""
+    others = []
+    for number, about in enumerate(book.sheets_metadata, 1):
+        if about.name == taken or about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        rows = _rows(_grid(book, about.name))
+        if rows and not (is_chosen and _holds_table(rows, expected)):
+            # Findings go into traces, and a sheet may be called after a patient.
+            name = quoted(about.name) if _PLAIN_NAME.fullmatch(about.name) else f"the {ordinal(number)}"
+            others.append(name if about.visible == SheetVisibleEnum.Visible else f"{name} (hidden)")
+    if not others:
+        return []
+    verb = "was" if len(others) == 1 else "were"
+    message = f"of the workbook's other sheets, {brief(others)} {verb} not read"
+    advice = "check for notes that change a patient's row"
+    return [Finding("sheet-passed-over", message, Place(file), advice)]
 
 
 def _holds_table(rows: Sequence[Row], expected: Expected) -> bool:

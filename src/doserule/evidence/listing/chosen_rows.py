@@ -31,8 +31,6 @@ class Choice(NamedTuple):
 
 def filters_of(where: Any) -> dict[str, list[str]]:
     """`where` as Python gives it, with each value as text."""
-    if where is None:
-        return {}
     if not isinstance(where, Mapping) or not all(isinstance(header, str) for header in where):
         raise refusal("`where` must map headers to values", None, _EXAMPLE)
     filters = {}

@@ -11,7 +11,8 @@ from doserule.evidence.listing.read_rows import ReadRows
 from doserule.evidence.listing.row_counts import Patients, is_pending
 
 _DESCRIBES_DLT = r"dlt(onset|start)?(date|dt|dtc)|dateofdlt|dlt(description|details?|term)"
-_REPORTS_DLT = r"(?i)(^|had a |possible |suspected )dlts?\b(?![- ](window|period|eval|free|obs))"
+_DLT = r"dlts?\b(?![- ](window|period|eval|free|obs))"
+_TELLS_OF_DLT = rf"(?i)(ha[ds] a |possible |suspected ){_DLT}"
 
 
 def contrary_remarks(read: ReadRows) -> list[Finding]:
@@ -20,13 +21,11 @@ def contrary_remarks(read: ReadRows) -> list[Finding]:
     without_dlt = [row for row, each in enumerate(read.patients) if each.n > each.dlt]
     doubts = {}
     for column in [*read.harmless_columns("remark"), *read.harmless_columns("date")]:
-        cells, describes_dlt = (
-            table.cells(column),
-            bool(re.fullmatch(_DESCRIBES_DLT, spelling(table.headers[column]))),
-        )
+        cells = table.cells(column)
+        describes_dlt = bool(re.fullmatch(_DESCRIBES_DLT, spelling(table.headers[column])))
         rows = [row for row in without_dlt if _casts_doubt(cells[row], read.patients[row], describes_dlt)]
         doubts[table.title(column)] = [table.row_name(row) for row in rows]
-    notes = [line for line, text in table.setting.notes.items() if re.search(UNSETTLED, text)]
+    notes = [line for line, text in table.setting.notes.items() if _note_casts_doubt(text)]
     doubts["a note"] = [f"line {line}" for line in notes if without_dlt and line > (table.header_line or 0)]
     for source, places in doubts.items():
         if places:
@@ -48,6 +47,11 @@ def pending_left_out(read: ReadRows) -> list[Finding]:
     return [Finding("pending-not-evaluable", message, Place(read.table.file), advice)]
 
 
+def _note_casts_doubt(text: str) -> bool:
+    """A footnote that starts with `DLT` only explains the word."""
+    return bool(re.search(UNSETTLED, text) or re.search(_TELLS_OF_DLT, text))
+
+
 def _casts_doubt(cell: Cell, patients: Patients, describes_dlt: bool) -> bool:
     if cell is None:
         return False
@@ -57,5 +61,5 @@ def _casts_doubt(cell: Cell, patients: Patients, describes_dlt: bool) -> bool:
     if describes_dlt:
         reports_dlt = truth_of(cell) is not False and text not in ("none", "no dlt", "-")
     else:
-        reports_dlt = bool(re.search(_REPORTS_DLT, text))
+        reports_dlt = bool(re.match(_DLT, text) or re.search(_TELLS_OF_DLT, text))
     return (reports_dlt and not patients.dlt) or bool(re.search(UNSETTLED, text))

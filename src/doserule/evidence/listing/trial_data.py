@@ -79,6 +79,7 @@ class TrialData:
         setting = table.setting
         account = Account(left_out, setting.sheet, _passed_over(read, course), tuple(setting.notes))
         findings = [
+            *table.findings,
             *contrary_remarks(read),
             *pending_left_out(read),
             *absent_groups(table, read.groups, self.needs.groups),
