@@ -111,7 +111,7 @@ def test_what_a_run_chose_to_leave_out_is_put_before_the_reviewer():
 
 def test_a_trace_cannot_hide_a_finding_of_its_data_by_dropping_the_file_hash(tmp_path):
     data = tmp_path / "data.csv"
-    data.write_text("patient,cohort,dose,dlt,comment\n1,1,10,no,\n2,1,10,no,died on day 9\n3,1,10,no,\n")
+    data.write_text("patient,cohort,dose,dlt,comment\n1,1,10,no,\n2,1,10,no,DLT on day 9\n3,1,10,no,\n")
     document = document_of(doserule.load("three-plus-three").run(data=data))
     assert "remark-on-patient" in [finding["code"] for finding in document["findings"]]
     document["findings"] = [one for one in document["findings"] if one["code"] != "remark-on-patient"]

@@ -34,6 +34,7 @@ _NEEDS_INPUT = {
     "remark-on-patient": {"data"},
     "pending-not-evaluable": {"data"},
     "group-without-patients": {"data"},
+    "sheet-passed-over": {"data"},
 }
 
 

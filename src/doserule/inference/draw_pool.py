@@ -21,7 +21,7 @@ EFFECTIVE = 10_000
 _BLOCK = 2 * CHAINS
 _MOST_PRIOR_BLOCKS, _MOST_POSTERIOR_BLOCKS = 512, 192
 """Past these, a fit of its own is the cheaper way to serve a trial."""
-_MOST_NUMBERS = 100_000_000
+_MOST_NUMBERS = 80_000_000
 _TRIALS_AT_ONCE = 32
 """Always padded to this, since a product of another shape may round differently."""
 _LOG_LIMIT = 40.0
@@ -40,7 +40,11 @@ class _Block(NamedTuple):
 class Pool:
     """Draws given the `base` counts, in a fixed series of blocks. A trial takes as many as it needs."""
 
-    def __init__(self, observations: Observations, base: Values, integrands: Integrands) -> None:
+    def __init__(
+        self, observations: Observations, base: Values, integrands: Integrands, keeps_draws: bool
+    ) -> None:
+        """Only `draws` needs `keeps_draws`, which takes up to two thirds more memory."""
+        self._keeps_draws = keeps_draws
         self.base, self._observations, self._integrands = base, observations, integrands
         self._blocks: list[_Block] = []
         self._lock = Lock()
@@ -49,14 +53,14 @@ class Pool:
             most = _MOST_PRIOR_BLOCKS
         else:
             sampler = Sampler(observations, base)
-            first, has_converged = sampler.first_draws()
-            if not has_converged:
+            first = sampler.first_draws(only_probes=True)
+            if not first.has_converged:
                 raise refusal(
                     "the model's fit did not converge for one of the trials",
                     advice="check the reference dose, and that `sd` has standard deviations, not variances",
                 )
-            self._source = _posterior_blocks(sampler, first)
-            self._needed, most = EFFECTIVE * draws_per_effective(first), _MOST_POSTERIOR_BLOCKS
+            self._source = _posterior_blocks(observations, sampler, first.states)
+            self._needed, most = EFFECTIVE * draws_per_effective(first.draws), _MOST_POSTERIOR_BLOCKS
         self._most_blocks = min(most, _MOST_NUMBERS // sum(part.size for part in self._block(0)))
 
     def means(self, counts: Values) -> tuple[Numbers, Values]:
@@ -100,8 +104,9 @@ class Pool:
             while len(self._blocks) <= index:
                 draws, ones = next(self._source), np.ones((1, _BLOCK), np.float32)
                 terms = np.vstack([self._observations.log_terms(draws), ones])
-                integrands = np.vstack([ones, self._integrands(draws)], dtype=np.float32).T.copy()
-                self._blocks.append(_Block(draws, terms, integrands))
+                integrands = np.vstack([ones, self._integrands(draws)], dtype=np.float32).T
+                kept = draws if self._keeps_draws else np.empty((0, _BLOCK))
+                self._blocks.append(_Block(kept, terms, integrands))
         return self._blocks[index]
 
 
@@ -138,9 +143,10 @@ def _prior_blocks(observations: Observations) -> Iterator[Numbers]:
         yield np.asarray(observations.probabilities(z[:normals], candidates), np.float64)
 
 
-def _posterior_blocks(sampler: Sampler, first: Numbers) -> Iterator[Numbers]:
+def _posterior_blocks(observations: Observations, sampler: Sampler, first: list[Values]) -> Iterator[Numbers]:
+    """A block's probabilities are worked out only when it is taken."""
     steps = _BLOCK // CHAINS
-    for part in np.split(first, first.shape[2] // steps, axis=2):
-        yield part.reshape(len(part), -1)
     while True:
-        yield sampler.draws(steps).reshape(len(first), -1)
+        states, first = first[:steps] or list(sampler.states(steps)), first[steps:]
+        z = np.dstack(states).reshape(-1, _BLOCK)
+        yield np.asarray(observations.probabilities(z, observations.candidates), np.float64)

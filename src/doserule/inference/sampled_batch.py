@@ -37,8 +37,10 @@ class SampledBatch:
                 averages[name].append(node)
             else:
                 self._others.append(node)
+        drawn = draws_read(self._others)
         self._variables = {
-            name: _Variable(program, name, doses, own, course) for name, own in averages.items()
+            name: _Variable(program, name, doses, own, course, name in drawn)
+            for name, own in averages.items()
         }
 
     @property
@@ -85,8 +87,9 @@ class _Variable:
         doses: Doses,
         averages: list[tree.Posterior],
         course: Course | None,
+        gives_draws: bool,
     ) -> None:
-        self._program, self.averages = program, averages
+        self._program, self.averages, self._gives_draws = program, averages, gives_draws
         self.observations = Observations(program, name, doses, course)
         events = program.models[name].events
         so_far = History.of_course(course or Course(), len(doses.labels), [events])
@@ -138,13 +141,15 @@ class _Variable:
                 if blocks.any():
                     yield pool, trials[blocks > 0], means[blocks > 0], blocks[blocks > 0]
                 for trial in trials[blocks == 0]:
-                    own = Pool(self.observations, counts[trial], self._integrands)
+                    own = Pool(self.observations, counts[trial], self._integrands, self._gives_draws)
                     yield own, trial[None], *own.means(counts[trial][None])
 
     def _pool(self, base: Values) -> Pool:
         with self._lock:
             if base.tobytes() not in self._pools:
-                self._pools[base.tobytes()] = Pool(self.observations, base, self._integrands)
+                self._pools[base.tobytes()] = Pool(
+                    self.observations, base, self._integrands, self._gives_draws
+                )
             return self._pools[base.tobytes()]
 
     def _integrands(self, draws: Numbers) -> Values:

@@ -1,13 +1,15 @@
 """From the prior to posterior draws: tempering, a warm-up of measured length, and tests of convergence."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from doserule.core.values import Numbers, Values
 from doserule.inference.chains import CHAINS, POPULATIONS, Chains, effective_share
 from doserule.inference.likelihood import Observations
+from doserule.models.interface import Treatments
 
 _KEPT_AT_FIRST, _KEPT_BY_TEMPERING = 0.05, 0.7
 _MOST_STAGES, _SWEEPS_A_STAGE = 300, 3
@@ -16,6 +18,7 @@ _WARM_UP_TIMES = 3
 _LONGEST_WARM_UP, _MOST_SWEEPS = 600, 20_000
 FIRST_STEPS = 16
 """Enough to test convergence, and to measure how many more are needed."""
+_ATTEMPTS = 3
 _MOST_PROBES = 12
 _CONFLICT, _GROSS_MISFIT = 6.0, 30.0
 _ALWAYS_SEARCHED, _SEARCHED_IN_CONFLICT = 24, 48
@@ -26,6 +29,12 @@ _POPULATION_LIMIT = 3.0
 """The populations' variance, over what their chains lead one to expect. Chance passes it once in 13,000."""
 
 Tick = Callable[[], object]
+
+
+class FirstDraws(NamedTuple):
+    states: list[Values]
+    draws: Numbers
+    has_converged: bool
 
 
 class Sampler:
@@ -59,25 +68,38 @@ class Sampler:
         """The budget, which keeps a slowly mixing fit to minutes."""
         return max(FIRST_STEPS, _MOST_SWEEPS // self._sweeps)
 
-    def draws(self, steps: int) -> Numbers:
-        """The candidates' probabilities in the next steps, as (doses, chains, steps)."""
-        candidates = self._observations.candidates
-        found = np.empty((len(candidates.dose), CHAINS, steps))
-        for step in range(steps):
+    def states(self, steps: int) -> Iterator[Values]:
+        """The chains' normal numbers after each of the next steps, as (normals, chains)."""
+        for _ in range(steps):
             for _ in range(self._sweeps):
                 self._sweep()
-            found[..., step] = self._observations.probabilities(self._chains.z.astype(float), candidates)
-        return found
+            yield self._chains.z.astype(float)
 
-    def first_draws(self) -> tuple[Numbers, bool]:
-        """And whether they converged. Draws that fail are more warm-up, and the next lie further apart."""
-        for _ in range(2 if self.is_warm else 0):
-            draws = self.draws(FIRST_STEPS)
-            if has_converged(draws):
-                return draws, True
-            self._sweeps *= 2
-        draws = self.draws(FIRST_STEPS)
-        return draws, self.is_warm and has_converged(draws)
+    def draws(self, steps: int) -> Numbers:
+        """The candidates' probabilities in the next steps, as (doses, chains, steps)."""
+        return self._probabilities(self.states(steps), steps, self._observations.candidates)
+
+    def first_draws(self, *, only_probes: bool = False) -> FirstDraws:
+        """Draws that fail to converge are more warm-up, and the next lie further apart.
+
+        With `only_probes`, it works out only the few doses that the tests of convergence read.
+        """
+        treatments = self._probed if only_probes else self._observations.candidates
+        for attempt in range(_ATTEMPTS):
+            if attempt:
+                self._sweeps *= 2
+            states = list(self.states(FIRST_STEPS))
+            draws = self._probabilities(states, FIRST_STEPS, treatments)
+            converged = self.is_warm and has_converged(draws)
+            if converged or not self.is_warm:
+                break
+        return FirstDraws(states, draws, converged)
+
+    def _probabilities(self, states: Iterable[Values], steps: int, treatments: Treatments) -> Numbers:
+        found = np.empty((len(treatments.dose), CHAINS, steps))
+        for step, z in enumerate(states):
+            found[..., step] = self._observations.probabilities(z, treatments)
+        return found
 
     def _sweep(self, tune: bool = False) -> None:
         self._chains.sweep(tune)

@@ -37,7 +37,7 @@ class _Fit:
     def __init__(self, observations: Observations, counts: Values, effective: float, tick: Tick) -> None:
         self.counts, self._observations = counts, observations
         self._sampler = Sampler(observations, counts, tick)
-        self._draws, self.has_converged = self._sampler.first_draws()
+        _, self._draws, self.has_converged = self._sampler.first_draws()
         self.fits_badly = self._sampler.fits_badly
         self.steps, self.most_steps = FIRST_STEPS, self._sampler.most_steps
         if self.has_converged:
