@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xarray as xr
-from evidence.asking import FILES, read, refused, values
+from evidence.asking import FILES, UNCAPPED, listing, read, refused, values
 
 import doserule
 from doserule.core.intervals import Interval
@@ -125,3 +125,17 @@ def test_no_patient_and_no_directory_reaches_a_trace(tmp_path):
 
 def test_a_transport_file_that_lost_its_last_rows_is_refused(saved):
     assert "cut off" in refused(DOSES, draws=saved((FILES / "outpost.xpt").read_bytes()[:-100], "post.xpt"))
+
+
+@pytest.mark.parametrize("unit", ["mg.", "ｍｇ"])
+def test_a_unit_is_known_with_a_full_stop_and_in_wide_letters(unit):
+    for text in (f"dose,unit,dlt / 20,{unit},Y", f"dose,dlt / 20 {unit},Y"):
+        assert values(listing(text, UNCAPPED))["dlt"] == [0, 1, 0]
+
+
+def test_draws_may_be_headed_in_wide_digits_or_in_words():
+    assert read("2.5 10", draws={"10": [0.3], "２．５": [0.1]}).draws.variables["tox"].tolist() == [
+        [0.1],
+        [0.3],
+    ]
+    assert read("10", draws={"Log Alpha": [-1], "Log Beta": [0.5]}).draws.parameters["log_beta"] == [0.5]

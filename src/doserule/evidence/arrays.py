@@ -40,7 +40,8 @@ def chain_tables(
 ) -> list[CellTable]:
     """Every array has the chains along its first axis, and the draws along its second."""
     shapes = {array.shape[:2] for array in arrays.values()}
-    if len(shapes) != 1 or len(shape := shapes.pop()) < 2 or not all(shape) or shape[0] > maxima.CHAINS:
+    shape = shapes.pop() if len(shapes) == 1 else ()
+    if len(shape) < 2 or not all(shape) or shape[0] > maxima.CHAINS:
         message = "the arrays are empty, or differ in their numbers of chains or draws"
         advice = (
             f"give arrays of (draws, doses) or (chains, draws, doses), with at most {maxima.CHAINS:,} chains"

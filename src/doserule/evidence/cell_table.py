@@ -65,6 +65,7 @@ class CellTable:
         self._cells: dict[int, list[Cell]] = {}
         self._texts: dict[int, list[str]] = {}
         self._usual_mark = decimal_mark
+        self._whole: CellTable | None = None
         self._whole_rows: Sequence[int] = range(self.rows)
 
     def with_rows(self, rows: Sequence[int]) -> "CellTable":
@@ -72,7 +73,7 @@ class CellTable:
         if len(rows) == self.rows:
             return self
         part = copy(self)
-        part.decimal_mark = self.decimal_mark
+        part._whole = self
         part.columns = [[column[row] for row in rows] for column in self.columns]
         part.rows, part._whole_rows = len(rows), [self._whole_rows[row] for row in rows]
         part.lines = self.lines and [self.lines[row] for row in rows]
@@ -135,6 +136,8 @@ class CellTable:
 
     @cached_property
     def decimal_mark(self) -> Mark:
+        if self._whole:
+            return self._whole.decimal_mark
         of_objects = (
             c
             for c in self.columns

@@ -48,9 +48,6 @@ def cell_of(value: Any) -> Cell:
         return float(value) if abs(value) < 1e308 else math.inf
     if isinstance(value, str):
         text = tidy(value)
-        # Any other text keeps its wide letters, since a rule may compare it.
-        if not text.isascii() and (is_numeric(narrow := narrowed(text)) or truth_of(narrow) is not None):
-            return narrow
         return None if text[:5].lower() in _UNKNOWN else text
     if isinstance(value, bool | np.bool_):
         return bool(value)
@@ -64,10 +61,13 @@ def cell_of(value: Any) -> Cell:
 
 
 def tidy(text: str) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("−", "-")
-        text = re.sub("[\xa0\u2009\u202f]", " ", re.sub("[\ufeff\u200b]", "", text))
-    return text.strip().strip("\0")
+    if text.isascii():
+        return text.strip().strip("\0")
+    text = unicodedata.normalize("NFC", text).replace("−", "-")
+    text = re.sub("[\xa0\u2009\u202f]", " ", re.sub("[\ufeff\u200b]", "", text)).strip().strip("\0")
+    # Any other text keeps its wide letters, since a rule may compare it.
+    narrow = narrowed(text)
+    return narrow if is_numeric(narrow) or truth_of(narrow) is not None else text
 
 
 def narrowed(text: str) -> str:

@@ -69,11 +69,8 @@ def rows_of(lines: Iterable[tuple[int, str]], delimiter: str, file: str, after: 
             row = Row(pending[0][0], cells, pending[0][1])
             # A quote that is never closed swallows the rows below it.
             if len(pending) > 1:
-                list(
-                    csv.reader(
-                        (line for _, line in pending), delimiter=delimiter, skipinitialspace=True, strict=True
-                    )
-                )
+                spanned = [line for _, line in pending]
+                list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
             pending.clear()
             if row.line > after and row.reach:
                 yield row

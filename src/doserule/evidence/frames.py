@@ -8,7 +8,7 @@ import numpy as np
 from doserule.core.errors import Place, refusal
 from doserule.core.words import counted
 from doserule.evidence.cell_table import CellTable
-from doserule.evidence.cells import cell_of, quoted, text_of
+from doserule.evidence.cells import cell_of, quoted, text_of, tidy
 from doserule.evidence.supplied import Input, Role
 
 
@@ -37,8 +37,9 @@ def named_columns(source: Any, role: Role) -> Iterable[tuple[Any, Any]]:
 def table_of(named: Iterable[tuple[Any, Any]], origin: Input, file: str) -> CellTable:
     headers, columns = [], []
     for name, values in named:
-        headers.append(name.strip() if isinstance(name, str) else text_of(cell_of(name)))
-        columns.append(column := _column(values))
+        headers.append(tidy(name) if isinstance(name, str) else text_of(cell_of(name)))
+        column = _column(values)
+        columns.append(column)
         if column is None:
             message = f"{quoted(headers[-1])} is not a column"
             raise refusal(message, Place(file), "give a list or an array, with one value a row")

@@ -15,7 +15,7 @@ from doserule.trial.doses import Doses
 
 _QUANTILE_HEADER = re.compile(r"(?:q|p|x|quantile)?[ _]?([0-9]*[.,]?[0-9]+)\.? ?(%)?")
 _RATE_HEADERS = ("rate", "dltrate", "dlt", "tox", "value", "guess")
-_REMARKS = ("comment", "comments", "note", "notes")
+_REMARKS = ("comment", "comments", "note", "notes", "remark", "remarks")
 _LAYOUT = "give a `dose` column and a column for each quantile, headed as in `2.5%`, `50%` and `97.5%`"
 _MOST = 200
 

@@ -43,10 +43,10 @@ def find_header(rows: Sequence[Row], expected: Expected) -> HeaderRow:
         if row.text.startswith("# "):
             continue
         filled = [text for text in row.headers if text]
-        of_numbers = 2 * sum(map(is_numeric, filled)) > len(filled)
         familiar = sum(map(expected, set(filled)))
         if familiar >= 2:
             return HeaderRow(position, 2)
+        of_numbers = 2 * sum(map(is_numeric, filled)) > len(filled)
         rank = (0 if of_numbers else familiar, row.reach)
         if rank > best_rank:
             best, best_rank = HeaderRow(position, familiar), rank

@@ -94,10 +94,8 @@ def _gather(
             summary.refuse_other_intervals()
         values = summary.columns(doses.doses)
         inputs, findings = [summary.table.input, *inputs], [*summary.table.findings, *findings]
-        account, headers = (
-            Account(sheet=summary.table.setting.sheet),
-            tuple(filter(None, summary.table.headers)),
-        )
+        account = Account(sheet=summary.table.setting.sheet)
+        headers = tuple(filter(None, summary.table.headers))
     # Data may omit doses, so it names them only if nothing else has.
     if listing:
         needs_order = any(name in needs.columns and name not in values for name in NEEDS_ORDER)

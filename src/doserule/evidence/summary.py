@@ -13,11 +13,7 @@ from doserule.core.values import TRUE, Numbers, Type, Values
 from doserule.core.words import listed
 from doserule.evidence.cells import is_numeric, quoted
 from doserule.evidence.dose_list import DoseList, brief
-from doserule.evidence.dose_rows import (
-    drugs_of,
-    find_dose_columns,
-    names_drug,
-)
+from doserule.evidence.dose_rows import drugs_of, find_dose_columns, names_drug
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.needs import Needs
 from doserule.evidence.positions import doses_of_rows
@@ -147,21 +143,17 @@ class Summary:
             return
         header = header_of(table.headers[index])
         signed = np.array([isinstance(cell, str) and cell.endswith("%") for cell in table.cells(index)])
-        if header.percent or signed.any():
-            bare = ~signed & (np.abs(values) > 1) & (not header.percent)
+        if signed.any() and not header.percent:
+            bare = ~signed & (np.abs(values) > 1)
             table.refuse_where(bare, index, "has no % sign, as others there do", "write them all alike")
-            doubt = doubt_about_percentages(against)
-        elif header.unit and not _ANY_SCALE.search(header.unit.lower()):
-            doubt = None
-        else:
-            doubt = doubt_about_numbers(f"{name} {header.key}", values, against)
-        if doubt:
-            advice = doubt.advice
-            if not (header.percent or signed.any()):
-                advice += (
-                    f'\nif it is an amount, head it with its unit, and add --column "{name}={name} (UNIT)"'
-                )
-            raise table.refusal(f"{table.title(index)} {doubt.message}", advice)
+        if header.percent or signed.any():
+            if doubt := doubt_about_percentages(against):
+                raise table.refusal(f"{table.title(index)} {doubt.message}", doubt.advice)
+            return
+        has_unit = header.unit and not _ANY_SCALE.search(header.unit.lower())
+        if not has_unit and (doubt := doubt_about_numbers(f"{name} {header.key}", values, against)):
+            advice = f'if it is an amount, head it with its unit, and add --column "{name}={name} (UNIT)"'
+            raise table.refusal(f"{table.title(index)} {doubt.message}", f"{doubt.advice}\n{advice}")
 
     def _share(self, tally: int) -> Numbers:
         if self._draws is None:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from doserule.evidence.cells import is_numeric
+from doserule.evidence.cells import is_numeric, narrowed
 from doserule.trial.doses import unit_key
 
 _WITH_UNIT = r"(?i)([0-9.,][0-9.,' ]*(?:e[+-]?[0-9]+)?) ?([^\W\d].*)"
@@ -13,13 +13,18 @@ _UNIT = (
 )
 
 
+def _key(unit: str) -> str:
+    """People also type `mg.` and `ｍｇ`."""
+    return unit_key(narrowed(unit).removesuffix("."))
+
+
 @lru_cache(maxsize=1024)
 def is_unit(text: str) -> bool:
-    return bool(re.fullmatch(_UNIT, unit_key(text))) and " " not in re.sub(" ?/ ?", "/", text)
+    return bool(re.fullmatch(_UNIT, _key(text))) and " " not in re.sub(" ?/ ?", "/", text)
 
 
 def same_unit(first: str, second: str) -> bool:
-    return first == second or unit_key(first) == unit_key(second)
+    return first == second or _key(first) == _key(second)
 
 
 def split_unit(text: str, stated: str | None) -> tuple[str, str | None]:
@@ -36,4 +41,4 @@ def leading_unit(label: str) -> str | None:
     """The `mg` of `500 mg BID`."""
     parts = re.fullmatch(_WITH_UNIT, label)
     word = parts[2].split()[0] if parts else ""
-    return unit_key(word) if is_unit(word) else None
+    return _key(word) if is_unit(word) else None

@@ -52,7 +52,7 @@ class Chains:
         self._blocks = model.group_normals(treatments)
         self._redraw: Callable[[Values], None] = lambda z: model.redraw(z, treatments, self._rng)
         self._check_blocks()
-        self.is_mixture = self._check_redraw()
+        self.is_mixture = self._redraw_moves_chains()
         self._modes: Modes | None = None
         self.jumped = 0.0
         """The share of the chains that accepted the last jump between modes."""
@@ -185,8 +185,7 @@ class Chains:
             if not np.delete(is_same, group, axis=0).all():
                 raise ValueError("a column of its `group_normals` affects another group")
 
-    def _check_redraw(self) -> bool:
-        """Returns whether it moves any chain."""
+    def _redraw_moves_chains(self) -> bool:
         redrawn = self.z[:, :64].copy()
         self._redraw(redrawn)
         is_same = np.isclose(self._likelihood(redrawn), self._fits[:, :64], rtol=1e-3, atol=1e-3)

@@ -34,9 +34,11 @@ def calculate(
 
     `shared_grid` is for many data sets under one model: slower to start, and far faster for each.
     """
+    if not quantities:
+        return []
     results = [Estimate(np.empty(n.shape), np.empty(n.shape)) for _ in quantities]
     size = max(_FEWEST_AT_ONCE, _BATCH_VALUES // len(n))
-    for first in range(0, n.shape[1] if quantities else 0, size):
+    for first in range(0, n.shape[1], size):
         batch = np.s_[:, first : first + size]
         posterior = _Checked(model, doses, n[batch], dlt[batch], shared_grid)
         found = _probabilities(posterior, [q for q in quantities if q.statistic == "p"])

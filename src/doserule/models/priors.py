@@ -186,9 +186,8 @@ def redraw_component(prior: Prior, z: Values, rng: "Generator") -> None:
     normals = np.array([part.normals_of(parameters) for part in parts])
     weights = np.array([part.weight or 1.0 for part in parts])
     heights = np.log(weights / [part.spread * part.sd[1] for part in parts])[:, None]
-    chosen = (heights - (normals**2).sum(axis=1) / 2 + rng.gumbel(size=(len(parts), len(draws)))).argmax(
-        axis=0
-    )
+    log_densities = heights - (normals**2).sum(axis=1) / 2
+    chosen = (log_densities + rng.gumbel(size=log_densities.shape)).argmax(axis=0)
     # Staying clear of the ends keeps rounding from moving a draw into the next component.
     within = rng.uniform(1e-4, 1 - 1e-4, len(draws))
     z[:2], z[2] = normals[chosen, :, draws].T, ndtri(weights.cumsum()[chosen] - within * weights[chosen])

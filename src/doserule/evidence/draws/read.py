@@ -56,9 +56,8 @@ def read_draws(
         sources = iter([_python_tables(source, mappings)])
     for tables in sources:
         for table in tables:
-            samples.append(
-                Collector(table, ShapeFinder(table, wanted, mappings, doses).shape(), doses).sample()
-            )
+            shape = ShapeFinder(table, wanted, mappings, doses).shape()
+            samples.append(Collector(table, shape, doses).sample())
             files += [table.file] * len(samples[-1].chains)
             findings += table.findings
             for column, values in samples[-1].labels.items():
@@ -131,7 +130,8 @@ def _files(
             continue
         text = TextFile(path, progress)
         blocks = iter(text)
-        blocks = chain([first := next(blocks, "")], blocks)
+        first = next(blocks, "")
+        blocks = chain([first], blocks)
         if index:
             yield [CodaChain(index, text, blocks)]
         elif index := index_in(first):
@@ -157,7 +157,7 @@ def _python_tables(source: Any, mappings: Mappings) -> list[CellTable]:
     arrays = {str(name): as_array(values, origin.name) for name, values in source.items()}
     # A parameter has no axis of doses, so its two axes are chains and draws.
     parameters = {name for name in arrays if PARAMETER_NAMES.intersection(mappings.names_of(name))}
-    if not any(array.ndim + (name in parameters) > 2 for name, array in arrays.items()):
+    if not any(array.ndim > (1 if name in parameters else 2) for name, array in arrays.items()):
         arrays = {name: array[None] for name, array in arrays.items()}
     labels = {str(name): labels_of(values) for name, values in source.items()}
     return chain_tables(arrays, origin, origin.name, labels)

@@ -44,7 +44,7 @@ class Collector:
 
     def sample(self) -> Sample:
         shape = self.shape
-        numeric = [*self._names, *([] if shape.step is None else [shape.step])]
+        numeric = [column for column in (*self._names, shape.step) if column is not None]
         coded = [column for column in (*shape.dose, shape.chain, shape.divergent) if column is not None]
         for block in self.table.blocks(numeric, [*coded, *self._watched]):
             if block.rows:

@@ -20,7 +20,10 @@ from doserule.trial.doses import amount_of
 _CHAINS = ("chain", ".chain", "chain__", "chains", "chain_id", "_chain_")
 _STEPS = (".draw", "draw", "draw__", ".iteration", "iteration", "iterations", "iter", "iter__", "sample")
 _DIVERGENT = ("divergent__", "diverging")
-_PARAMETERS = {"log_alpha": ("log_alpha", "intercept"), "log_beta": ("log_beta", "slope")}
+_PARAMETERS = {
+    "log_alpha": ("log_alpha", "log alpha", "intercept"),
+    "log_beta": ("log_beta", "log beta", "slope"),
+}
 PARAMETER_NAMES = frozenset(name for names in _PARAMETERS.values() for name in names)
 _NOT_DOSES = {*_CHAINS, *_STEPS, *_DIVERGENT, *PARAMETER_NAMES, "alpha", "beta", "dose", "tox"}
 _NOT_DOSES |= {"x", "id", "index", "row", "obs", "deviance", "lp", "logprior", "loglike", "logpost"}
@@ -62,8 +65,11 @@ class ShapeFinder:
         self.table, self.wanted, self.mappings, self.doses = table, wanted, mappings, doses
         self.found = mappings.resolve(table.headers)
         taken = {column for name, columns in self.found.items() if self._is_taken(name) for column in columns}
-        self.free = [column for column, header in enumerate(table.headers) if header and column not in taken]
-        self.free = [column for column in self.free if not mappings.is_ignored(table.headers[column])]
+        self.free = [
+            column
+            for column, header in enumerate(table.headers)
+            if header and column not in taken and not mappings.is_ignored(header)
+        ]
 
     def shape(self) -> Shape:
         if ".log_weight" in self.found:
@@ -75,9 +81,8 @@ class ShapeFinder:
             others = self._add_families(variables)
             if "tox" in self.wanted and "tox" not in variables and "tox" not in self.mappings.header_for:
                 parameters = self._parameters()
-                if tox := self._headed_by_dose(bool(parameters)) or self._only_family(
-                    others, bool(parameters)
-                ):
+                tox = self._headed_by_dose(bool(parameters)) or self._only_family(others, bool(parameters))
+                if tox:
                     variables["tox"], parameters = tox, {}
         # With draws of another variable, the rule's model may give `tox`.
         if not variables and not parameters:
@@ -206,9 +211,8 @@ class ShapeFinder:
             message = f"the draws of `tox` could be any of {brief([quoted(name) for name in families])}"
             raise self.table.refusal(message, "choose one with --column tox=NAME")
         for name, family in families.items():
-            if not (_NOT_TOX.search(name) or _COEFFICIENT.fullmatch(name)) and not self._holds_outcomes(
-                family
-            ):
+            is_named_otherwise = _NOT_TOX.search(name) or _COEFFICIENT.fullmatch(name)
+            if not is_named_otherwise and not self._holds_outcomes(family):
                 return in_dose_order(family, self.table, self.doses)
         return []
 

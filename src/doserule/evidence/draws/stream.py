@@ -61,17 +61,17 @@ class TextFile:
                     tqdm(desc="reading draws", total=size, unit="B", unit_scale=True, leave=False)
                 )
             while size <= limit and (content := stream.read(left + 1 if whole else BLOCK_BYTES)):
-                if (left := left - len(content)) < 0:
+                left -= len(content)
+                if left < 0:
                     break
                 self.sha256.update(content)
                 block = rest + content
                 # A carriage return at the very end may have its line feed in the next block.
                 end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1 if stream.peek(1) else len(block)
-                if len(rest := block[end:]) > maxima.LINE_BYTES:
-                    raise refusal(
-                        f"a line is longer than the limit of {maxima.LINE_BYTES:,} bytes",
-                        Place(self.file),
-                    )
+                rest = block[end:]
+                if len(rest) > maxima.LINE_BYTES:
+                    message = f"a line is longer than the limit of {maxima.LINE_BYTES:,} bytes"
+                    raise refusal(message, Place(self.file))
                 if end:
                     yield decode(block[:end], self.file)
                 if bar:

@@ -8,8 +8,8 @@ from doserule.evidence.cell_table import CellTable
 from doserule.evidence.listing.read_rows import ReadRows
 
 _ALL_DOSES = "all"
-_PART = r"[^\W\d_]+|[0-9]+"
-_ASIDE = r"(?<=\w) ?\([^\d()]{2,40}\)$"
+_PART = re.compile(r"[^\W\d_]+|[0-9]+")
+_ASIDE = re.compile(r"(?<=\w) ?\([^\d()]{2,40}\)$")
 """Such as `(continued)`."""
 
 
@@ -29,16 +29,16 @@ def refuse_repeats(read: ReadRows, dose_of: Mapping[int, Hashable], choosing: Co
 
 def _identity(text: str) -> tuple[str, ...]:
     """A spreadsheet drops the zeros of `002`, and people type `P-02` for `p02`."""
-    return tuple(part.lstrip("0") for part in re.findall(_PART, text.lower().removesuffix(".0"))) or (text,)
+    return tuple(part.lstrip("0") for part in _PART.findall(text.lower().removesuffix(".0"))) or (text,)
 
 
 def _refuse_repeated_patients(table: CellTable, column: int, rows: Sequence[int]) -> None:
     texts = table.texts(column)
-    names = {row: re.sub(_ASIDE, "", texts[row]) for row in rows}
+    names = {row: _ASIDE.sub("", texts[row]) for row in rows}
     if not any(names.values()):
         return
     # `101001` is `101-001`, though `1-11` is not `11-1`.
-    spelt_apart = {"".join(re.findall(_PART, name)): name for name in names.values() if not name.isalnum()}
+    spelt_apart = {"".join(_PART.findall(name)): name for name in names.values() if not name.isalnum()}
     seen: dict[tuple[str, ...], int] = {}
     for row, name in names.items():
         if not name:

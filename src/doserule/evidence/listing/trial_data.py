@@ -1,7 +1,7 @@
 """Reading a listing, step by step. Only counts leave this package: no identifier, and no date."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from doserule.core.errors import DoseRuleError, Finding
 from doserule.evidence import maxima
@@ -30,12 +30,6 @@ from doserule.evidence.units import same_unit
 from doserule.trial.course import Course
 
 
-class Trial(NamedTuple):
-    course: Course
-    account: Account
-    findings: list[Finding]
-
-
 class TrialData:
     """Opens a listing. `read` follows once the other evidence has had its turn to name the doses."""
 
@@ -53,7 +47,7 @@ class TrialData:
         filters: Mapping[str, Sequence[str]],
         required: Sequence[str],
         needs_order: bool,
-    ) -> Trial:
+    ) -> tuple[Course, Account, list[Finding]]:
         """`required` outcomes must have a column."""
         choice = choose_rows(self.table, self.roles, self._vocabulary, filters)
         table = self.table.with_rows(choice.rows)
@@ -84,7 +78,7 @@ class TrialData:
             *pending_left_out(read),
             *absent_groups(table, read.groups, self.needs.groups),
         ]
-        return Trial(course, account, findings)
+        return course, account, findings
 
     def _harmless_columns(
         self, table: CellTable, doses: DoseList, choosing: Collection[int], required: Sequence[str]
