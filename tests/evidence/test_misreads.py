@@ -9,6 +9,8 @@ from evidence.asking import FILES, UNCAPPED, listing, read, refused, values
 
 import doserule
 from doserule.core.intervals import Interval
+from doserule.evidence.guesses import read_guesses
+from doserule.trial.doses import Doses
 
 DOSES = "10 20 40"
 TOX = [[0.1, 0.2], [0.3, 0.4], [0.5, 0.6]]
@@ -139,3 +141,12 @@ def test_draws_may_be_headed_in_wide_digits_or_in_words():
         [0.3],
     ]
     assert read("10", draws={"Log Alpha": [-1], "Log Beta": [0.5]}).draws.parameters["log_beta"] == [0.5]
+
+
+def test_the_default_index_of_a_frame_is_no_column_of_a_listing():
+    assert not listing(pd.DataFrame({"dose": [10], "n": [3], "dlt": [0]}), UNCAPPED).account.passed_over
+
+
+def test_guesses_may_have_a_column_of_remarks():
+    guesses = {"dose": [10, 20], "5%": [0.01, 0.05], "95%": [0.3, 0.6], "Remarks": ["agreed", None]}
+    assert [guess.rate for guess in read_guesses(guesses, Doses(("10", "20")))[0]] == [0.01, 0.3, 0.05, 0.6]

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import doserule
-from doserule.inference.fitting import BatchFit, model_curve, model_tables, predictive
+from doserule.inference.fitting import BatchFit, Predictive, model_curve, model_tables
 from doserule.language import tree
 from doserule.trial.course import Borrowed, Cohort, Course
 from doserule.trial.history import History
@@ -89,7 +89,7 @@ def test_an_expression_that_reads_the_data_is_worked_out_for_each_state():
 
 def test_the_next_cohort_under_a_beta_model_is_beta_binomial():
     program, doses, _ = compiled("model beta(a = 0.5, b = 2);")
-    found = predictive(program, doses, STATES[1:3], np.array([0, 1]), 4)
+    found = Predictive(program, doses)(STATES[1:3], np.array([0, 1]), 4)
     assert found == pytest.approx(stats.betabinom(4, [3.5, 1.5], [2, 7]).pmf(np.arange(5)[:, None]))
 
 

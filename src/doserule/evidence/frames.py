@@ -27,6 +27,9 @@ def named_columns(source: Any, role: Role) -> Iterable[tuple[Any, Any]]:
         return [(series.name, series) for series in source.get_columns()]
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         index = source.index
+        only_counts = type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
+        if role == "data" and only_counts and index.name is None:
+            return list(source.items())
         # The index stands where it would in a file, unless it only repeats a column.
         levels = [(name, level) for level, name in enumerate(index.names) if name not in source.columns]
         return [*((name, index.get_level_values(level)) for name, level in levels), *source.items()]

@@ -6,7 +6,6 @@ the chains' own mean and covariance. Its heavy tails keep a chain from sticking 
 
 import math
 import operator
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,7 +49,7 @@ class Chains:
         likelihood.refuse_impossible_events(starts[0])
         self.z, self._fits = np.hstack(starts), np.hstack([likelihood(start) for start in starts])
         self._blocks = model.group_normals(treatments)
-        self._redraw: Callable[[Values], None] = lambda z: model.redraw(z, treatments, self._rng)
+        self._model, self._treatments = model, treatments
         self._check_blocks()
         self.is_mixture = self._redraw_moves_chains()
         self._modes: Modes | None = None
@@ -119,6 +118,9 @@ class Chains:
             if tune:
                 change = np.exp(1.5 * (accepted_by_group.mean(axis=1) - _GROUP_ACCEPTANCE))
                 steps[:, 0] = np.minimum(1.0, steps[:, 0] * change)
+
+    def _redraw(self, z: Values) -> None:
+        self._model.redraw(z, self._treatments, self._rng)
 
     def _jump(self, modes: Modes) -> None:
         new = modes.draws(CHAINS).astype(np.float32, order="C")

@@ -2,7 +2,7 @@
 
 from doserule.inference.model_access import can_calculate, is_sampled, lacks_joint_draws, model_of
 from doserule.inference.posterior_columns import BatchFit, model_draws, model_tables
-from doserule.inference.predictions import Predictive, model_curve, predictive, prior_conflict
+from doserule.inference.predictions import Predictive, model_curve, prior_conflict
 
 __all__ = [
     "BatchFit",
@@ -14,6 +14,5 @@ __all__ = [
     "model_draws",
     "model_of",
     "model_tables",
-    "predictive",
     "prior_conflict",
 ]

@@ -69,18 +69,6 @@ class Predictive:
         return probabilities
 
 
-def predictive(
-    program: tree.Program,
-    doses: Doses,
-    history: History,
-    dose: Counts,
-    size: int,
-    course: Course | None = None,
-) -> Numbers:
-    """One call of a `Predictive`."""
-    return Predictive(program, doses, course)(history, dose, size)
-
-
 def prior_conflict(program: tree.Program, doses: Doses, course: Course) -> list[Finding]:
     """A finding if the prior, as written, made the trial's DLTs very unlikely: in all, or at one dose."""
     model = program.models.get("tox")

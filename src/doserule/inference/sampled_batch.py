@@ -1,6 +1,7 @@
 """Sampled columns for a batch of trials, from draws that the trials share."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from threading import Lock
 
 import numpy as np
@@ -89,8 +90,11 @@ class _Variable:
         course: Course | None,
         gives_draws: bool,
     ) -> None:
-        self._program, self.averages, self._gives_draws = program, averages, gives_draws
+        self.averages = averages
         self.observations = Observations(program, name, doses, course)
+        # A bound method here would make a cycle, which keeps the pools' draws until a full collection.
+        integrands = partial(_integrands, program, self.observations, averages)
+        self._new_pool = partial(Pool, self.observations, integrands=integrands, keeps_draws=gives_draws)
         events = program.models[name].events
         so_far = History.of_course(course or Course(), len(doses.labels), [events])
         self._so_far = self.observations.counts(so_far)[0].astype(np.int64)
@@ -141,26 +145,24 @@ class _Variable:
                 if blocks.any():
                     yield pool, trials[blocks > 0], means[blocks > 0], blocks[blocks > 0]
                 for trial in trials[blocks == 0]:
-                    own = Pool(self.observations, counts[trial], self._integrands, self._gives_draws)
+                    own = self._new_pool(counts[trial])
                     yield own, trial[None], *own.means(counts[trial][None])
 
     def _pool(self, base: Values) -> Pool:
         with self._lock:
             if base.tobytes() not in self._pools:
-                self._pools[base.tobytes()] = Pool(
-                    self.observations, base, self._integrands, self._gives_draws
-                )
+                self._pools[base.tobytes()] = self._new_pool(base)
             return self._pools[base.tobytes()]
 
-    def _integrands(self, draws: Numbers) -> Values:
-        inputs, rows = {self.observations.name: draws}, [draws[:0]]
-        for node, values in zip(
-            self.averages,
-            _arguments(self._program, self.observations.doses, inputs, self.averages),
-            strict=True,
-        ):
-            rows += [values, values * values] if node.statistic == "sd" else [values]
-        return np.vstack(rows)
+
+def _integrands(
+    program: tree.Program, observations: Observations, averages: Sequence[tree.Posterior], draws: Numbers
+) -> Values:
+    arguments = _arguments(program, observations.doses, {observations.name: draws}, averages)
+    rows = [draws[:0]]
+    for node, values in zip(averages, arguments, strict=True):
+        rows += [values, values * values] if node.statistic == "sd" else [values]
+    return np.vstack(rows)
 
 
 def _arguments(
