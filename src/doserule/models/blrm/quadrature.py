@@ -70,13 +70,14 @@ class Below(NamedTuple):
         """
         limits = np.array(self.cuts) - grid.rows.slope * np.array(self.log_ratios)
         shares = ((limits - grid.left) / (grid.step * grid.columns)).clip(0.0, 1.0)
-        spectrum, orders = np.fft.rfft(cells), (grid.columns + 1) // 2
-        terms = spectrum[..., 1:orders] * (-1j / np.pi / np.arange(1, orders))
-        waves = (terms @ _powers(np.exp(2j * np.pi * shares), orders - 1)).real
-        sums = np.empty((*waves.shape[:2], self.width))
+        spectrum, orders = np.fft.rfft(cells), np.arange(1, (grid.columns + 1) // 2)
+        waves = spectrum[..., 1 : 1 + len(orders)] * (-1j / np.pi / orders)
+        turns = _powers(np.exp(-2j * np.pi * shares), len(orders))
+        terms = np.concatenate([spectrum[..., :1].real, waves.real, waves.imag], axis=-1)
+        integrals = np.concatenate([shares[None], turns.real - 1, turns.imag]).swapaxes(0, 1)
+        sums = np.empty((len(shares), cells.shape[-2], self.width))
         sums[..., :3] = cells @ probes(grid.columns).T
-        below = np.subtract(waves, terms.real.sum(-1, keepdims=True), out=sums[..., 3:])
-        below += sums[..., :1] * shares[:, None]
+        np.matmul(terms, integrals, out=sums[..., 3:])
         sums *= grid.area[:, :, None]
         return sums
 
@@ -94,7 +95,7 @@ class BelowTally:
 
     def add(self, rows: Indexes | slice, data_sets: Indexes | slice, sums: Numbers) -> None:
         """`sums` is (rows, width, data sets)."""
-        across = self._probes[:, rows] @ sums.reshape(len(sums), -1)
+        across = self._probes[:, None, rows] @ sums.reshape(len(sums), -1)
         self._totals[data_sets] += across.reshape(3, *sums.shape[1:]).transpose(2, 0, 1)
         self._column_error[data_sets] += _amplitude(sums[:, 1], sums[:, 2]).sum(0) / 4
         self._add_jumps(data_sets, sums[:, :1], sums[:, 3:])
@@ -124,14 +125,14 @@ class BelowTally:
 
 
 def _powers(turns: NDArray[np.complex128], count: int) -> NDArray[np.complex128]:
-    """The first `count` powers of (rows, cuts), as (rows, count, cuts). Doubling is far faster than exp."""
+    """The first `count` powers of (rows, cuts), as (count, rows, cuts). Doubling is far faster than exp."""
     powers = np.empty((count, *turns.shape), complex)
     powers[0], known = turns, 1
     while known < count:
         more = min(known, count - known)
         np.multiply(powers[:more], powers[known - 1], out=powers[known : known + more])
         known += more
-    return powers.swapaxes(0, 1)
+    return powers
 
 
 class Moment(NamedTuple):
