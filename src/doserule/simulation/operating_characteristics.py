@@ -8,7 +8,7 @@ from typing import Any, overload
 import numpy as np
 
 from doserule.core.errors import Place, printable, refusal
-from doserule.evidence import read_scenarios
+from doserule.evidence.scenarios import read_scenarios
 from doserule.language import tree
 from doserule.language.compiler import refuse_if_any
 from doserule.language.tree import NEXT_DOSE

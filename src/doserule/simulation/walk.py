@@ -30,7 +30,7 @@ from doserule.trial.course import Course
 
 __all__ = ["Batch", "Walk", "design_of", "walkable_decisions"]
 
-_PLAIN_COHORTS = 8
+_FEWEST_PLAIN_COHORTS, _MOST_PLAIN_COHORTS = 8, 50
 _TIMED_FROM = 50
 """States. The first few also pay for setting up the model, so they say little of the rest."""
 _CURVES = 40
@@ -61,7 +61,8 @@ class Walk:
         self._others = [design_of(other, outcomes, (), course) for other in others]
         doses, trial = len(self.design.doses.labels), self.design.trial
         self.plain = trial is None
-        self.max_patients = course.enrolled + PLAIN_SIZE * max(_PLAIN_COHORTS, doses + 2)
+        cohorts = min(max(_FEWEST_PLAIN_COHORTS, doses + 2), _MOST_PLAIN_COHORTS)
+        self.max_patients = course.enrolled + PLAIN_SIZE * cohorts
         if trial:
             self.max_patients = trial.max_patients
 
