@@ -41,10 +41,10 @@ knit_print.doserule_result <- function(x, ...) {
     return(print(x))
   }
   # The report's last style applies only within its `main`, so the two can stand in the document's own page.
-  part <- function(pattern) sub(pattern, "\\1", attr(x, "report"))
+  part <- function(pattern) sub(pattern, "\\1", attr(x, "report"), perl = TRUE)
   view <- paste0(
     "<div class=\"doserule tex2jax_ignore mathjax_ignore\">",
-    part(".*(<style>.*</style>).*"), part(".*<main[^>]*>(.*)</main>.*"), "</div>"
+    part("(?s).*(<style>.*</style>).*"), part("(?s).*<main[^>]*>(.*)</main>.*"), "</div>"
   )
   knitr::asis_output(paste0("\n```{=html}\n", gsub("`", "&#96;", view, fixed = TRUE), "\n```\n"))
 }

@@ -336,3 +336,10 @@ def test_with_no_patient_the_report_gives_the_start_and_the_prior():
     root = page(shown_trace("no-patients"))
     assert root.all(kind="headline")[0].text == "5 mg is recommended for the first cohort of 3 patients."
     assert "before any outcome" in root.text and "DLTs/ patients" not in root.text
+
+
+def test_a_dose_that_the_pending_patients_may_yet_allow_is_not_shown_as_ruled_out():
+    trace = meeting((5, "NNN"), (10, "NNN"), (20, "DPP"))
+    assert "30" not in trace.decisions[0].admissible and trace.decisions[0].ways[0].doses == ["30"]
+    said = {row[0]: row[-1] for row in rows(section(trace, "Each dose"))}
+    assert (said["30 mg"], said["45 mg"]) == ("depends on the pending", "overdose risk too high")

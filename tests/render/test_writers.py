@@ -1,6 +1,7 @@
 """One document through each writer."""
 
 import io
+import re
 import subprocess
 import sys
 import zipfile
@@ -52,6 +53,11 @@ def test_any_text_stays_text_in_html_and_in_word(text):
     assert page.all("main")[0].raw.count(shown) == 17
     assert "".join(word(document).element.xpath("//w:t/text()")).count(shown) == 17
     assert all(line.isprintable() for line in terminal_text(document.blocks).split("\n"))
+
+
+def test_quarto_is_told_to_leave_every_table_alone():
+    tables = re.findall("<table[^>]*>", doserule.report(shown_trace("meeting")))
+    assert len(tables) > 5 and all('data-quarto-disable-processing="true"' in table for table in tables)
 
 
 def test_a_footer_cannot_leave_its_place_in_the_stylesheet():

@@ -138,6 +138,6 @@ test_that("R Markdown shows the report in HTML, and the text elsewhere", {
   rendered <- function(format) paste(readLines(rmarkdown::render("a.Rmd", format, quiet = TRUE)), collapse = " ")
   page <- rendered(rmarkdown::html_document(theme = NULL, mathjax = NULL))
   expect_match(page, "<div class=\"doserule .*<style>.*20 is recommended.*<table .*Approved by")
-  expect_false(grepl("Content-Security-Policy|@page", page))
+  expect_false(grepl("Content-Security-Policy|@bottom-left", page))
   expect_match(rendered("md_document"), "## Dose 20 is recommended")
 })

@@ -108,7 +108,7 @@ def _fit_section(prior: Prior, fit: GuessFit) -> doc.Section:
     ]
     blocks: list[doc.Block] = [
         doc.Sheet(["Dose", "quantile", "guess", "fitted"], rows),
-        doc.Paragraph("The rule file is unchanged. To use the fitted prior, put this in it:"),
+        doc.Paragraph("To use this prior, put this in the rule:"),
         doc.Listing(fit.statement),
     ]
     return doc.Section("The fit to the guesses", blocks, keep=True)

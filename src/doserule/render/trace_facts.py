@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from doserule.core.quantities import PROBABILITIES
 from doserule.language.tree import NEXT_DOSE
 from doserule.records.curve import Curve
-from doserule.records.decision import Condition, Decision
+from doserule.records.decision import Condition, Decision, Outcome
 from doserule.render import sentences
 from doserule.render.condition_grid import comparisons_by_column, name_of, value_texts
 from doserule.render.dose_facts import DoseFacts, Observed
@@ -40,7 +40,9 @@ def dose_facts(view: TraceBlocks, curve: Curve | None) -> DoseFacts:
     if decision.outcome == "none":
         decision = next((one for one in trace.decisions if one.doses), decision)
     chosen = _positions(view, decision)
-    also: dict[int, list[str]] = {}
+    # Such a dose may fail a limit on the known outcomes, but the rule has not ruled it out.
+    possible = {dose for way in decision.ways for dose in _positions(view, way)} - set(chosen)
+    also = {dose: ["depends on the pending"] for dose in possible}
     for other in trace.decisions:
         for dose in _positions(view, other):
             if other is not decision and not (other.interim and dose in chosen):
@@ -51,14 +53,14 @@ def dose_facts(view: TraceBlocks, curve: Curve | None) -> DoseFacts:
         observed,
         chosen=chosen,
         chosen_as=_tag(view, decision),
-        ruled_out=dict(_ruled_out(view, decision)),
+        ruled_out={dose: why for dose, why in _ruled_out(view, decision) if dose not in possible},
         also={dose: ", ".join(tags) for dose, tags in also.items()},
         probabilities=probabilities,
     )
 
 
-def _positions(view: TraceBlocks, decision: Decision) -> list[int]:
-    return [dose for dose, label in enumerate(view.doses.labels) if label in decision.doses]
+def _positions(view: TraceBlocks, outcome: Outcome) -> list[int]:
+    return [dose for dose, label in enumerate(view.doses.labels) if label in outcome.doses]
 
 
 def _tag(view: TraceBlocks, decision: Decision) -> str:
