@@ -46,37 +46,46 @@ def digest_of(document: Mapping[str, Any]) -> str:
 
 
 def _object(members: Mapping[str, Any]) -> str:
-    parts = []
-    for key, start in _in_order(tuple(members)):
+    if not members:
+        return "{}"
+    text = ""
+    for key, start in _in_order(*members):
         value = members[key]
-        parts.append(start + _WRITERS[type(value)](value))
-    return "{" + ",".join(parts) + "}"
+        text += start + _WRITERS[type(value)](value)
+    return text + "}"
 
 
 @lru_cache(maxsize=256)
-def _in_order(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+def _in_order(*keys: str) -> list[tuple[str, str]]:
+    """Each key, with all that stands between its value and the one before."""
     ordered = sorted(keys, key=lambda key: key.encode("utf-16-be"))
-    return [(key, encode_basestring(key) + ":") for key in ordered]
+    return [(key, f"{',' if place else '{'}{encode_basestring(key)}:") for place, key in enumerate(ordered)]
 
 
 def _array(items: Sequence[Any]) -> str:
+    if not items:
+        return "[]"
     return "[" + ",".join([_WRITERS[type(item)](item) for item in items]) + "]"
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _number(number: float) -> str:
+    """A trace gives most of its numbers several times."""
     if number == 0:
         return "0"
+    text = repr(number)
     # In this range, Python and ECMAScript both write the shortest digits, with no exponent.
     if 1e-4 <= abs(number) < 1e15:
-        return repr(number).removesuffix(".0")
+        return text.removesuffix(".0")
     # Here both write an exponent, which Python alone pads to two digits.
     if abs(number) < 1e-6:
-        return repr(number).replace("e-0", "e-")
+        return text.replace("e-0", "e-")
     import rfc8785
 
     return rfc8785.dumps(number).decode()
 
 
+_WORDS = {True: "true", False: "false", None: "null"}
 _WRITERS: dict[type, Callable[[Any], str]] = {
     dict: _object,
     list: _array,
@@ -84,6 +93,6 @@ _WRITERS: dict[type, Callable[[Any], str]] = {
     str: encode_basestring,
     int: _number,
     float: _number,
-    bool: lambda truth: "true" if truth else "false",
-    type(None): lambda _: "null",
+    bool: _WORDS.__getitem__,
+    type(None): _WORDS.__getitem__,
 }

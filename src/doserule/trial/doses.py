@@ -18,11 +18,13 @@ Combinations of drugs have a partial order."""
 _AMOUNT = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
 def amount_of(label: str) -> float | None:
     """The amount that a label spells, if it is a plain number."""
     return float(label) if len(label) < 100 and _AMOUNT.fullmatch(label.strip()) else None
 
 
+@lru_cache(maxsize=4096)
 def dose_key(label: str) -> str:
     """What two spellings of one dose have in common: `10.0` is `10`, and `d1` is `D1`."""
     amount = amount_of(label)
@@ -99,7 +101,7 @@ class Doses(NamedTuple):
     @property
     def above(self) -> Flags:
         """Whether the row's dose lies above the column's."""
-        return self.below_any(np.eye(len(self.labels), dtype=bool)).T
+        return _above(self).copy()
 
     @property
     def amounts(self) -> Numbers | None:
@@ -118,3 +120,8 @@ class Doses(NamedTuple):
             parts = zip(self.drugs, levels, strict=True)
             return " + ".join(f"{show(drug.amounts[at])} {drug.unit or ''}".strip() for drug, at in parts)
         return f"{self.labels[index]} {self.unit}" if self.unit else self.labels[index]
+
+
+@lru_cache(maxsize=4)
+def _above(doses: Doses) -> Flags:
+    return doses.below_any(np.eye(len(doses.labels), dtype=bool)).T

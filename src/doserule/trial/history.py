@@ -125,9 +125,12 @@ class History:
     def _add_patients(self, dose: Counts, counts: Mapping[str, Counts]) -> None:
         trials = slice(None) if isinstance(dose, int) else np.arange(len(self.rows))
         for name, added in counts.items():
-            is_zero = isinstance(added, int) and added == 0
-            if name in self.places and not is_zero:
-                self.rows[trials, self.places[name].start + dose] += np.asarray(added).astype(self.rows.dtype)
+            if name not in self.places:
+                continue
+            if not isinstance(added, int):
+                self.rows[trials, self.places[name].start + dose] += added.astype(self.rows.dtype)
+            elif added:
+                self.rows[trials, self.places[name].start + dose] += added
 
     def counts(self, name: str) -> Values:
         """As (trials, doses), or as (trials, 1) where there is one count for the whole trial."""

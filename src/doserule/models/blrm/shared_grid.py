@@ -75,7 +75,7 @@ class Reach(NamedTuple):
     """A bound on the mass elsewhere."""
 
     def of(self, data_sets: Indexes) -> "Reach":
-        return Reach(*(field.take(data_sets, axis=-1) for field in self))
+        return self._make(field.take(data_sets, axis=-1) for field in self)
 
 
 class Patch(NamedTuple):
