@@ -9,7 +9,9 @@ from doserule.core.version import __version__ as __version__
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
     **dict.fromkeys(("Rule", "load", "parse"), "rule"),
-    **dict.fromkeys(("adopt", "load_record", "load_trace", "verify"), "audit"),
+    "adopt": "audit.adopting",
+    "verify": "audit.verifier",
+    **dict.fromkeys(("load_record", "load_trace"), "records.opening"),
     "Adoption": "records.adoption",
     **dict.fromkeys(("check", "compare", "run_tests"), "authoring"),
     "paths": "simulation.decision_paths",
@@ -45,11 +47,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from doserule.audit import adopt, load_record, load_trace, verify
+    from doserule.audit.adopting import adopt
+    from doserule.audit.verifier import verify
     from doserule.authoring import check, compare, run_tests
     from doserule.authoring.prior_summary import prior
     from doserule.language.formatter import format_rule
     from doserule.records.adoption import Adoption
+    from doserule.records.opening import load_record, load_trace
     from doserule.records.trace import Trace
     from doserule.render.report import report, word_report
     from doserule.rule import Rule, load, parse

@@ -1,6 +1,6 @@
 import argparse
 
-from doserule.audit import adopt
+from doserule.audit.adopting import adopt
 from doserule.cli import options as shared
 from doserule.cli import outputs
 from doserule.cli.console import DECIDED, ascii_json

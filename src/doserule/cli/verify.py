@@ -1,12 +1,13 @@
 import argparse
 import sys
 
-from doserule.audit import verify
+from doserule.audit.verifier import verify
 from doserule.cli import options as shared
 from doserule.cli import outputs
 from doserule.cli.console import DECIDED, FAULT_FOUND, ascii_json
 from doserule.core.errors import refusal
 from doserule.records.verification import TrialLog, Verification
+from doserule.render import verification_view
 from doserule.render.report import report, word_report
 
 
@@ -54,6 +55,8 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _screen(result: Verification | TrialLog) -> str:
-    from doserule.render import trial_log_view, verification_view
+    if isinstance(result, TrialLog):
+        from doserule.render import trial_log_view
 
-    return trial_log_view.screen(result) if isinstance(result, TrialLog) else verification_view.screen(result)
+        return trial_log_view.screen(result)
+    return verification_view.screen(result)

@@ -79,6 +79,10 @@ class DoseRuleError(Exception):
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.problems))
 
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this in place of a traceback through our code, which says nothing to an author."""
+        return str(self).splitlines()
+
 
 def refusal(message: str, place: Place | None = None, advice: str = "") -> DoseRuleError:
     return DoseRuleError(Problem(message, place, advice))

@@ -27,11 +27,14 @@ class Provider(NamedTuple):
     version: str | None
 
 
-_BUILT_IN_MODULES = {
-    Function: "doserule.engine.functions",
-    Selector: "doserule.engine.selectors",
-    Model: "doserule.models.built_in",
+_BUILT_IN_MODULES = {Function: "doserule.engine.functions", Selector: "doserule.engine.selectors"}
+_BUILT_IN_MODELS = {
+    "blrm": "doserule.models.blrm.model",
+    "beta": "doserule.models.beta",
+    "combination": "doserule.models.combination",
+    "crm": "doserule.models.crm",
 }
+"""Each is imported only when a rule names it, which keeps commands quick to start."""
 _plugins: dict[tuple[type, str], Plugin] = {}
 _defaults: dict[tuple[type, str], Plugin] = {}
 _providers: dict[Plugin, Provider] = {}
@@ -43,7 +46,7 @@ def register(plugin: Plugin) -> None:
     if not isinstance(plugin, Plugin):
         raise refusal(f"a plug-in is a Function, a Selector or a Model, not {type(plugin).__name__}")
     kind = type(plugin)
-    import_module(_BUILT_IN_MODULES[kind])
+    _load_built_in(kind, str(plugin.name))
     if fault := _fault(plugin):
         raise refusal(f"cannot register the {kind.__name__.lower()} `{plugin.name}`: {fault}")
     _plugins[kind, plugin.name] = plugin
@@ -56,7 +59,7 @@ def register_default(plugin: Plugin) -> None:
 
 def find(kind: type[Kind], name: str) -> Kind | None:
     """The plug-in of this name. Entry points are slow to scan, so only a name that is free does that."""
-    import_module(_BUILT_IN_MODULES[kind])
+    _load_built_in(kind, name)
     if (kind, name) not in _plugins:
         _load_entry_points()
     found = _plugins.get((kind, name)) or _defaults.get((kind, name))
@@ -70,7 +73,8 @@ def setting_functions() -> dict[str, Function]:
 
 
 def names(kind: type[Plugin]) -> list[str]:
-    return [name for registered, name in _plugins | _defaults if registered is kind]
+    loaded = [name for registered, name in _plugins | _defaults if registered is kind]
+    return list(dict.fromkeys([*_BUILT_IN_MODELS, *loaded])) if kind is Model else loaded
 
 
 def provider(plugin: Plugin) -> Provider | None:
@@ -89,6 +93,12 @@ def blamed_on(name: str, place: Place | None = None) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         message = f"`{name}` failed: {type(error).__name__}: {error}"
         raise refusal(message, place, "no decision is made; report this to its authors") from error
+
+
+def _load_built_in(kind: type[Plugin], name: str) -> None:
+    module = _BUILT_IN_MODELS.get(name) if kind is Model else _BUILT_IN_MODULES[kind]
+    if module:
+        import_module(module)
 
 
 def _load_entry_points() -> None:

@@ -1,12 +1,12 @@
 """What the model of `tox` expects: its curve, the next cohort's DLTs, and the data under its prior."""
 
-import random
 from collections.abc import Mapping
-from functools import lru_cache, reduce
+from functools import reduce
 
 import numpy as np
 
 from doserule.core.errors import Finding
+from doserule.core.normals import few_normals
 from doserule.core.numbers import show
 from doserule.core.quantities import Quantity
 from doserule.core.values import Numbers, Values
@@ -113,7 +113,7 @@ def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: 
     observations = Observations(program, "tox", doses, None)
     if isinstance(model, SampledModel):
         treatments = observations.treatments(tried)
-        tox = observations.probabilities(_few_normals(model.normals(treatments)), treatments)
+        tox = observations.probabilities(few_normals(0, model.normals(treatments), _FEW_DRAWS), treatments)
         tails = _least_tails(tox, n, seen)
         if tails.min() > _CLEARLY_UNSURPRISING:
             return tails
@@ -121,13 +121,6 @@ def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: 
     if tails.min() > _CLEARLY_UNSURPRISING:
         return tails
     return _drawn_tails(observations, tried, n, seen, min(_DRAWS, 50 * _DRAWS // len(doses.labels)))
-
-
-@lru_cache(maxsize=8)
-def _few_normals(rows: int) -> Numbers:
-    """Importing numpy's generators would take longer than most fits."""
-    rng = random.Random(0)
-    return np.array([rng.gauss() for _ in range(rows * _FEW_DRAWS)]).reshape(rows, _FEW_DRAWS)
 
 
 def _least_tails(tox: Numbers, n: Values, seen: Values) -> Numbers:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from doserule.core.numbers import show
+from doserule.core.registry import Model, register
 from doserule.core.values import Numbers
 from doserule.models.interface import Estimate, Posterior, ToxicityModel
 from doserule.trial.doses import Doses
@@ -101,3 +102,6 @@ def beta_cdf(a: Numbers, b: Numbers, x: Numbers) -> Estimate:
             break
     rounding = 1e-15 * (np.abs(log_gammas).sum(axis=0) + np.abs(log_powers))
     return Estimate(np.where(is_upper, 1 - tail, tail), _ROUNDING + tail * rounding + is_open)
+
+
+register(Model("beta", Beta))

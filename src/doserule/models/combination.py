@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 
 from doserule.core.errors import Finding, did_you_mean, refusal
 from doserule.core.numbers import show
+from doserule.core.registry import Model, register_default
 from doserule.core.settings import fault
 from doserule.core.values import Values
 from doserule.core.words import listed
@@ -202,3 +203,6 @@ def _strengths(model: Combination, treatments: Treatments, dtype: np.dtype[Any])
         gamma = product if interaction.kind == "linear" else 2 * product / (1 + product)
         strengths.append(treatments.membership * gamma[:, None])
     return np.hstack(strengths).clip(max=_LARGEST_STRENGTH).astype(dtype)
+
+
+register_default(Model("combination", Combination))

@@ -5,6 +5,7 @@ from pydantic import Field, field_validator
 
 from doserule.core.errors import refusal
 from doserule.core.numbers import show
+from doserule.core.registry import Model, register_default
 from doserule.core.settings import fault
 from doserule.core.values import Values
 from doserule.core.words import counted, listed
@@ -68,3 +69,6 @@ class Crm(SampledModel):
             f"order of the doses. The prior for θ is normal, with mean 0 and standard deviation "
             f"{show(self.sd)}."
         )
+
+
+register_default(Model("crm", Crm))

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from doserule.core.normals import few_normals
 from doserule.core.values import Numbers, Values
 from doserule.engine.selection import Outcomes, decide_batch
 from doserule.language import tree
@@ -92,6 +93,8 @@ def has_error(column: Column) -> bool:
 
 def _normal(stream: int, rows: int, tables: int) -> Numbers:
     """Seeded standard normal values. Small blocks are kept, since making them costs more than the rule."""
+    if tables <= TABLES_WITHOUT_DRAWS:
+        return few_normals(stream, rows, tables)
     return (_kept_normal if rows * tables <= _KEPT_CELLS else _kept_normal.__wrapped__)(stream, rows, tables)
 
 

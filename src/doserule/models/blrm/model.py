@@ -8,6 +8,7 @@ import numpy as np
 
 from doserule.core.errors import Finding, refusal
 from doserule.core.numbers import show
+from doserule.core.registry import Model, register
 from doserule.core.values import Numbers, Values
 from doserule.models.blrm.logistic_curve import LogisticCurve
 from doserule.models.interface import Indexes, Posterior, SampledModel, ToxicityModel, Treatments
@@ -96,3 +97,6 @@ class Blrm(LogisticCurve, ToxicityModel, SampledModel):
             )
         # One logarithm function for both, so that the ratio is exactly 0 at the reference dose.
         return np.array([math.log(amount) - math.log(self.reference) for amount in amounts])
+
+
+register(Model("blrm", Blrm))

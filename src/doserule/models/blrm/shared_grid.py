@@ -4,7 +4,7 @@ On such a grid, the log densities are one matrix product, and the integrals anot
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -75,7 +75,8 @@ class Reach(NamedTuple):
     """A bound on the mass elsewhere."""
 
     def of(self, data_sets: Indexes) -> "Reach":
-        return self._make(field.take(data_sets, axis=-1) for field in self)
+        fields: Iterable[Values] = self
+        return Reach(*(field.take(data_sets, axis=-1) for field in fields))
 
 
 class Patch(NamedTuple):
