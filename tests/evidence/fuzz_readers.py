@@ -25,7 +25,8 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 import doserule
-from doserule.evidence import Needs, gather, read_scenarios
+from doserule.evidence import Needs, gather
+from doserule.evidence.scenarios import read_scenarios
 from doserule.trial.doses import Doses, Drug
 
 FILES = Path(__file__).parent / "files"

@@ -39,6 +39,7 @@ def test_sizes_that_are_only_declared_are_refused(tmp_path):
             root.create_variable("p", ("chain", "draw", "dose"), "f8", chunks=True)
         assert words in refused(DOSES, draws=tmp_path / "a.nc")
     assert "over all the chains" in refused(DOSES, draws=np.broadcast_to(0.1, (10_000, 1, 501)))
+    assert "more chains than the limit" in refused(DOSES, draws=np.broadcast_to(0.1, (10_001, 1, 3)))
 
 
 def test_a_parquet_summary_has_a_summarys_limit(tmp_path, monkeypatch):

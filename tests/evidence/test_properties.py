@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doserule.core.errors import DoseRuleError
-from doserule.evidence import read_scenarios
+from doserule.evidence.scenarios import read_scenarios
 from doserule.trial.doses import Doses
 
 HEADERS = "dose dlt n cohort backfill patient overdose target draws ess tox chain draw 10 20"

@@ -1,7 +1,8 @@
 import pytest
 
 from doserule.core.errors import DoseRuleError, Place
-from doserule.evidence import InlineText, read_scenarios
+from doserule.evidence import InlineText
+from doserule.evidence.scenarios import read_scenarios
 from doserule.trial.doses import Doses, Drug
 
 TWO_DRUGS = Doses.combining([Drug("a", (3, 4.5), "mg"), Drug("b", (400, 800), "mg")])

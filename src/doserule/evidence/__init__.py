@@ -8,7 +8,6 @@ from doserule.evidence.inline_text import InlineText
 from doserule.evidence.join import gather
 from doserule.evidence.needs import Needs
 from doserule.evidence.probability_checks import check_overdose_order
-from doserule.evidence.scenarios import Scenarios, read_scenarios
 from doserule.evidence.supplied import Draws, Evidence, Input
 
 __all__ = [
@@ -17,9 +16,7 @@ __all__ = [
     "InlineText",
     "Input",
     "Needs",
-    "Scenarios",
     "check_overdose_order",
     "gather",
     "ordered_doses",
-    "read_scenarios",
 ]

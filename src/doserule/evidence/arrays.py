@@ -20,6 +20,7 @@ Chain = list[tuple[str, Any]]
 SAMPLING = ("chain", "draw")
 DOSE_COORDINATES = ("dose", "doses", "Dose")
 """A coordinate of such a name labels the doses, even where their dimension has a name of its own."""
+_SHAPES = "give an array of (draws, doses) or (chains, draws, doses)"
 _POSITION = re.compile(r".*\[(.+)\]|(?:V|column_)([0-9]+)")
 
 
@@ -29,7 +30,7 @@ def columns_of(name: str, array: Values, file: str, labels: Sequence[Any] = ()) 
         return [(name, array)]
     if array.ndim != 2 or array.shape[1] > maxima.COLUMNS:
         message = f"{quoted(name)} has the wrong shape: the doses must run along its last axis"
-        raise refusal(message, Place(file), "give an array of (draws, doses) or (chains, draws, doses)")
+        raise refusal(message, Place(file), _SHAPES)
     texts = [text_of(cell_of(label)) for label in labels or range(1, array.shape[1] + 1)]
     indexes = [(match[1] or match[2]) if (match := _POSITION.fullmatch(text)) else text for text in texts]
     return [(f"{name}[{index}]", column) for index, column in zip(indexes, array.T, strict=True)]
@@ -41,12 +42,11 @@ def chain_tables(
     """Every array has the chains along its first axis, and the draws along its second."""
     shapes = {array.shape[:2] for array in arrays.values()}
     shape = shapes.pop() if len(shapes) == 1 else ()
-    if len(shape) < 2 or not all(shape) or shape[0] > maxima.CHAINS:
+    if len(shape) < 2 or not all(shape):
         message = "the arrays are empty, or differ in their numbers of chains or draws"
-        advice = (
-            f"give arrays of (draws, doses) or (chains, draws, doses), with at most {maxima.CHAINS:,} chains"
-        )
-        raise refusal(message, Place(file), advice)
+        raise refusal(message, Place(file), _SHAPES)
+    if shape[0] > maxima.CHAINS:
+        raise refusal(f"there are more chains than the limit of {maxima.CHAINS:,}", Place(file), _SHAPES)
     width = sum(array[0, 0].size if array.ndim > 2 else 1 for array in arrays.values())
     maxima.refuse_past(shape[0] * width, maxima.TABLE_CELLS, "columns, over all the chains,", file)
     tables = []
@@ -101,5 +101,5 @@ def tox_tables(array: Values, origin: Input, file: str) -> list[CellTable]:
     """An array with no names holds draws of `tox`."""
     if array.ndim not in (2, 3):
         message = f"an array of draws cannot have the shape {array.shape}"
-        raise refusal(message, Place(file), "give an array of (draws, doses) or (chains, draws, doses)")
+        raise refusal(message, Place(file), _SHAPES)
     return chain_tables({"tox": array if array.ndim == 3 else array[None]}, origin, file)
