@@ -34,7 +34,7 @@ def write(*arguments, inputs=()):
     outputs.add_output(parser, "trace", "OUT.json", "")
     outputs.add_reports(parser)
     asked = outputs.Outputs(parser.parse_args(arguments), inputs)
-    asked.write(trace=lambda: "new", html=lambda: "new", docx=lambda: b"new")
+    asked.write(None, trace=lambda: "new", html=lambda: "new", docx=lambda: b"new")
 
 
 def refused(*arguments, **options):

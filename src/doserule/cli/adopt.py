@@ -3,9 +3,8 @@ import argparse
 from doserule.audit.adopting import adopt
 from doserule.cli import options as shared
 from doserule.cli import outputs
-from doserule.cli.console import DECIDED, ascii_json
+from doserule.cli.console import DECIDED, json_of
 from doserule.render.meeting_view import adoption_document
-from doserule.render.report import report, word_report
 from doserule.render.terminal_writer import terminal_text
 
 
@@ -36,7 +35,6 @@ def main(options: argparse.Namespace) -> int:
         reason=options.reason,
         decision=options.decision,
     )
-    text, document = ascii_json(adoption.model_dump_json(indent=2)), adoption_document(adoption)
-    files.write(out=lambda: text + "\n", html=lambda: report(document), docx=lambda: word_report(document))
-    print(text if options.json else terminal_text(document.blocks))
+    files.write(adoption, out=lambda: json_of(adoption) + "\n")
+    print(json_of(adoption) if options.json else terminal_text(adoption_document(adoption).blocks))
     return DECIDED

@@ -3,7 +3,7 @@ import argparse
 from doserule.authoring import check
 from doserule.cli import options as shared
 from doserule.cli import outputs
-from doserule.cli.console import DECIDED, FAULT_FOUND, ascii_json
+from doserule.cli.console import DECIDED, FAULT_FOUND, json_of
 from doserule.cli.witness_file import add_witness, tell_of_witness, witness_content
 from doserule.render.check_view import checks_screen
 
@@ -11,10 +11,7 @@ from doserule.render.check_view import checks_screen
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_rule(parser, "rules", nargs="+")
     group = parser.add_argument_group("a trial that has begun, or that borrows")
-    group.add_argument(
-        "--data", action=shared.Once, metavar="FILE", help="start the walk from these patients"
-    )
-    shared.add_reading(group)
+    shared.add_data(group, "start the walk from these patients")
     add_witness(parser, "save the first trial that shows a finding")
     outputs.add_save(parser)
     shared.add_json(parser)
@@ -24,8 +21,7 @@ def main(options: argparse.Namespace) -> int:
     files = outputs.Outputs(options, [*options.rules, options.data])
     checks = check(*options.rules, data=options.data, **shared.reading_of(options))
     witness = next((found.trial for found in checks.findings if found.trial), None)
-    document = ascii_json(checks.model_dump_json(indent=2))
-    files.write(save=lambda: outputs.saved(document, checks.tables()), **witness_content(witness))
-    print(document if options.json else checks_screen(checks), flush=True)
+    files.write(checks, **witness_content(witness))
+    print(json_of(checks) if options.json else checks_screen(checks), flush=True)
     tell_of_witness(options, witness)
     return FAULT_FOUND if checks.findings else DECIDED

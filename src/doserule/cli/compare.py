@@ -2,7 +2,7 @@ import argparse
 
 from doserule.authoring import compare
 from doserule.cli import options as shared
-from doserule.cli.console import FAULT_FOUND, ascii_json
+from doserule.cli.console import FAULT_FOUND, json_of
 from doserule.cli.exit_status import exit_status, report_findings
 from doserule.cli.outputs import Outputs
 from doserule.cli.witness_file import add_witness, tell_of_witness, witness_content
@@ -33,9 +33,9 @@ def main(options: argparse.Namespace) -> int:
     keywords = evidence or shared.reading_of(options)
     comparison = compare(options.first, options.second, walk_from=options.walk_from, **keywords)
 
-    files.write(**witness_content(comparison.witness))
+    files.write(comparison, **witness_content(comparison.witness))
     if options.json:
-        print(ascii_json(comparison.model_dump_json(indent=2)), flush=True)
+        print(json_of(comparison), flush=True)
     else:
         print(terminal_text(comparison_document(comparison).blocks), flush=True)
     if evidence:

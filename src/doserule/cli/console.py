@@ -7,8 +7,12 @@ import json
 import re
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from doserule.core.errors import Problem
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 DECIDED = 0
 FAULT_FOUND = 1
@@ -50,8 +54,9 @@ def print_problems(problems: Iterable[Problem]) -> None:
         print(json.dumps({"problems": entries}, indent=2), flush=True)
 
 
-def ascii_json(text: str) -> str:
-    """The same document with escapes for all but plain ASCII, which every console and pipe leaves alone."""
+def json_of(result: "BaseModel") -> str:
+    """With escapes for all but plain ASCII, which every console and pipe leaves alone."""
+    text = result.model_dump_json(indent=2)
     return re.sub(r"[^\x00-\x7e]", lambda match: json.dumps(match[0])[1:-1], text)
 
 

@@ -3,8 +3,7 @@ import argparse
 from doserule.cli import options as shared
 from doserule.cli import outputs
 from doserule.cli.console import DECIDED
-from doserule.render.report import report, word_report
-from doserule.render.rule_view import english_blocks, rule_document
+from doserule.render.rule_view import english_blocks
 from doserule.render.terminal_writer import terminal_text
 from doserule.rule import load
 
@@ -17,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     files = outputs.Outputs(options, inputs=[options.rule])
     rule = load(options.rule)
-    files.write(html=lambda: report(rule_document(rule)), docx=lambda: word_report(rule_document(rule)))
+    files.write(rule)
     print(terminal_text(english_blocks(rule.record.reading, as_text=str)))
     print(f"\nRule digest: {rule.digest}")
     return DECIDED

@@ -43,14 +43,12 @@ def add_evidence(parser: argparse.ArgumentParser, first: str) -> None:
         metavar="FILE",
         help="posterior draws; several files are chains",
     )
-    group.add_argument(
-        "--data", action=Once, metavar="FILE", help="patients and DLTs, by cohort or by patient"
-    )
-    add_reading(group)
+    add_data(group, "patients and DLTs, by cohort or by patient")
 
 
-def add_reading(parser: "argparse._ActionsContainer") -> None:
-    """How to read the evidence."""
+def add_data(parser: "argparse._ActionsContainer", purpose: str) -> None:
+    """`--data`, and how to read it."""
+    parser.add_argument("--data", action=Once, metavar="FILE", help=purpose)
     parser.add_argument(
         "--column",
         action="append",
@@ -84,7 +82,7 @@ def add_reading(parser: "argparse._ActionsContainer") -> None:
 
 
 def reading_of(options: argparse.Namespace) -> dict[str, Any]:
-    """The keywords that `add_reading` stands for, as far as they were given."""
+    """The keywords that say how to read the evidence, as far as they were given."""
     where: dict[str, list[str]] = {}
     for pair in options.where:
         header, equals, value = pair.partition("=")

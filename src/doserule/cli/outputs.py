@@ -3,12 +3,13 @@
 import argparse
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from doserule.cli.options import Once
 from doserule.core.errors import Place, refusal
 from doserule.core.writing import Kind, Output, check_writable, write_all
+from doserule.render.report import report, word_report
 
 _KINDS: dict[str, Kind] = {"html": "html", "docx": "docx"}
 
@@ -24,20 +25,13 @@ def add_output(
     parser.set_defaults(outputs=(*earlier, name))
 
 
-def add_reports(parser: argparse.ArgumentParser, *, html: bool = True, docx: bool = True) -> None:
-    if html:
-        add_output(parser, "html", "OUT.html", "write a report as one HTML file")
-    if docx:
-        add_output(parser, "docx", "OUT.docx", "write a report as a Word file")
+def add_reports(parser: argparse.ArgumentParser) -> None:
+    add_output(parser, "html", "OUT.html", "write a report as one HTML file")
+    add_output(parser, "docx", "OUT.docx", "write a report as a Word file")
 
 
 def add_save(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "save", "OUT.json", "write the result and its tidy tables as JSON, for other programs")
-
-
-def saved(document: str, tables: Mapping[str, Mapping[str, list[Any]]]) -> str:
-    """The file of `--save`, from the text that `--json` prints."""
-    return json.dumps({"result": json.loads(document), "tables": tables}, allow_nan=False) + "\n"
 
 
 class Outputs:
@@ -58,14 +52,25 @@ class Outputs:
             check_writable(path, _KINDS.get(name, "other"), force=self._force)
             taken.append(path)
 
-    def write(self, **makers: Callable[[], str | bytes]) -> None:
-        """Make the content of each of these options that was given, and write all the files or none."""
+    def write(self, result: Any, **more: Callable[[], str | bytes]) -> None:
+        """Write all the files that were asked for, or none. `more` makes those that are not of the result."""
+        makers: dict[str, Callable[[], str | bytes]] = {
+            "html": lambda: report(result),
+            "docx": lambda: word_report(result),
+            "save": lambda: _saved(result),
+            **more,
+        }
         outputs = [
             Output(path, makers[name](), _KINDS.get(name, "other"))
             for name, path in self._paths.items()
             if name in makers
         ]
         write_all(outputs, force=self._force)
+
+
+def _saved(result: Any) -> str:
+    document = {"result": json.loads(result.model_dump_json()), "tables": result.tables()}
+    return json.dumps(document, allow_nan=False) + "\n"
 
 
 def _same_file(first: str, second: str) -> bool:

@@ -2,12 +2,11 @@ import argparse
 
 from doserule.cli import options as shared
 from doserule.cli import outputs
-from doserule.cli.console import DECIDED, ascii_json
+from doserule.cli.console import DECIDED, json_of
 from doserule.cli.exit_status import report_findings
 from doserule.core.errors import refusal
 from doserule.records.path_results import Paths, StepTable
 from doserule.render import paths_view, step_table_view
-from doserule.render.report import report, word_report
 from doserule.rule import Rule, load
 from doserule.simulation.decision_paths import DEFAULT_COHORTS, paths
 from doserule.simulation.step_table import step_table
@@ -15,10 +14,7 @@ from doserule.simulation.step_table import step_table
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_rule(parser)
-    parser.add_argument(
-        "--data", action=shared.Once, metavar="FILE", help="the trial so far (default: no patients yet)"
-    )
-    shared.add_reading(parser)
+    shared.add_data(parser, "the trial so far (default: no patients yet)")
     parser.add_argument(
         "--cohorts",
         action=shared.Once,
@@ -45,14 +41,8 @@ def main(options: argparse.Namespace) -> int:
     files = outputs.Outputs(options, inputs=[options.rule, options.data])
     rule = load(options.rule)
     found = _found(rule, options)
-    files.write(html=lambda: report(found), docx=lambda: word_report(found))
-    if options.json:
-        print(ascii_json(found.model_dump_json(indent=2)), flush=True)
-    else:
-        print(
-            paths_view.screen(found) if isinstance(found, Paths) else step_table_view.screen(found),
-            flush=True,
-        )
+    files.write(found)
+    print(json_of(found) if options.json else _screen(found), flush=True)
     report_findings(found.findings, rule.program.source.name)
     return DECIDED
 
@@ -65,3 +55,7 @@ def _found(rule: Rule, options: argparse.Namespace) -> Paths | StepTable:
     if options.data is not None or options.cohorts is not None or reading:
         raise refusal("--table holds for the whole trial, so it takes no data and no --cohorts")
     return step_table(rule, sizes=options.size)
+
+
+def _screen(found: Paths | StepTable) -> str:
+    return paths_view.screen(found) if isinstance(found, Paths) else step_table_view.screen(found)

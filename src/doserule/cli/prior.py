@@ -3,9 +3,8 @@ import argparse
 from doserule.authoring.prior_summary import prior
 from doserule.cli import options as shared
 from doserule.cli import outputs
-from doserule.cli.console import DECIDED, ascii_json
+from doserule.cli.console import DECIDED, json_of
 from doserule.render.prior_view import screen
-from doserule.render.report import report, word_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,10 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="fit the prior to quantiles of the DLT rate at two or more doses",
     )
-    parser.add_argument(
-        "--data", action=shared.Once, metavar="FILE", help="the patients that the rule borrows"
-    )
-    shared.add_reading(parser)
+    shared.add_data(parser, "the patients that the rule borrows")
     shared.add_json(parser)
     outputs.add_reports(parser)
     outputs.add_save(parser)
@@ -28,11 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     files = outputs.Outputs(options, [options.rule, options.guesses, options.data])
     found = prior(options.rule, guesses=options.guesses, data=options.data, **shared.reading_of(options))
-    document = ascii_json(found.model_dump_json(indent=2))
-    files.write(
-        html=lambda: report(found),
-        docx=lambda: word_report(found),
-        save=lambda: outputs.saved(document, found.tables()),
-    )
-    print(document if options.json else screen(found), flush=True)
+    files.write(found)
+    print(json_of(found) if options.json else screen(found), flush=True)
     return DECIDED

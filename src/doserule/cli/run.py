@@ -2,7 +2,7 @@ import argparse
 
 from doserule.cli import options as shared
 from doserule.cli import outputs
-from doserule.cli.console import ascii_json
+from doserule.cli.console import json_of
 from doserule.cli.exit_status import exit_status, report_findings
 from doserule.records.trace import Trace
 from doserule.rule import load
@@ -29,16 +29,8 @@ def main(options: argparse.Namespace) -> int:
     files = outputs.Outputs(options, [options.rule, options.previous, *shared.evidence_files(options)])
     rule = load(options.rule)
     trace = rule.run(**shared.evidence_of(options), previous=options.previous, cutoff=options.cutoff)
-    document = (
-        ascii_json(trace.model_dump_json(indent=2)) if options.json or options.trace or options.save else ""
-    )
-    shown = document if options.json else _screen(trace)
-    files.write(
-        trace=lambda: document + "\n",
-        html=lambda: _page(trace),
-        docx=lambda: _word_file(trace),
-        save=lambda: outputs.saved(document, trace.tables()),
-    )
+    shown = json_of(trace) if options.json else _screen(trace)
+    files.write(trace, trace=lambda: json_of(trace) + "\n")
     print(shown, flush=True)
     if options.json:
         report_findings(trace.findings, rule.program.source.name)
@@ -49,15 +41,3 @@ def _screen(trace: Trace) -> str:
     from doserule.render.terminal import screen
 
     return screen(trace)
-
-
-def _page(trace: Trace) -> str:
-    from doserule.render.report import report
-
-    return report(trace)
-
-
-def _word_file(trace: Trace) -> bytes:
-    from doserule.render.report import word_report
-
-    return word_report(trace)

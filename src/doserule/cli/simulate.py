@@ -9,11 +9,10 @@ from functools import cache
 
 from doserule.cli import options as shared
 from doserule.cli import outputs
-from doserule.cli.console import DECIDED, ascii_json, complain
+from doserule.cli.console import DECIDED, complain, json_of
 from doserule.cli.exit_status import report_findings
 from doserule.core.errors import printable, refusal
 from doserule.render.plain_text import paragraph
-from doserule.render.report import report, word_report
 from doserule.render.simulation_view import designs_of, screen
 from doserule.render.study_view import undecided_notes
 from doserule.rule import load
@@ -56,10 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--same-doses", action="store_true", help="give every rule the first one's doses and starting dose"
     )
-    parser.add_argument(
-        "--data", action=shared.Once, metavar="FILE", help="the trial so far, and any borrowed patients"
-    )
-    shared.add_reading(parser)
+    shared.add_data(parser, "the trial so far, and any borrowed patients")
     parser.add_argument(
         "--jobs", action=shared.Once, type=int, metavar="N", help="use N processes; the result is the same"
     )
@@ -91,13 +87,8 @@ def main(options: argparse.Namespace) -> int:
             progress=sys.stderr.isatty(),
             **shared.reading_of(options),
         )
-    files.write(
-        html=lambda: report(found),
-        docx=lambda: word_report(found),
-        save=lambda: outputs.saved(found.model_dump_json(), found.tables()),
-        courses=lambda: _csv(found.tables()["courses"]),
-    )
-    print(ascii_json(found.model_dump_json(indent=2)) if options.json else screen(found), flush=True)
+    files.write(found, courses=lambda: _csv(found.tables()["courses"]))
+    print(json_of(found) if options.json else screen(found), flush=True)
     for rule, design in zip(rules, designs_of(found), strict=True):
         report_findings(design.findings, rule.program.source.name)
         if options.json:

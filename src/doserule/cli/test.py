@@ -2,7 +2,7 @@ import argparse
 
 from doserule.authoring import run_tests
 from doserule.cli import options as shared
-from doserule.cli.console import DECIDED, FAULT_FOUND, ascii_json
+from doserule.cli.console import DECIDED, FAULT_FOUND, json_of
 from doserule.render.tests_view import results_screen
 
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     results = run_tests(options.paths)
     if options.json:
-        print(ascii_json(results.model_dump_json(indent=2)))
+        print(json_of(results))
     else:
         print(results_screen(results, of_catalogue=not options.paths))
     return DECIDED if results.passed else FAULT_FOUND

@@ -4,11 +4,10 @@ import sys
 from doserule.audit.verifier import verify
 from doserule.cli import options as shared
 from doserule.cli import outputs
-from doserule.cli.console import DECIDED, FAULT_FOUND, ascii_json
+from doserule.cli.console import DECIDED, FAULT_FOUND, json_of
 from doserule.core.errors import refusal
 from doserule.records.verification import TrialLog, Verification
 from doserule.render import verification_view
-from doserule.render.report import report, word_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,13 +43,8 @@ def main(options: argparse.Namespace) -> int:
                 raise refusal(f"--{role} is given twice, and there is one trace")
             given[role] = given[role] and given[role][0]
     result = verify(records, **given, columns=shared.columns_of(options), progress=sys.stderr.isatty())
-    text = ascii_json(result.model_dump_json(indent=2))
-    files.write(
-        save=lambda: outputs.saved(text, result.tables()),
-        html=lambda: report(result),
-        docx=lambda: word_report(result),
-    )
-    print(text if options.json else _screen(result))
+    files.write(result)
+    print(json_of(result) if options.json else _screen(result))
     return DECIDED if result.ok else FAULT_FOUND
 
 

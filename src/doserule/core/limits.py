@@ -9,4 +9,4 @@ PATIENTS = 1_000
 """In one simulated trial."""
 PROBLEMS_SHOWN = 50
 PENDING_WAYS = 2_000
-"""In which pending patients can turn out, for a rule that is run on each."""
+"""In which pending patients can turn out, where a rule is run on each."""

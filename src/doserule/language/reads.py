@@ -47,6 +47,10 @@ def columns_read(expressions: Iterable[Node], supplied: Container[str] = ()) -> 
     return uses
 
 
+def says_how_to_treat_pending(program: tree.Program) -> bool:
+    return bool(program.window) or "pending" in columns_read(program.clause_expressions())
+
+
 def draws_read(expressions: Iterable[Node]) -> dict[str, Node]:
     return {n.name: n for n in walk(expressions) if isinstance(n, tree.Name) and n.kind == "draws"}
 

@@ -247,6 +247,11 @@ class Program(NamedTuple):
         """The model of `tox`."""
         return self.models.get("tox")
 
+    @property
+    def window(self) -> float | None:
+        """The longest DLT window of its time-to-event models, if it has any."""
+        return max(filter(None, (one.settings.followup_window for one in self.models.values())), default=None)
+
     def clause_expressions(self) -> list[Node]:
         return [node for decision in self.decisions for node in decision.expressions()]
 

@@ -145,8 +145,7 @@ class _Chosen:
         planned = np.minimum.reduce([self._whole(self._evaluate(size)) for size in trial.sizes])
         treated, pending = self._whole(self._columns["n"]), self._columns.get("pending")
         # Only a model with a window learns anything from a pending patient.
-        has_window = any(model.settings.followup_window for model in self._program.models.values())
-        if has_window and pending is not None and pending.dtype.kind == "f":
+        if self._program.window and pending is not None and pending.dtype.kind == "f":
             treated = treated + np.nan_to_num(pending)
         if "current" in self._columns:
             is_current = self._whole(self._columns["current"] == TRUE)

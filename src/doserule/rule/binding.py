@@ -49,7 +49,7 @@ def needs_of(program: tree.Program) -> Needs:
         outcomes=frozenset(model.events for model in program.models.values()) - {"dlt"},
         borrowed_outcomes=frozenset(m.events for m in program.models.values() if m.settings.borrows)
         - {"dlt"},
-        window=max(filter(None, (m.settings.followup_window for m in program.models.values())), default=None),
+        window=program.window,
     )
 
 

@@ -45,19 +45,24 @@ def evaluation_of(program: tree.Program, table: Table) -> Evaluation:
 def conclusions_of(program: tree.Program, evaluation: Evaluation) -> dict[str, Conclusion]:
     table, evaluate, decided = evaluation
     assessed = assess(program, table, decided, evaluate)
-    selected = {name: one.outcomes.selected for name, one in decided.items()}
-    alerts: dict[str, dict[str, str]] = {name: {} for name in decided}
-    for alert in AlertCheck(program).alerts(evaluate, table.batch(), selected):
-        alerts[alert.decision][alert.code] = alert.reason(0)
-
     conclusions = {}
     for decision in program.decisions:
         one = decided[decision.name]
         cause = undecided_cause(decision, one, evaluate) if one.outcomes.undecided[0] else None
         conclusions[decision.name] = Conclusion(
-            one.outcomes, assessed[decision.name], cause, alerts[decision.name], stopped_at(one)
+            one.outcomes, assessed[decision.name], cause, stopped_at=stopped_at(one)
         )
     return conclusions
+
+
+def with_alerts(
+    program: tree.Program, evaluation: Evaluation, conclusions: Mapping[str, Conclusion]
+) -> dict[str, Conclusion]:
+    selected = {name: one.outcomes.selected for name, one in conclusions.items()}
+    alerts: dict[str, dict[str, str]] = {name: {} for name in conclusions}
+    for alert in AlertCheck(program).alerts(evaluation.evaluate, evaluation.table.batch(), selected):
+        alerts[alert.decision][alert.code] = alert.reason(0)
+    return {name: one._replace(alerts=alerts[name]) for name, one in conclusions.items()}
 
 
 def stopped_at(decided: Decided, table: int = 0) -> tuple[int, ...]:

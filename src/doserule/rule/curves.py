@@ -10,11 +10,8 @@ from doserule.records.curve import Band, Curve, CurvePoint
 from doserule.trial.doses import Doses
 
 
-def band_records(bands: Mapping[str, Region]) -> list[Band]:
-    return [
-        Band(name=name, interval=" or ".join(map(str, region)), limits=[part[:2] for part in region])
-        for name, region in bands.items()
-    ]
+def band_record(name: str, region: Region) -> Band:
+    return Band(name=name, interval=" or ".join(map(str, region)), limits=[part[:2] for part in region])
 
 
 def curve_record(program: tree.Program, doses: Doses, curve: Mapping[str, Numbers]) -> Curve:
@@ -23,4 +20,4 @@ def curve_record(program: tree.Program, doses: Doses, curve: Mapping[str, Number
         CurvePoint(dose=dose, **{name: float(values[index]) for name, values in curve.items()})
         for index, dose in enumerate(doses.labels)
     ]
-    return Curve(bands=band_records(shown_bands(program)), points=points)
+    return Curve(bands=[band_record(*band) for band in shown_bands(program).items()], points=points)

@@ -12,12 +12,12 @@ from doserule.core.words import listed, ordinal
 from doserule.engine.selection import Outcomes, decide_batch
 from doserule.inference.fitting import BatchFit, can_calculate, is_sampled, model_tables
 from doserule.language import tree
-from doserule.language.reads import columns_read, depended_on
+from doserule.language.reads import columns_read, depended_on, says_how_to_treat_pending
 from doserule.language.tree import NEXT_DOSE
 from doserule.records.decision import Outcome
 from doserule.rule.conduct import FULL, TRIAL_IS_FULL, enrolment
 from doserule.rule.outcome_records import outcome_record
-from doserule.rule.pending import says_how_to_treat_pending, ways_of
+from doserule.rule.pending import ways_of
 from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.course import Cohort, Course
 from doserule.trial.doses import Doses, amount_of
@@ -27,20 +27,20 @@ from doserule.trial.table import Table
 _UNDECIDED = Outcome(outcome="undecided", doses=[], label=None)
 
 
-class Advice(NamedTuple):
+class CohortAdvice(NamedTuple):
     outcome: Outcome
     departure: bool
 
 
 def earlier_advice(
     program: tree.Program, table: Table, course: Course, added: Sequence[float]
-) -> dict[int, Advice]:
+) -> dict[int, CohortAdvice]:
     """By the cohort's position in the course. It takes the outcomes as they are known now."""
     decision = next((one for one in program.decisions if one.name == NEXT_DOSE), None)
     if decision is None or not course.ordered:
         return {}
     # How far each patient had been followed at an earlier meeting is not known.
-    if any(model.settings.followup_window for model in program.models.values()):
+    if program.window:
         return {}
     program = program._replace(decisions=tuple(depended_on(program, decision)), doses=table.doses)
     for name, use in columns_read(program.clause_expressions()).items():
@@ -59,7 +59,7 @@ def earlier_advice(
     return advice
 
 
-def departure_findings(doses: Doses, course: Course, advice: dict[int, Advice]) -> list[Finding]:
+def departure_findings(doses: Doses, course: Course, advice: dict[int, CohortAdvice]) -> list[Finding]:
     findings, number, positions = [], 0, {label: index for index, label in enumerate(doses.labels)}
     for index, cohort in enumerate(course.cohorts):
         number += not cohort.backfill
@@ -87,7 +87,7 @@ def _backfill_beyond_cohorts(doses: Doses, course: Course) -> list[str]:
     return [doses.named(dose) for dose in sorted(given) if not reached[dose, 0]]
 
 
-def _advice(program: tree.Program, doses: Doses, course: Course) -> dict[int, Advice]:
+def _advice(program: tree.Program, doses: Doses, course: Course) -> dict[int, CohortAdvice]:
     uses = columns_read(program.clause_expressions())
     nodes = [use for use in uses.values() if isinstance(use, tree.Posterior)]
     asked = _trials_before(program, len(doses.labels), course, uses.keys() & FROM_HISTORY)
@@ -103,11 +103,11 @@ def _advice(program: tree.Program, doses: Doses, course: Course) -> dict[int, Ad
         step = enrolment(program.trial, outcomes, [np.ones((1, 1))], enrolled)
         outcomes, is_full = step.next_dose, step.stop == FULL
 
-    def advice_in(way: int, given: int) -> Advice:
+    def advice_in(way: int, given: int) -> CohortAdvice:
         if is_full[way]:
-            return Advice(Outcome(outcome="none", doses=[], label=TRIAL_IS_FULL), True)
+            return CohortAdvice(Outcome(outcome="none", doses=[], label=TRIAL_IS_FULL), True)
         outcome = outcome_record(program.decisions[-1], doses.labels, outcomes, way)
-        return Advice(outcome, _is_above(doses, given, outcomes, way))
+        return CohortAdvice(outcome, _is_above(doses, given, outcomes, way))
 
     advice, end = {}, 0
     for index, trials in asked.items():
@@ -115,7 +115,7 @@ def _advice(program: tree.Program, doses: Doses, course: Course) -> dict[int, Ad
         ways = [advice_in(way, course.cohorts[index].dose) for way in range(start, end)]
         outcome = ways[0].outcome if all(one.outcome == ways[0].outcome for one in ways) else _UNDECIDED
         if program.trial or enrolled[start] or outcome.outcome == "dose":
-            advice[index] = Advice(outcome, all(one.departure for one in ways))
+            advice[index] = CohortAdvice(outcome, all(one.departure for one in ways))
     return advice
 
 

@@ -115,9 +115,7 @@ def _stale_columns(program: tree.Program, table: Table) -> Iterator[tuple[str, s
     if not (program.model and counts[0] and counts[1]) or counts[0].origin != "summary":
         return
     # A summary's counts hold neither borrowed patients nor follow-up.
-    if program.groups or any(
-        m.settings.followup_window or m.events != "dlt" for m in program.models.values()
-    ):
+    if program.groups or program.window or any(one.events != "dlt" for one in program.models.values()):
         return
     n, dlt = counts[0].values, counts[1].values
     nodes = [

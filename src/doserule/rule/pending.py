@@ -31,11 +31,6 @@ from doserule.trial.table import Column, Table
 _SAY_HOW = 'say how to treat them, as in `require sum(pending) == 0 else none "wait"`'
 
 
-def says_how_to_treat_pending(program: tree.Program) -> bool:
-    has_window = any(model.settings.followup_window for model in program.models.values())
-    return has_window or "pending" in columns_read(program.clause_expressions())
-
-
 def uncounted_pending(
     program: tree.Program, course: Course, conclusions: Mapping[str, Conclusion]
 ) -> list[Finding]:
@@ -43,9 +38,7 @@ def uncounted_pending(
     findings = []
     for decision in program.decisions:
         uses = columns_read(expressions_of(depended_on(program, decision)))
-        is_weighted = any(model.settings.followup_window for model in program.models.values()) and any(
-            isinstance(use, tree.Posterior) for use in uses.values()
-        )
+        is_weighted = program.window and any(isinstance(use, tree.Posterior) for use in uses.values())
         if conclusions[decision.name].outcomes.selected.any() and not (is_weighted or "pending" in uses):
             message = f"`{decision.name}` leaves out {counted(course.pending, 'pending patient')}"
             findings.append(Finding("pending-left-out", message, program.source.place(decision.span)))

@@ -12,18 +12,18 @@ from doserule.evidence.supplied import Evidence
 from doserule.inference.fitting import prior_conflict
 from doserule.language import tree
 from doserule.language.queries import is_probability
-from doserule.language.reads import columns_read
+from doserule.language.reads import columns_read, says_how_to_treat_pending
 from doserule.language.tree import quote
 from doserule.records import trace as records
 from doserule.records.decision import Value
 from doserule.rule.alerts import with_current
 from doserule.rule.binding import computable_definitions, types_of
-from doserule.rule.conclusion import Conclusion, Evaluation, conclusions_of, evaluation_of
+from doserule.rule.conclusion import Conclusion, Evaluation, conclusions_of, evaluation_of, with_alerts
 from doserule.rule.curves import curve_record
 from doserule.rule.earlier_meetings import departure_findings, earlier_advice
 from doserule.rule.evidence_alerts import with_evidence_alerts
 from doserule.rule.following import following_trial
-from doserule.rule.pending import conclusions_across_ways, says_how_to_treat_pending, uncounted_pending
+from doserule.rule.pending import conclusions_across_ways, uncounted_pending
 from doserule.rule.provenance import Provenance, plugins_of, versions
 from doserule.rule.recorder import Recorder, column_behind
 from doserule.rule.stability import distrusting_thin_summary
@@ -110,7 +110,7 @@ def _concluded(
     if course and course.pending and not says_how_to_treat_pending(program):
         conclusions, findings = conclusions_across_ways(program, table, course, effort)
     else:
-        conclusions, findings = conclusions_of(program, evaluation), []
+        conclusions, findings = with_alerts(program, evaluation, conclusions_of(program, evaluation)), []
         if course and course.pending:
             findings += uncounted_pending(program, course, conclusions)
     if program.trial and follows_trial:

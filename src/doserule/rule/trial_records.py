@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from doserule.evidence.supplied import Account
 from doserule.records.trace import Trace
 from doserule.records.trial_record import BorrowedPatients, TreatedCohort, TrialRecord
-from doserule.rule.earlier_meetings import Advice
+from doserule.rule.earlier_meetings import CohortAdvice
 from doserule.trial.course import Borrowed, Cohort, Course
 from doserule.trial.doses import Doses
 
 
-def trial_record(doses: Doses, course: Course, account: Account, advice: Mapping[int, Advice]) -> TrialRecord:
+def trial_record(
+    doses: Doses, course: Course, account: Account, advice: Mapping[int, CohortAdvice]
+) -> TrialRecord:
     cohorts = []
     for index, cohort in enumerate(course.cohorts):
         outcome, departure = advice.get(index, (None, False))

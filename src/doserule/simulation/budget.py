@@ -29,7 +29,6 @@ WALKED_SECONDS = 30
 """Of the processor, for all states and again for sampled ones, where fits cost far more than is usual."""
 WALKED_MOVES = 3_000_000
 PATH_ROWS = 10_000
-PENDING_WAYS = 1_000
 JOBS = 61
 """The most that a process pool takes on Windows."""
 

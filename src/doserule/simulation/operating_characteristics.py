@@ -22,6 +22,7 @@ from doserule.records.characteristics import (
     Spread,
 )
 from doserule.rule import Rule
+from doserule.rule.curves import band_record
 from doserule.simulation import budget
 from doserule.simulation.courses import Courses
 from doserule.simulation.design import Design
@@ -31,8 +32,8 @@ from doserule.simulation.same_doses import common_doses, on_doses_of
 from doserule.simulation.study import study_fields
 from doserule.simulation.tasks import Decider, Recipe
 from doserule.simulation.trial_so_far import TrialSoFar, program_of, read_trial
-from doserule.simulation.true_bands import TrueBands, band_record, true_bands
-from doserule.simulation.whole_trials import Setting, WholeTrials
+from doserule.simulation.true_bands import TrueBands, true_bands
+from doserule.simulation.whole_trials import Experiment, WholeTrials
 from doserule.trial.doses import Doses
 
 DEFAULT_SEED = 1
@@ -82,20 +83,20 @@ def simulate(  # type: ignore[misc]
     rules = _checked_rules(list(rule) if isinstance(rule, list | tuple) else [rule], same_doses)
     programs = [program_of(one, add_doses) for one in rules]
     doses, judged_by = common_doses(programs), true_bands(programs, bands)
-    setting, file = _setting(doses, scenarios, random_scenarios, judged_by, trials, seed)
-    _check_size(setting, len(rules), courses)
+    experiment, file = _experiment(doses, scenarios, random_scenarios, judged_by, trials, seed)
+    _check_size(experiment, len(rules), courses)
 
     # Every rule is refused or accepted before any is simulated.
     reading = {"columns": columns, "ignore": ignore, "where": where, "sheet": sheet}
     starts = [read_trial(program, data, reading, programs) for program in programs]
     deciders = [
-        Decider(Recipe(one, tuple(add_doses), sorted(setting.truth), start.course), executor)
+        Decider(Recipe(one, tuple(add_doses), sorted(experiment.truth), start.course), executor)
         for one, start in zip(rules, starts, strict=True)
     ]
     for decider in deciders:
         _refuse_sets_of_next_doses(decider.design)
     designs = [
-        _characteristics(one, decider, start, setting, file, courses, progress)
+        _characteristics(one, decider, start, experiment, file, courses, progress)
         for one, decider, start in zip(rules, deciders, starts, strict=True)
     ]
     return SideBySide(designs=designs) if is_list else designs[0]
@@ -116,9 +117,9 @@ def _checked_rules(rules: list[Any], same_doses: bool) -> list[Rule]:
     return rules
 
 
-def _setting(
+def _experiment(
     doses: Doses, scenarios: Any, random: int | None, judged_by: TrueBands, trials: int | None, seed: int
-) -> tuple[Setting, SourceFile | None]:
+) -> tuple[Experiment, SourceFile | None]:
     if (scenarios is None) == (random is None):
         raise refusal("give either `scenarios`, or a number of `random_scenarios`")
     if scenarios is None:
@@ -126,16 +127,16 @@ def _setting(
         count = budget.whole_number("random_scenarios", random, 1, most)
         names = [f"random {number}" for number in range(1, count + 1)]
         curves = random_curves(doses, judged_by.target, count, seed)
-        return Setting(names, {"dlt": curves}, judged_by, trials, seed), None
+        return Experiment(names, {"dlt": curves}, judged_by, trials, seed), None
     given = read_scenarios(scenarios, doses)
-    setting = Setting(given.names, {**given.outcomes, "dlt": given.tox}, judged_by, trials, seed)
-    return setting, SourceFile(name=given.input.name, sha256=given.input.sha256)
+    experiment = Experiment(given.names, {**given.outcomes, "dlt": given.tox}, judged_by, trials, seed)
+    return experiment, SourceFile(name=given.input.name, sha256=given.input.sha256)
 
 
-def _check_size(setting: Setting, rules: int, courses: bool) -> None:
-    if courses and not setting.trials:
+def _check_size(experiment: Experiment, rules: int, courses: bool) -> None:
+    if courses and not experiment.trials:
         raise refusal("an exact calculation samples no trials to list", advice="use --trials with --courses")
-    total = (setting.trials or 0) * len(setting.names) * rules
+    total = (experiment.trials or 0) * len(experiment.names) * rules
     limit, job = (budget.LISTED_TRIALS, "listed") if courses else (budget.ALL_TRIALS, "sampled")
     if total > limit:
         message = f"that is {total:,} trials over all rules and scenarios, and at most {limit:,} can be {job}"
@@ -146,43 +147,43 @@ def _characteristics(
     rule: Rule,
     decider: Decider,
     so_far: TrialSoFar,
-    setting: Setting,
+    experiment: Experiment,
     file: SourceFile | None,
     keep_courses: bool,
     progress: bool,
 ) -> Characteristics:
-    design, judged_by = decider.design, setting.bands
+    design, judged_by = decider.design, experiment.bands
     courses = Courses(design, so_far.course) if keep_courses else None
     with _progress(rule.name, trial_of(design.program), progress) as report:
-        whole = WholeTrials(decider, so_far, setting, report)
-        if setting.trials:
-            whole.sample(setting.trials, courses)
+        whole = WholeTrials(decider, so_far, experiment, report)
+        if experiment.trials:
+            whole.sample(experiment.trials, courses)
         else:
             whole.weigh()
-    scenarios = whole.tally.scenarios(setting.names)
+    scenarios = whole.tally.scenarios(experiment.names)
     return Characteristics(
         **study_fields(rule, design, so_far, whole.caveats),
-        method="sampled" if setting.trials else "exact",
-        trials=setting.trials,
-        seed=setting.seed if setting.trials else None,
+        method="sampled" if experiment.trials else "exact",
+        trials=experiment.trials,
+        seed=experiment.seed if experiment.trials else None,
         states=whole.states,
         scenario_file=file,
-        random_scenarios=None if file else _over_scenarios(scenarios, setting),
+        random_scenarios=None if file else _over_scenarios(scenarios, experiment),
         bands=[band_record(name, region) for name, region in judged_by.regions.items()],
         overdose=band_record("overdose", judged_by.overdose),
         scenarios=scenarios,
-        courses=courses.columns(rule.name, setting.names) if courses else None,
+        courses=courses.columns(rule.name, experiment.names) if courses else None,
     )
 
 
-def _over_scenarios(scenarios: Sequence[Scenario], setting: Setting) -> RandomScenarios:
+def _over_scenarios(scenarios: Sequence[Scenario], experiment: Experiment) -> RandomScenarios:
     spreads = []
     for figure in (*HEADLINES, "undecided"):
         values = np.array([getattr(scenario, figure) for scenario in scenarios])
         low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
         spreads.append(Spread(figure=figure, mean=values.mean(), low=low, median=median, high=high))
-    target = setting.bands.target
-    return RandomScenarios(count=len(scenarios), seed=setting.seed, target=target, spreads=spreads)
+    target = experiment.bands.target
+    return RandomScenarios(count=len(scenarios), seed=experiment.seed, target=target, spreads=spreads)
 
 
 def _refuse_sets_of_next_doses(design: Design) -> None:

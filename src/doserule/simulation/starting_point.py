@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from doserule.core.errors import DoseRuleError, refusal
-from doserule.simulation import budget
+from doserule.core.limits import PENDING_WAYS
 from doserule.simulation.design import Design
 from doserule.simulation.moves import Moves, Plans, Waited, outcomes_of, ways_to_turn_out
 from doserule.simulation.stages import Stages, Traffic
@@ -43,8 +43,8 @@ class StartingPoint:
                     raise refusal(message, advice="look ahead once it is known whether they had a DLT")
         dose, size = np.array([(cohort.dose, cohort.pending) for cohort in cohorts], np.int16).T
         plan = Plans(np.zeros(1, np.intp), np.ones(1), dose[:, None], size[:, None])
-        if ways_to_turn_out(plan, len(self.outcomes))[0] > budget.PENDING_WAYS:
-            message = f"the pending patients can turn out in more than {budget.PENDING_WAYS:,} ways"
+        if ways_to_turn_out(plan, len(self.outcomes))[0] > PENDING_WAYS:
+            message = f"the pending patients can turn out in more than {PENDING_WAYS:,} ways"
             raise refusal(message, advice="look ahead once more of their outcomes are known")
         return plan
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from doserule.inference.fitting import is_sampled
 from doserule.rule import Rule
-from doserule.rule.binding import needs_of
 from doserule.rule.provenance import plugins_of, versions
 from doserule.rule.table_findings import model_findings
 from doserule.rule.tracing import finding_record
@@ -39,7 +38,7 @@ def study_fields(rule: Rule, design: Design, so_far: TrialSoFar, caveats: Caveat
         "pending": so_far.course.pending,
         "borrowed": sum(group.n + len(group.followup) for group in so_far.course.borrowed),
         "model_is_sampled": is_sampled(design.program, design.posterior),
-        "window": needs_of(design.program).window,
+        "window": design.program.window,
         "findings": list(map(finding_record, findings)),
         "undecided_examples": caveats.undecided,
     }

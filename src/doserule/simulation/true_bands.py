@@ -12,7 +12,6 @@ from doserule.core.numbers import compare
 from doserule.core.values import TRUE, Flags, Numbers
 from doserule.language import tree
 from doserule.language.bands import USUAL_LIMITS, bands_between, bands_of, shown_bands
-from doserule.records.curve import Band
 
 
 class TrueBands(NamedTuple):
@@ -53,10 +52,6 @@ def lies_in(tox: Numbers, region: Region) -> Flags:
         below = compare(tox, "<=" if part.includes_high else "<", np.array([part.high]))
         inside |= np.minimum(above, below) == TRUE
     return inside
-
-
-def band_record(name: str, region: Region) -> Band:
-    return Band(name=name, interval=" or ".join(map(str, region)), limits=[part[:2] for part in region])
 
 
 def _overdose(program: tree.Program, bands: Mapping[str, Region]) -> Region:

@@ -25,7 +25,7 @@ from doserule.simulation.true_bands import TrueBands
 _PILOT_TRIALS = 40
 
 
-class Setting(NamedTuple):
+class Experiment(NamedTuple):
     """What all the designs of a simulation share."""
 
     names: Sequence[str]
@@ -42,22 +42,26 @@ class WholeTrials:
     """`report` hears of the states that are decided, and how many patients they have."""
 
     def __init__(
-        self, decider: Decider, so_far: TrialSoFar, setting: Setting, report: Callable[[int, int], object]
+        self,
+        decider: Decider,
+        so_far: TrialSoFar,
+        experiment: Experiment,
+        report: Callable[[int, int], object],
     ) -> None:
         self._decider, self._design, self._trial = decider, decider.design, trial_of(decider.design.program)
-        self._so_far, self._setting, self._report = so_far, setting, report
+        self._so_far, self._experiment, self._report = so_far, experiment, report
         self._start = StartingPoint(self._design, so_far.course, self._trial.max_patients)
-        self.tally = Tally(self._design, setting.truth, setting.bands, setting.trials)
+        self.tally = Tally(self._design, experiment.truth, experiment.bands, experiment.trials)
         self.caveats = Caveats(self._design)
         self.states = 0
 
     def weigh(self) -> None:
         limits = ExactLimits(self._trial.max_patients, self._design, self._longest_sampled)
-        self._follow(EveryTrial(self._setting.truth), limits)
+        self._follow(EveryTrial(self._experiment.truth), limits)
 
     def sample(self, trials: int, courses: Courses | None) -> None:
         """In blocks that fit in memory. A trial's patients do not depend on its block."""
-        names, truth, _, _, seed = self._setting
+        names, truth, _, _, seed = self._experiment
         numbers = range(trials * len(names))
         block = min(budget.TRIALS_AT_ONCE, max(1, budget.STATE_BYTES // self._start.state.rows.nbytes))
         for first in numbers[::block]:
@@ -69,9 +73,9 @@ class WholeTrials:
                 courses.add(sample)
 
     def _longest_sampled(self) -> int:
-        trials = math.ceil(_PILOT_TRIALS / len(self._setting.names))
-        setting = self._setting._replace(trials=trials, seed=0)
-        pilot = WholeTrials(self._decider, self._so_far, setting, self._report)
+        trials = math.ceil(_PILOT_TRIALS / len(self._experiment.names))
+        experiment = self._experiment._replace(trials=trials, seed=0)
+        pilot = WholeTrials(self._decider, self._so_far, experiment, self._report)
         pilot.sample(trials, None)
         return pilot.tally.most_patients
 
@@ -94,6 +98,6 @@ class WholeTrials:
             if limits:
                 moves = ways_to_turn_out(plans, len(self._start.outcomes)).sum()
                 limits.hold(
-                    stages.moves_under_way + moves, len(self._setting.names), self._start.state.rows.nbytes
+                    stages.moves_under_way + moves, len(self._experiment.names), self._start.state.rows.nbytes
                 )
             stages.advance(stage._replace(load=load), plans)

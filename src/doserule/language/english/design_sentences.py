@@ -10,7 +10,7 @@ from doserule.core.words import counted, listed
 from doserule.language import tree
 from doserule.language.english.condition_phrases import Phrases
 from doserule.language.english.vocabulary import quoted, variable_noun
-from doserule.language.reads import columns_read
+from doserule.language.reads import says_how_to_treat_pending
 from doserule.trial.doses import Doses, Drug
 
 _PARTIAL_ORDER = (
@@ -96,8 +96,7 @@ def trial(program: tree.Program, phrases: Phrases) -> Iterator[str]:
     if plan.result != tree.NEXT_DOSE:
         yield "Before the trial has ended, it is reported as an interim result."
     yield "If the next dose or the result is undecided, the trial counts as undecided."
-    has_window = any(one.settings.followup_window for one in program.models.values())
-    if not (has_window or "pending" in columns_read(program.expressions())):
+    if not says_how_to_treat_pending(program):
         yield "While patients are pending, a decision stands only if their outcomes cannot change it."
 
 

@@ -101,7 +101,7 @@ class Profile(NamedTuple):
     curvature: Numbers
 
 
-class Trial:
+class DataSet:
     """One data set, at the doses that it tried."""
 
     def __init__(self, log_ratios: Numbers, n: Numbers, dlt: Numbers) -> None:

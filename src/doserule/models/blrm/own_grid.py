@@ -7,9 +7,9 @@ import numpy as np
 
 from doserule.core.values import Numbers
 from doserule.models.blrm.density import (
+    DataSet,
     Profile,
     Rows,
-    Trial,
     best_log_likelihood,
     density,
     highest_log_prior,
@@ -40,19 +40,19 @@ class _Extent(NamedTuple):
 
 class OwnGrid:
     def __init__(self, prior: tuple[Normal, ...], log_ratios: Numbers, n: Numbers, dlt: Numbers) -> None:
-        self._prior, self._trial, self._spacing = prior, Trial(log_ratios, n, dlt), Spacing.of(log_ratios)
+        self._prior, self._data, self._spacing = prior, DataSet(log_ratios, n, dlt), Spacing.of(log_ratios)
         self._rows, self._columns = _ROWS, _COLUMNS
         self._filled: tuple[Grid, Numbers] | None = None
         self._locate(_DEPTHS[0])
 
     def _locate(self, depth: float) -> None:
-        extents = [_extent(normal, self._trial, depth) for normal in self._prior]
+        extents = [_extent(normal, self._data, depth) for normal in self._prior]
         peak = max(extent.peak for extent in extents)
         # Below the depth, the density may stretch as wide as the prior, however narrow its peak.
         outside = [2 * math.pi * e.normal.spread * e.normal.sd[1] * math.exp(e.peak - peak) for e in extents]
         self._outside = 4 * math.exp(-depth) * sum(outside)
         self._extents = [e for e, mass in zip(extents, outside, strict=True) if mass > self._outside * 1e-6]
-        self._depth, self._counts = depth, self._trial.counts(peak)
+        self._depth, self._counts = depth, self._data.counts(peak)
         for normal, log_beta, *_ in self._extents:
             self._rows = max(self._rows, self._spacing.fewest_rows(normal, log_beta[0], log_beta[-1]))
 
@@ -101,11 +101,11 @@ class OwnGrid:
             log_beta, widths = self._spacing.rows(scanned[0], scanned[-1], self._rows)
             rows = Rows.of(normal, log_beta)
             start = np.interp(rows.slope, slope_from(scanned), scanned_modes)
-            modes, profile = _modes(rows, self._trial, start)
-            parts.append((rows, _windows(rows, self._trial, modes, profile, peak, self._depth), widths))
+            modes, profile = _modes(rows, self._data, start)
+            parts.append((rows, _windows(rows, self._data, modes, profile, peak, self._depth), widths))
         grid = Grid.of(parts, self._columns)
         blocks = grid.blocks(_BLOCK_NUMBERS // self._counts.size)
-        terms = (block.rows.log_terms(self._trial.log_ratios, block.intercepts) for block in blocks)
+        terms = (block.rows.log_terms(self._data.log_ratios, block.intercepts) for block in blocks)
         return grid, np.concatenate([density(self._counts, table).mT for table in terms])
 
 
@@ -115,21 +115,21 @@ def _grown(points: int, excess: Numbers) -> int:
     return 2 * points if worst > 300 else 3 * points // 2 if worst > 1 else points
 
 
-def _extent(normal: Normal, trial: Trial, depth: float) -> _Extent:
+def _extent(normal: Normal, data: DataSet, depth: float) -> _Extent:
     """Scan log β, first wherever the prior leaves room for the posterior, then ever more closely."""
     mean, sd = normal.mean[1], normal.sd[1]
-    ceiling = best_log_likelihood(trial.n, trial.dlt) + highest_log_prior(normal)
+    ceiling = best_log_likelihood(data.n, data.dlt) + highest_log_prior(normal)
     reach = sd * math.sqrt(2 * (depth + 14))
-    scan = _scan(normal, trial, mean - reach, mean + reach)
+    scan = _scan(normal, data, mean - reach, mean + reach)
     # No row is higher than its prior times the best likelihood, so none beyond this reach can count.
     if (needed := sd * math.sqrt(2 * (depth + max(0, ceiling - scan.heights.max())))) > reach:
-        scan = _scan(normal, trial, mean - needed, mean + needed)
+        scan = _scan(normal, data, mean - needed, mean + needed)
     for _ in range(200):
         kept = scan.worth_keeping(depth)
         log_beta = scan.log_beta[kept]
         if 3 * len(log_beta) > len(scan.log_beta):
             break
-        scan = _scan(normal, trial, log_beta[0], log_beta[-1])
+        scan = _scan(normal, data, log_beta[0], log_beta[-1])
     return _Extent(normal, log_beta, scan.modes[kept], float(scan.heights.max()))
 
 
@@ -155,21 +155,21 @@ class _Scan(NamedTuple):
         return slice(gaps[0], gaps[-1] + 2)
 
 
-def _scan(normal: Normal, trial: Trial, low: float, high: float) -> _Scan:
+def _scan(normal: Normal, data: DataSet, low: float, high: float) -> _Scan:
     count = int(min(max((high - low) / _SCAN_STEP, _SCAN_ROWS[0]), _SCAN_ROWS[1]))
     log_beta = low + (high - low) / (count - 1) * np.arange(count)
     rows = Rows.of(normal, log_beta)
-    modes, profile = _modes(rows, trial, trial.likely_modes(rows))
+    modes, profile = _modes(rows, data, data.likely_modes(rows))
     return _Scan(log_beta, modes[:, 0], profile.heights[:, 0], rows.log_height[:, 0])
 
 
-def _modes(rows: Rows, trial: Trial, start: Numbers) -> tuple[Numbers, Profile]:
+def _modes(rows: Rows, data: DataSet, start: Numbers) -> tuple[Numbers, Profile]:
     """Each row's only mode: Newton's method, which bisects when it would overshoot."""
     variance = rows.spread**2
-    low, high = rows.centre - variance * (trial.patients - trial.dlts), rows.centre + variance * trial.dlts
+    low, high = rows.centre - variance * (data.patients - data.dlts), rows.centre + variance * data.dlts
     modes = np.minimum(np.maximum(start, low), high)
     for _ in range(200):
-        profile = trial.profile(rows, modes)
+        profile = data.profile(rows, modes)
         step = profile.gradient / profile.curvature
         moving = profile.gradient * step > 0.04
         if not moving.any():
@@ -181,7 +181,7 @@ def _modes(rows: Rows, trial: Trial, start: Numbers) -> tuple[Numbers, Profile]:
     return modes, profile
 
 
-def _windows(rows: Rows, trial: Trial, modes: Numbers, top: Profile, peak: float, depth: float) -> Numbers:
+def _windows(rows: Rows, data: DataSet, modes: Numbers, top: Profile, peak: float, depth: float) -> Numbers:
     """Where each row falls to `depth` below the peak, as (rows, 2).
 
     A row is log-concave, so a Newton step lands outside that point, and cuts nothing off.
@@ -189,7 +189,7 @@ def _windows(rows: Rows, trial: Trial, modes: Numbers, top: Profile, peak: float
     drop = (top.heights + (depth - peak)).clip(4.0, depth)
     deviations, floor = np.sqrt(2 * drop), top.heights - drop
     widest, reach = rows.spread * (deviations + 0.2), deviations / np.sqrt(top.curvature)
-    ends = trial.profile(rows, modes + SIDES * reach)
+    ends = data.profile(rows, modes + SIDES * reach)
     step = (ends.heights - floor) / np.maximum(-SIDES * ends.gradient, 1e-9)
     window: Numbers = modes + SIDES * np.minimum(np.maximum(reach + step, reach / 100), widest)
     return window
