@@ -37,7 +37,10 @@ CONDITIONS = [
     *("streak < 2", "sum(g2) < 2", "sum(pending) == 0", "last_dlt < last_n", "sum(dlt) < 4", "true"),
     *("STEP <= STEP at current + 1", "STEP <= max(STEP where n > 0) + 1", "STEP >= STEP at current - 1"),
     *("last_dlt == 0 or dose <= dose at current", "not any(current) or STEP <= 3"),
+    *("(n + pending) at current >= 3 or dose <= dose at current", "risk <= (if n >= 3 then 0.5 else 0.7)"),
+    *("count(dlt > 0) < 2", "max(risk) < 0.9999"),
 ]
+STOPS = ["n >= 4", "n == 3", "dlt >= 2", "death > 0 or sum(dlt) > 3"]
 SELECTIONS = ["highest dose", "lowest dose", "all", "lowest n; ties highest dose", "lowest abs(risk - 0.3)"]
 
 
@@ -50,7 +53,7 @@ def random_rule(choose, doses):
         clauses = "".join(
             f"admissible where {one};" for one in choose.sample(CONDITIONS, choose.randint(1, 2))
         )
-        stop = 'stop when n >= 4 "enough";' if choose.random() < 0.3 else ""
+        stop = f'stop when {choose.choice(STOPS)} "enough";' if choose.random() < 0.3 else ""
         text += f"decision {name} {{ {clauses} select {choose.choice(SELECTIONS)}; {stop} else none; }}"
     return text.replace("STEP", step)
 

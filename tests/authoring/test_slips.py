@@ -7,6 +7,7 @@ from doserule.core.alert_codes import WAIVABLE_FINDINGS
 SLIP_CODES = {*WAIVABLE_FINDINGS, "not-a-dose", "repeated-condition"}
 SHORT = DOSES + "trial cohorts(start = 10, size = 3, max_patients = 12);"
 CRM = SHORT + "model crm(skeleton = [0.05, 0.1, 0.2, 0.3], sd = 1); define estimate = mean(tox);"
+BANDS = "define excessive = P(0.33 <= tox < 0.6); define unacceptable = P(tox >= 0.6);"
 TWO_DRUGS = (
     'doses a = 1, 2, 3 mg with b = 1, 2, 3 mg; trial cohorts(start = "1+1", size = 3, max_patients = 6);'
 )
@@ -112,10 +113,76 @@ SLIPS = [
         "highest 1 - estimate",
     ),
     (
-        "limit-on-lower-quantile",
+        "limit-understates-risk",
         lambda share: modelled("bound < 0.5", f"{CRM} define bound = quantile(tox, {share});"),
         0.1,
         0.9,
+    ),
+    (
+        "limit-understates-risk",
+        lambda total: modelled("overdose <= 0.25", f"{CRM} {BANDS} define overdose = {total};"),
+        "greatest(excessive, unacceptable)",
+        "excessive + unacceptable",
+    ),
+    (
+        "looser-on-fewer-patients",
+        lambda arms: modelled(f"estimate <= (if n >= 6 then {arms})"),
+        "0.2 else 0.35",
+        "0.35 else 0.2",
+    ),
+    (
+        "escalates-after-dlts",
+        lambda rate: design(
+            f"level <= level at current + (if {rate} < 0.24 then 1 else 0)",
+            "dlt at current < 3 or dose < dose at current",
+            head=SHORT,
+        ),
+        "last_dlt / last_n",
+        "(dlt / n) at current",
+    ),
+    (
+        "pending-taken-as-safe",
+        lambda test: stepping(f"if ({test} and dlt == 0) at current then 1 else 0"),
+        "n + pending >= 3",
+        "n >= 3 and pending == 0",
+    ),
+    (
+        "pending-taken-as-safe",
+        lambda patients: stepping(f"if (dlt / {patients} < 0.24 and pending < 3) at current then 1 else 0"),
+        "(n + pending)",
+        "n",
+    ),
+    (
+        "ignores-dlts",
+        lambda tail: design(
+            "risk at (level == 1) <= 0.9",
+            head=f"{CRM} define risk = P(tox {tail});",
+            select="select lowest dose;",
+        ),
+        "< 0.25",
+        "> 0.25",
+    ),
+    ("stop-passed-by", stopping, "death >= 1", "sum(death) >= 1"),
+    ("stop-passed-by", stopping, "n >= 6 or dlt >= 2", "n >= 6 or any(dlt >= 2)"),
+    ("count-jumped-past", lambda test: stopping(test, DOSES), "n == 6", "n >= 6"),
+    ("counts-doses", stopping, "count(dlt > 0) >= 3", "count(dlt > 0) >= 1"),
+    (
+        "reads-untried-dose",
+        lambda count: limited(
+            ONE_UP, f"define k = if {count} == 0 then 1 else 3;" + SHORT.replace("= 3", "= k")
+        ),
+        "dlt",
+        "sum(dlt)",
+    ),
+    (
+        "skips-a-dose",
+        lambda word: design(
+            f"a <= 2 * a at current {word} b <= 2 * b at current",
+            head=TWO_DRUGS,
+            select="select highest a; ties lowest b;",
+        ),
+        "or",
+        "and",
     ),
     ("repeated-condition", limited, f"{ONE_UP} and {ONE_UP}", f"{ONE_UP} and dose <= 40"),
 ]
@@ -174,6 +241,38 @@ def test_an_idle_cap_says_whether_another_clause_does_its_work():
     assert f"`{ONE_UP}` rules out every dose that it does" in spare.message and "harmless" in spare.advice
     loose = findings_of(design(ONE_UP, "dose <= 10 * dose at current", head=SHORT))["cap-never-acts"]
     assert "never rules out a dose" in loose.message and "harmless" not in loose.advice
+
+
+@pytest.mark.parametrize(
+    ("cap", "is_reported"),
+    [
+        ("level <= max(level where n > 0) + 1", False),
+        ("dose <= 2 * dose at current", False),
+        ("last_dlt == 0 or dose <= dose at current", False),
+        ("n at current >= 3 or dose <= dose at current", False),
+        ("last_dlt < 2 or dose <= dose at current", True),
+        ("n < 3 or dose <= dose at current", True),
+        ("dose <= 4 * dose at current", True),
+    ],
+)
+def test_a_spare_cap_is_no_finding_if_it_is_as_tight_as_protocols_make_it(cap, is_reported):
+    text = design(CLOSED, "level <= level at current + (if last_dlt == 0 then 1 else 0)", cap, head=SHORT)
+    idle = [one for one in doserule.check(doserule.parse(text)).findings if one.code == "cap-never-acts"]
+    assert any(one.column > text.rindex(cap) for one in idle) == is_reported
+
+
+def test_a_stop_at_the_dose_that_the_trial_stays_on_is_not_passed_by():
+    stay = "level <= level at current + (if dlt at current == 0 then 1 else 0)"
+    text = design(stay, head=DOSES, select='select highest dose; stop when dlt >= 2 "too toxic";')
+    assert "stop-passed-by" not in findings_of(text)
+
+
+def test_a_plain_crm_is_clean_once_it_says_that_it_has_no_overdose_control():
+    text = design(ONE_UP, head=CRM, select="select lowest abs(estimate - 0.25); ties lowest dose;")
+    found = findings_of(text)
+    assert found.keys() == {"no-overdose-control", "above-toxic-dose"}
+    assert all(f'waive "{code}"' in one.advice for code, one in found.items())
+    assert findings_of("".join(f'waive "{code}" because "it is a CRM";' for code in found) + text) == {}
 
 
 def test_a_rule_of_counts_is_advised_in_counts():

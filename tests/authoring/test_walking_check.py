@@ -124,7 +124,7 @@ def test_a_waived_alert_is_no_finding_and_hides_no_other():
 
 
 def test_a_dose_that_a_full_trial_never_gives_raises_no_alert():
-    assert found(PAST_A_TOXIC_DOSE.replace("= 18", "= 3")).keys() == {"cap-never-acts"}
+    assert found(PAST_A_TOXIC_DOSE.replace("= 18", "= 3")) == {}
 
 
 @pytest.mark.parametrize(
@@ -142,6 +142,10 @@ def test_a_dose_that_a_full_trial_never_gives_raises_no_alert():
 )
 def test_a_cap_is_idle_only_if_lifting_it_changes_no_outcome(cap, idle):
     assert ("cap-never-acts" in found(design(CLOSED, cap))) == idle
+
+
+def test_without_a_trial_a_cap_may_act_only_on_the_first_cohort():
+    assert "cap-never-acts" not in found(design(CLOSED, "sum(n) > 0 or level <= 1", head=DOSES))
 
 
 def test_each_arm_of_a_cap_is_judged_alone():

@@ -330,6 +330,7 @@ def test_intervals_may_touch_or_nest_but_not_overlap(first, second, overlap):
         ("if sum(dlt) == 0 then dose <= 1.3 * dose at current else dose <= 1.2 * dose at current", True),
         ("dose <= (1.33 * dose) at current", True),
         ("dose <= dose at current * (if dose < 30 then 2 else 1.33) at current", True),
+        ("(dose > 35) at current or level == 1", True),
         ("dose <= dose at current * (if dose < 40 then 1.5 else 1.25) at current", False),
         ("dose <= 4 / 3 * dose at current", False),
         ("dose <= (if sum(dlt) == 0 then 2 else 1.2) * dose at current", False),

@@ -30,7 +30,8 @@ def boundaries(table):
     """For each number of patients: the most DLTs that escalate, and the fewest that de-escalate and close."""
     by_size = {}
     for cell in table.cells:
-        by_size.setdefault(cell.n, []).append(cell.action)
+        if cell.n >= 3:
+            by_size.setdefault(cell.n, []).append(cell.action)
     return {
         n: (
             steps.count("escalate") - 1,
@@ -51,6 +52,19 @@ def test_boin_has_the_printed_table_for_a_target_of_10_percent_and_cohorts_of_4(
     rule = changed("boin-design", {"= 0.30": "= 0.10", "1.4 *": "1.5 *", "= 30": "= 24"})
     found = boundaries(doserule.step_table(rule, sizes=[4]))
     assert [found[n] for n in (4, 8, 12)] == [(0, 1, 2), (0, 1, 3), (0, 2, 3)]
+
+
+def test_the_keyboard_has_the_steps_of_the_published_figure_for_mtpi_2():
+    """Figure 3 of Guo, Wang, Yang, Lynn and Ji (2017), as the tests of the R package escalation give it."""
+    found = boundaries(doserule.step_table(changed("keyboard", {**SMALL, "= 30": "= 11"}), sizes=[1]))
+    assert [found[n] for n in (3, 6, 9, 10)] == [(0, 2, 3), (1, 3, 4), (2, 4, 5), (2, 4, 6)]
+
+
+@pytest.mark.parametrize("name", ["boin-design", "keyboard", "i3-plus-3"])
+def test_an_interval_design_closes_a_dose_at_the_printed_counts(name):
+    """For a target of 0.30 and a cutoff of 0.95, from the README of Lin and Yin's R code, IntervalDesign."""
+    found = boundaries(doserule.step_table(changed(name, SMALL)))
+    assert [found[n][2] for n in range(3, 31, 3)] == [3, 4, 5, 7, 8, 9, 10, 11, 12, 14]
 
 
 def boin_step(n, dlt, target):
@@ -97,6 +111,31 @@ def test_the_interval_designs_select_the_mtd_as_the_rule_boin_does(cohorts):
     [expected] = loaded("boin").run(data=data).decisions
     for name in ("boin-design", "keyboard", "i3-plus-3", "boin-backfill"):
         assert loaded(name).run(data=data).decisions[-1].doses == expected.doses
+
+
+def bf_boin_dose(n, dlt, current):
+    """The next dose's index before any elimination, by pooling each run of doses in turn."""
+
+    def step(first, last):
+        rule = boin_step(n[first : last + 1].sum(), dlt[first : last + 1].sum(), 0.3)
+        return {"escalate": 1, "stay": 0, "de-escalate": -1}[rule]
+
+    own = step(current, current)
+    conflicts = [dose for dose in range(current) if step(dose, dose) < own or step(dose, dose) == -1]
+    first = max(conflicts, default=current)
+    if step(first, current) >= 0:
+        return current + step(first, current)
+    return max((dose for dose in range(first, current) if step(first, dose) >= 0), default=max(0, first - 1))
+
+
+def test_boin_with_backfill_steps_as_bf_boin_does_when_doses_conflict():
+    random = np.random.default_rng(1)
+    n = random.integers(1, 13, (3000, 5))
+    dlt, current = random.binomial(n, 0.3), random.integers(4, size=3000)
+    columns = {"n": n, "dlt": dlt, "current": np.arange(5) == current[:, None], "overdose": np.zeros(n.shape)}
+    found = loaded("boin-backfill").run_batch(columns)["next_dose"].selected.argmax(axis=1)
+    assert found.tolist() == list(map(bf_boin_dose, n, dlt, current))
+    assert set(found - current) == {-3, -2, -1, 0, 1}
 
 
 def test_the_pair_for_comparison_leaves_out_the_inactive_dose_and_the_toxic_one():

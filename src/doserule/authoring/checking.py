@@ -3,10 +3,10 @@
 from typing import Any
 
 from doserule.authoring.misreadings import misreadings
-from doserule.authoring.walk_findings import Shown, walk_findings
+from doserule.authoring.walk_findings import walk_findings
 from doserule.authoring.walking import Walked, extent_of
-from doserule.authoring.witness import Witnessed
-from doserule.core.alert_codes import WAIVABLE_FINDINGS
+from doserule.authoring.witness import Shown, Witnessed
+from doserule.core.alert_codes import ALERTS, WAIVABLE_FINDINGS
 from doserule.core.errors import Place, each_or_refuse, refusal
 from doserule.core.files import PathLike
 from doserule.records.base import Record, Result
@@ -80,9 +80,7 @@ def _checked(rule: Rule, data: Any, reading: dict[str, Any]) -> tuple[CheckedRul
 
     found = [Shown(finding) for finding in (*rule.check(), *misreadings(program))]
     if program.doses:
-        found += [
-            Shown(one) for one in model_findings(program, program.doses) if one.code not in program.waivers
-        ]
+        found += map(Shown, model_findings(program, program.doses))
     walked = None
     if not obstacle:
         walk = Walk(rule, course=course)
@@ -98,8 +96,7 @@ def _checked(rule: Rule, data: Any, reading: dict[str, Any]) -> tuple[CheckedRul
         walk=walked,
         not_walked=obstacle,
     )
-    waived = WAIVABLE_FINDINGS.keys() & program.waivers.keys()
-    return described, [_record(shown, rule) for shown in found if shown.finding.code not in waived]
+    return described, [_record(shown, rule) for shown in found if shown.finding.code not in program.waivers]
 
 
 def _why_not_walked(rule: Rule) -> str | None:
@@ -125,7 +122,7 @@ def _sources(rule: Rule) -> dict[str, list[str]]:
 
 def _record(shown: Shown, rule: Rule) -> CheckFinding:
     (code, message, place, advice), witness = shown
-    if code in WAIVABLE_FINDINGS:
+    if code in ALERTS or code in WAIVABLE_FINDINGS:
         advice += f'\nif the protocol means it, write `waive "{code}" because "…";`'
     file = rule.program.source.name
     _, line, column, excerpt, width = place or Place(file)

@@ -3,19 +3,34 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from doserule.core.values import FALSE, TRUE, Flags
+from doserule.engine.evaluator import Evaluator
 from doserule.language import tree
 from doserule.language.queries import conjuncts, constant, implied, varies_by_dose
 from doserule.language.reads import columns_read
-from doserule.language.safety import lower_limits, upper_limits
+from doserule.language.safety import Subject, lower_limits, upper_limits
 from doserule.language.tree import Node, outside_posterior, walk
+from doserule.trial.doses import Doses
 
 DLT_COUNTS = frozenset({"dlt", "last_dlt"})
+PATIENT_COUNTS = frozenset({"n", "cohorts", "streak"})
 
 
 class Cap(NamedTuple):
     comparison: tree.Compare
     allows: bool
     """Its value at a dose that it lets through: false, under a `not`."""
+
+    def lets_through(self, evaluate: Evaluator) -> Flags:
+        return np.asarray(evaluate(self.comparison) == (TRUE if self.allows else FALSE))
+
+    def limits_drugs(self, doses: Doses) -> Flags:
+        """For each drug, whether the cap is about it."""
+        subjects = {*upper_limits([self.comparison]), *lower_limits(self.comparison)}
+        named = [Subject("dose", drug.name) in subjects for drug in doses.drugs]
+        return np.array(named) if any(named) else np.ones(doses.levels.shape[1], bool)
 
 
 def conditions_of(decision: tree.Decision) -> Iterator[Node]:
@@ -31,6 +46,11 @@ def limits_of(decision: tree.Decision) -> list[Node]:
     """Its conditions, split at each `and`, so that it does not matter how they are put into clauses."""
     parts = implied(conditions_of(decision))
     return [part for part in parts if not isinstance(part, tree.Defined) and conjuncts(part) == [part]]
+
+
+def stops_of(decision: tree.Decision) -> list[Node]:
+    """The conditions of its `stop when` clauses, as they were written."""
+    return [tree.children(clause.condition)[0] for clause in requirements_of(decision) if clause.stops]
 
 
 def requirements_of(decision: tree.Decision) -> list[tree.Clause]:

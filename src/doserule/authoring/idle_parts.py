@@ -1,6 +1,6 @@
 """Stops, arms of an `if` and tests of toxicity that restrain nothing in any state of a walk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -36,16 +36,22 @@ class _Part(Protocol):
 
 
 class IdleParts:
-    def __init__(self, design: Design) -> None:
-        self._source = design.program.source
-        self._parts: list[_Part] = [*_stops(design), *_arms(design), *_alternatives(design), *_tests(design)]
+    """Of these parts, those that have not acted so far."""
+
+    def __init__(self, parts: Iterable[_Part], *, from_the_start: bool = False) -> None:
+        """`from_the_start`: they can act before the first patient too."""
+        self._parts, self._from_the_start = list(parts), from_the_start
 
     def see(self, batch: Batch) -> None:
-        if batch.patients:
+        if batch.patients or self._from_the_start:
             self._parts = [part for part in self._parts if not part.acts(batch)]
 
-    def findings(self, scope: str) -> list[Finding]:
-        return list(dict.fromkeys(filter(None, (part.finding(self._source, scope) for part in self._parts))))
+    def findings(self, source: Source, scope: str) -> list[Finding]:
+        return list(dict.fromkeys(filter(None, (part.finding(source, scope) for part in self._parts))))
+
+
+def restraints_of(design: Design) -> list[_Part]:
+    return [*_stops(design), *_arms(design), *_alternatives(design), *_tests(design)]
 
 
 def _can_be_seen(node: Node) -> bool:
@@ -107,7 +113,7 @@ class _Arm:
         if not is_taken.any():
             return False
         self._was_taken = True
-        evaluate = evaluator_with(batch, self._choice.condition, np.where(is_taken, -values, values))
+        evaluate = evaluator_with(batch, {self._choice.condition: np.where(is_taken, -values, values)})
         sides = (side for limit in self._limits for side in tree.children(limit))
         pairs = ((evaluate(side), batch.evaluate(side)) for side in sides)
         return any(((one != other) & ~(is_unknown(one) & is_unknown(other))).any() for one, other in pairs)
@@ -147,7 +153,9 @@ class _Alternative:
 
     def acts(self, batch: Batch) -> bool:
         values = batch.evaluate(self._limit)
-        lifted = decide(self._decisions, evaluator_with(batch, self._limit, abs(values)), len(batch.history))
+        lifted = decide(
+            self._decisions, evaluator_with(batch, {self._limit: abs(values)}), len(batch.history)
+        )
         for name, decided in lifted.items():
             outcomes = batch.decided[name].outcomes
             self._was_broken |= bool((outcomes.selected & (values == FALSE)).any())

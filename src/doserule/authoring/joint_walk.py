@@ -8,15 +8,14 @@ import numpy as np
 from doserule.authoring.departures import Departures
 from doserule.authoring.same_outcome import disagreements
 from doserule.authoring.trial_listing import shared_doses, trial_witness
-from doserule.authoring.walking import Hunt, Walked, as_run, extent_of, outcomes_of
+from doserule.authoring.walking import Hunt, Walked, extent_of, outcomes_of, outcomes_off_plan
 from doserule.authoring.witness import Witness
 from doserule.core.errors import DoseRuleError
 from doserule.core.values import Flags
-from doserule.engine.selection import Outcomes, decide_batch
+from doserule.engine.selection import Outcomes
 from doserule.inference.fitting import is_sampled
 from doserule.records.trace import Trace
 from doserule.rule import Rule
-from doserule.simulation.design import Design
 from doserule.simulation.eligibility import likely_outcomes
 from doserule.simulation.walk import Batch, Walk, design_of, walkable_decisions
 from doserule.trial.columns import SAME_AT_EVERY_DOSE
@@ -102,7 +101,7 @@ class _JointWalk:
                 self._departures.see(batch)
             else:
                 is_shared, history = _on_other_doses(batch.history, walk.design.doses, self._other.doses)
-                suspects = is_shared & self._disagree(ours, _decided(self._other, history))
+                suspects = is_shared & self._disagree(ours, outcomes_off_plan(self._other, history))
                 compared += int(is_shared.sum())
             hunt.look(walk, batch, suspects, lambda witness, _: self._confirm(witness))
             if hunt.witness:
@@ -114,7 +113,9 @@ class _JointWalk:
         design = self._walk.design
         for departed in self._departures:
             history = departed.history
-            suspects = self._disagree(_decided(design, history), _decided(self._other, history))
+            suspects = self._disagree(
+                outcomes_off_plan(design, history), outcomes_off_plan(self._other, history)
+            )
             sought = sought._replace(tried=sought.tried + len(history))
             for index in np.flatnonzero(suspects)[:_RUNS_OF_A_DEPARTURE].tolist():
                 witness = trial_witness(self._rules, design.doses, departed.course(index))
@@ -129,11 +130,6 @@ class _JointWalk:
     def _disagree(self, ours: dict[str, Outcomes], theirs: dict[str, Outcomes]) -> Flags:
         programs = [rule.program for rule in self._rules]
         return disagreements(programs, [self._walk.design.doses, self._other.doses], [ours, theirs])
-
-
-def _decided(design: Design, history: History) -> dict[str, Outcomes]:
-    outcomes = decide_batch(design.acting_program(history), design.doses, design.columns(history))
-    return as_run(design.program, outcomes, history.enrolled())
 
 
 def _joined(rule: Rule, parts: Sequence[Batch]) -> dict[str, Outcomes]:

@@ -6,26 +6,41 @@ import numpy as np
 
 from doserule.authoring.clause_parts import (
     DLT_COUNTS,
+    PATIENT_COUNTS,
     at_the_candidate,
     conditions_of,
+    limits_of,
     names_in,
     parts_of,
     reads_a_set,
     reads_posterior,
     requirements_of,
+    stops_of,
 )
 from doserule.authoring.stalling import escalating_decision
 from doserule.authoring.walking import evaluator_with
 from doserule.authoring.watching import Move, Watch
 from doserule.core.numbers import compare, show
-from doserule.core.values import Flags, Values, flagged
+from doserule.core.values import TRUE, Flags, Values, flagged
 from doserule.core.words import counted
 from doserule.engine.selection import Outcomes, decide
 from doserule.language import tree
-from doserule.language.queries import Bound, bound_of, implied, is_named, unaliased, varies_by_dose
-from doserule.language.tree import NEXT_DOSE, Node, quote
+from doserule.language.queries import (
+    Bound,
+    bound_of,
+    implied,
+    is_named,
+    thresholds,
+    unaliased,
+    varies_by_dose,
+)
+from doserule.language.tree import NEXT_DOSE, Node, quote, walk
 from doserule.simulation.design import Design
+from doserule.simulation.eligibility import is_harm
 from doserule.simulation.walk import Batch
+
+_BEYOND_DOUBT = 6
+"""Patients at one dose, who all had a DLT."""
 
 
 def ending_watches(design: Design) -> Iterator[Watch]:
@@ -34,19 +49,74 @@ def ending_watches(design: Design) -> Iterator[Watch]:
         yield from _counts_jumped_past(design, decision)
         if decision is not escalating and decision.name != (trial and trial.backfill):
             yield from _few_patients(design, decision)
+    if escalating:
+        yield from _dlts_ignored(escalating)
+        yield from _stops_passed_by(design, escalating)
     if trial and trial.result != NEXT_DOSE and trial.result in design.decisions:
         yield _result_after_a_toxic_stop(design, design.decisions[trial.result])
 
 
+def _dlts_ignored(decision: tree.Decision) -> Iterator[Watch]:
+    """Only where a clause is there to end the whole trial for toxicity. Otherwise the alerts say enough."""
+    guards = [
+        node
+        for node in (*limits_of(decision), *stops_of(decision))
+        if not varies_by_dose(node) and (reads_posterior(node) or names_in(node) & DLT_COUNTS)
+    ]
+    advice = "this clause does not stop that trial: see whether it reads the figure that you meant"
+
+    def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
+        n, dlt = batch.columns["n"], batch.columns["dlt"]
+        hopeless = outcomes[decision.name].selected & (n >= _BEYOND_DOUBT) & (dlt == n)
+
+        def says(state: int) -> str:
+            return f"again, though all {show(_first(n, hopeless, state))} patients at it had a DLT"
+
+        return Move("ignores-dlts", decision.name, guards[0].span, hopeless.any(axis=0), says, advice)
+
+    if guards:
+        yield watch
+
+
+def _stops_passed_by(design: Design, decision: tree.Decision) -> Iterator[Watch]:
+    """A stop is asked of the selected dose, so the rule gets round one for harm by moving on."""
+
+    def has_alternatives(node: Node) -> bool:
+        return isinstance(node, tree.Defined) or (isinstance(node, tree.Logic) and node.operator == "or")
+
+    for bound in filter(None, map(bound_of, walk(stops_of(decision), has_alternatives))):
+        subject = unaliased(bound.subject)
+        if isinstance(subject, tree.Name) and is_harm(subject.name) and ">" in bound.operator:
+            yield _passed_by(design, decision, bound.comparison)
+
+
+def _passed_by(design: Design, decision: tree.Decision, stop: Node) -> Watch:
+    advice = "a stop is asked of the selected dose: for the whole trial, write `sum(…)` or `any(…)`"
+
+    def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
+        holds = batch.evaluate(stop) == TRUE
+        if not design.trial:
+            holds &= batch.columns["current"] == TRUE  # a plain trial goes on where the rule had stopped it
+        states = holds.any(axis=0) & outcomes[decision.name].selected.any(axis=0)
+
+        def says(state: int) -> str:
+            named = design.doses.named(flagged(holds[:, state])[0])
+            return f"though `{quote(design.program.source, stop.span)}` holds at {named}"
+
+        return Move("stop-passed-by", decision.name, stop.span, states, says, advice)
+
+    return watch
+
+
 def _counts_jumped_past(design: Design, decision: tree.Decision) -> Iterator[Watch]:
     """`n == 3` picks out a stage of a design, so patients are looked at only where they end a trial."""
-    in_stops = set(parts_of(clause.condition for clause in requirements_of(decision) if clause.stops))
-    for bound in filter(None, map(bound_of, parts_of(decision.expressions()))):
+    in_stops = set(parts_of(stops_of(decision)))
+    for bound in thresholds(decision.expressions()):
         if bound.operator not in ("==", "!=") or bound.value < 1 or reads_a_set(bound.subject):
             continue
         counts = {*DLT_COUNTS, *design.outcomes}
-        if design.trial and bound.comparison in in_stops:
-            counts |= {"n", "cohorts", "streak"}
+        if bound.comparison in in_stops:
+            counts |= PATIENT_COUNTS
         if _is_a_count(bound.subject, counts):
             yield _jumped_past(design, decision, bound)
 
@@ -65,7 +135,7 @@ def _jumped_past(design: Design, decision: tree.Decision, bound: Bound) -> Watch
 
     def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
         values = compare(batch.evaluate(bound.subject), ">=", np.array([[bound.value]]))
-        evaluate = evaluator_with(batch, bound.comparison, values if meant == ">=" else -values)
+        evaluate = evaluator_with(batch, {bound.comparison: values if meant == ">=" else -values})
         other = decide([decision], evaluate, len(batch.history))[decision.name].outcomes
         selected = outcomes[decision.name].selected
         is_lower = (design.doses.below_any(selected) & other.selected & ~selected).any(axis=0)
@@ -122,7 +192,7 @@ def _result_after_a_toxic_stop(design: Design, result: tree.Decision) -> Watch:
     successes = {
         clause.label
         for clause in requirements_of(next_dose)
-        if any(is_named(part, "n", "cohorts", "streak") for part in at_the_candidate(clause.condition))
+        if any(is_named(part, *PATIENT_COUNTS) for part in at_the_candidate(clause.condition))
         or not (names_in(clause.condition) & DLT_COUNTS or reads_posterior(clause.condition))
     }
     failures = [index for index, label in enumerate(next_dose.labels) if label not in successes]

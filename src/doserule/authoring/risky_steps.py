@@ -1,6 +1,5 @@
 """Steps up that a rule takes in some trial, though its own clauses seem meant to prevent them."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from doserule.authoring.clause_parts import (
     DLT_COUNTS,
     Cap,
+    at_the_candidate,
     limits_of,
     names_in,
     numbers_in,
@@ -17,19 +17,23 @@ from doserule.authoring.clause_parts import (
     step_limits,
 )
 from doserule.authoring.stalling import escalating_decision
+from doserule.authoring.walking import evaluator_with, highest_tried
 from doserule.authoring.watching import Move, Watch
 from doserule.core.numbers import show
 from doserule.core.values import FALSE, TRUE, Values
-from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Outcomes
 from doserule.language import tree
+from doserule.language.queries import is_named
 from doserule.language.reads import draws_read
+from doserule.language.safety import upper_limits
 from doserule.language.tree import Node, quote
 from doserule.models.beta import Beta
 from doserule.simulation.design import Design
+from doserule.simulation.eligibility import is_harm
 from doserule.simulation.walk import Batch
 
-_GRADE = re.compile(r"(n_)?(g|grade_?)[1-5]\w*")
+_MANY = 1000
+"""Patients: more than any limit waits for."""
 
 
 def step_watches(design: Design) -> Iterator[Watch]:
@@ -40,12 +44,12 @@ def step_watches(design: Design) -> Iterator[Watch]:
         yield from _escalation_after_dlts(design, decision, stepping)
         yield from _skipping(design, decision, conditions)
         for condition in stepping:
-            toxicities = {"dlt", *filter(_GRADE.fullmatch, design.outcomes)}
             read = {"dlt" if name in DLT_COUNTS else name for name in names_in(condition)}
             if not reads_posterior(condition):
-                yield from (
-                    _loosened(design, decision, condition, name) for name in sorted(toxicities & read)
-                )
+                for name in sorted(filter(is_harm, read)):
+                    yield _loosened(design, decision, condition, name)
+        for condition in filter(_is_a_limit_that_moves_with_n, conditions):
+            yield _looser_on_fewer_patients(decision, condition)
 
 
 def _current(batch: Batch) -> Values:
@@ -61,6 +65,8 @@ def _escalation_after_dlts(design: Design, decision: tree.Decision, stepping: li
     forbids = all(isinstance(model, Beta) for model in models)
     # A small ratio may happen to allow no step from one dose, and that forbids nothing.
     strict = [condition for condition in holds if not all(map(_is_a_ratio, step_limits([condition])))]
+    # A rule may go by the last cohort alone. If it reads the dose's own count, that should hold it back.
+    by_last_cohort = not any("dlt" in names_in(condition) for condition in holds)
     above = design.doses.above
     advice = "this clause lets that step through: see whose DLTs it counts, and its `and`, `or` and `not`"
 
@@ -76,7 +82,7 @@ def _escalation_after_dlts(design: Design, decision: tree.Decision, stepping: li
                 forbids |= bool((after_one & ~may_rise).any())
         rises = (outcomes[decision.name].selected & higher).any(axis=0)
         states = rises & (dlt > 0) & (3 * dlt >= n) & forbids
-        if "last_dlt" in batch.columns:
+        if by_last_cohort:
             states &= batch.columns["last_dlt"][0] > 0
 
         def says(state: int) -> str:
@@ -100,8 +106,7 @@ def _loosened(design: Design, decision: tree.Decision, condition: Node, outcome:
         if outcome == "dlt" and "last_dlt" in columns:
             columns["last_dlt"] = columns["last_dlt"] - 1
             can_be_fewer &= columns["last_dlt"][0] >= 0
-        milder = Evaluator(design.program.source, design.doses, columns)
-        milder.sets.update(batch.evaluate.sets)
+        milder = evaluator_with(batch, columns=columns)
         passed = outcomes[decision.name].selected & above[:, current] & (batch.evaluate(condition) == TRUE)
         states = (passed & (milder(condition) == FALSE)).any(axis=0) & can_be_fewer
 
@@ -110,6 +115,28 @@ def _loosened(design: Design, decision: tree.Decision, condition: Node, outcome:
             return f"where, with one {events} fewer at {named}, this clause would rule that out"
 
         return Move("looser-after-toxicity", decision.name, condition.span, states, says, advice)
+
+    return watch
+
+
+def _is_a_limit_that_moves_with_n(condition: Node) -> bool:
+    """One such as `overdose <= (if n >= 6 then 0.35 else 0.25)`, which holds however few the patients."""
+    if not reads_posterior(condition) or names_in(condition) & DLT_COUNTS:
+        return False
+    is_firm = any(
+        limit.firm and subject.kind != "dose" for subject, limit in upper_limits([condition]).items()
+    )
+    return is_firm and any(is_named(part, "n") for part in at_the_candidate(condition))
+
+
+def _looser_on_fewer_patients(decision: tree.Decision, condition: Node) -> Watch:
+    says = "where, with more patients behind the same probabilities, this clause would rule that out"
+    advice = "see whether its comparison, or the arms of its `if`, are the wrong way round"
+
+    def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
+        well_tried = evaluator_with(batch, columns={"n": batch.columns["n"] + _MANY})
+        states = np.asarray((outcomes[decision.name].selected & (well_tried(condition) == FALSE)).any(axis=0))
+        return Move("looser-on-fewer-patients", decision.name, condition.span, states, lambda _: says, advice)
 
     return watch
 
@@ -138,14 +165,15 @@ def _skipping(design: Design, decision: tree.Decision, conditions: list[Node]) -
     advice = "no skipping reads `admissible where level <= level at current + 1`, outside any `or`"
 
     def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
-        highest = (levels[..., None] * (batch.columns["n"] > 0)[:, None]).max(axis=0)
-        skips = outcomes[decision.name].selected & (levels[..., None] > highest + 1).any(axis=1)
+        by_drug = levels[..., None] > highest_tried(batch, levels) + 1
+        for cap in wide:
+            by_drug &= ~(cap.lets_through(batch.evaluate)[:, None] & cap.limits_drugs(design.doses)[:, None])
+        skips = outcomes[decision.name].selected & by_drug.any(axis=1)
         if design.doses.drugs:
             # A limit on the sum of the levels lets one drug rise by two as another falls.
             skips &= above[:, _current(batch)]
-        for cap in wide:
-            skips &= batch.evaluate(cap.comparison) != (TRUE if cap.allows else FALSE)
-
-        return Move("skips-a-dose", decision.name, span, skips.any(axis=0), lambda _: says, advice)
+        return Move(
+            "skips-a-dose", decision.name, span, np.asarray(skips.any(axis=0)), lambda _: says, advice
+        )
 
     yield watch

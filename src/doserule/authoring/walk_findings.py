@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
-from doserule.authoring.idle_caps import IdleCaps
-from doserule.authoring.idle_parts import IdleParts
+from doserule.authoring.idle_caps import caps_of
+from doserule.authoring.idle_parts import IdleParts, restraints_of
+from doserule.authoring.pending_steps import PendingSteps
 from doserule.authoring.risky_endings import ending_watches
 from doserule.authoring.risky_steps import step_watches
 from doserule.authoring.stalling import COHORTS_IN_A_ROW, stalls
 from doserule.authoring.trial_listing import trial_witness
 from doserule.authoring.walking import Hunt, outcomes_of, walked_part
 from doserule.authoring.watching import Move
-from doserule.authoring.witness import Witness, decision_in
+from doserule.authoring.witness import Shown, Witness, decision_in
 from doserule.core.errors import Finding
 from doserule.core.values import Flags, flagged
 from doserule.core.words import counted, listed
@@ -40,29 +40,26 @@ _Reading = Callable[[Trace, Decision], str | None]
 """What a run shows of a fault, as a message; None if it shows none."""
 
 
-class Shown(NamedTuple):
-    finding: Finding
-    witness: Witness | None = None
-
-
 def walk_findings(rule: Rule, walk: Walk, has_begun: bool) -> list[Shown]:
     """This goes through the whole walk. If the trial `has_begun`, it says nothing of the whole design."""
-    faults = _Faults(walked_part(rule, walk.design), walk)
-    caps = None if has_begun else IdleCaps(rule.program, walk.design)
-    parts = None if has_begun else IdleParts(walk.design)
+    part = walked_part(rule, walk.design)
+    faults, pending = _Faults(part, walk), PendingSteps(part, walk)
+    # With a `trial`, the first cohort has its `start`, whatever the caps.
+    caps = IdleParts(caps_of(rule.program, walk.design), from_the_start=walk.plain)
+    parts = IdleParts(restraints_of(walk.design))
+    observers = (faults, pending) if has_begun else (faults, pending, caps, parts)
     for batch in walk:
-        faults.see(batch)
-        if caps and parts:
-            caps.see(batch)
-            parts.see(batch)
-    found = [*faults.findings(), *faults.risky_moves()]
-    if caps and parts:
-        states = counted(walk.states, "state")
-        scope = f"any of the trial's {states}" if walk.complete else f"any of the {states} that were tried"
-        found += [*faults.stalling(), *map(Shown, caps.findings(scope))]
-        # A sample may well miss the rare trial in which a stop or an arm matters.
-        if walk.complete:
-            found += map(Shown, parts.findings(scope))
+        for observer in observers:
+            observer.see(batch)
+    found = [*faults.findings(), *faults.risky_moves(), *pending.findings()]
+    if has_begun:
+        return found
+    states = counted(walk.states, "state")
+    scope = f"any of the trial's {states}" if walk.complete else f"any of the {states} that were tried"
+    found += [*faults.stalling(), *map(Shown, caps.findings(rule.program.source, scope))]
+    # A sample may well miss the rare trial in which a stop or an arm matters.
+    if walk.complete:
+        found += map(Shown, parts.findings(rule.program.source, scope))
     return found
 
 
@@ -103,11 +100,8 @@ class _Faults:
             if not (hunt.found or hunt.doubt):
                 continue
             message = hunt.found or f"`{name}` seems to do this in some trial, but {hunt.doubt}"
-            advice = _ADVICE.get(code, "")
-            if code not in (UNDECIDED, NEVER_STARTS):
-                advice += f'\nif the protocol means it, write `waive "{code}" because "…";`'
             place = self._rule.program.source.place(self._design.decisions[name].span)
-            yield Shown(Finding(code, message, place, advice), hunt.witness)
+            yield Shown(Finding(code, message, place, _ADVICE.get(code, "")), hunt.witness)
 
     def risky_moves(self) -> Iterator[Shown]:
         return (Shown(hunt.found, hunt.witness) for hunt in self._moves.values() if hunt.found)

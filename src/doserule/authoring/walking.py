@@ -10,7 +10,7 @@ from doserule.authoring.witness import Witness
 from doserule.core.errors import DoseRuleError
 from doserule.core.values import Flags, Values
 from doserule.engine.evaluator import Evaluator
-from doserule.engine.selection import NO_LABEL, Outcomes
+from doserule.engine.selection import NO_LABEL, Outcomes, decide_batch
 from doserule.inference.fitting import is_sampled
 from doserule.language.tree import NEXT_DOSE, Node, Program
 from doserule.records.base import Record
@@ -85,12 +85,26 @@ def outcomes_of(program: Program, batch: Batch) -> dict[str, Outcomes]:
     return as_run(program, outcomes, batch.history.enrolled())
 
 
-def evaluator_with(batch: Batch, node: Node, values: Values) -> Evaluator:
-    """The batch's evaluator, were the node to have other values."""
+def outcomes_off_plan(design: Design, history: History) -> dict[str, Outcomes]:
+    """In states that are not the walk's own."""
+    outcomes = decide_batch(design.acting_program(history), design.doses, design.columns(history))
+    return as_run(design.program, outcomes, history.enrolled())
+
+
+def evaluator_with(
+    batch: Batch, replaced: Mapping[Node, Values] = {}, columns: Mapping[str, Values] = {}
+) -> Evaluator:
+    """The batch's evaluator, were some nodes or columns to have other values."""
     own = batch.evaluate
-    evaluate = Evaluator(own.source, own.doses, batch.columns, replaced={node: values})
+    evaluate = Evaluator(own.source, own.doses, {**batch.columns, **columns}, replaced=replaced)
     evaluate.sets.update(own.sets)
     return evaluate
+
+
+def highest_tried(batch: Batch, sizes: Values) -> Values:
+    """Of `sizes` as (doses, drugs), each drug's highest that a patient has had, as (drugs, states)."""
+    is_tried = batch.columns["n"] > 0
+    return np.array([np.where(is_tried, own[:, None], 0).max(axis=0) for own in sizes.T])
 
 
 def _simplest_first(history: History, suspects: Flags) -> list[int]:

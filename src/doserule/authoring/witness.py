@@ -3,11 +3,11 @@
 import csv
 import io
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import computed_field
 
-from doserule.core.errors import Place
+from doserule.core.errors import Finding, Place
 from doserule.core.numbers import show
 from doserule.core.values import Values, plain
 from doserule.evidence import InlineText
@@ -50,6 +50,11 @@ class Witness(Record):
         if rule.needs.window:
             read.add("followup")
         return rule.run(data=table, ignore=[header for header in self.columns if header not in read])
+
+
+class Shown(NamedTuple):
+    finding: Finding
+    witness: Witness | None = None
 
 
 def decision_in(trace: Trace, name: str) -> Decision:

@@ -26,7 +26,12 @@ WAIVABLE_FINDINGS = {
     "whole-trial-count": "a step depends on the patients of the whole trial, not of the current dose",
     "wrong-denominator": "a rate or an increment has an unusual denominator",
     "ranking-misses-target": "a ranking does not favour the dose nearest to its target",
-    "limit-on-lower-quantile": "a limit on toxicity applies to a lower quantile",
+    "limit-understates-risk": "a limit on toxicity applies to a figure that understates it",
+    "looser-on-fewer-patients": "a limit on toxicity is looser at a dose with fewer patients",
+    "pending-taken-as-safe": "patients whose outcome is pending can bring about an escalation",
+    "ignores-dlts": "the rule gives a dose again after six patients, who all had a DLT there",
+    "stop-passed-by": "events that would stop the trial at the selected dose do not do so at another",
+    "counts-doses": "a count is of the doses with an event, not of the patients",
 }
 """Only `check` looks for these, and a sound design may have one."""
 

@@ -13,15 +13,22 @@ from doserule.language.reads import columns_read, decisions_used, depended_on, d
 from doserule.language.tree import NEXT_DOSE, Node, quote
 from doserule.trial.columns import FROM_HISTORY
 
-_USUAL_OUTCOME = re.compile(r"(n_)?(g|grade_?)[1-5]\w*|(n_)?(responses?|responders?)")
+_HARM = re.compile(r"dlt|(n_)?((g|grade_?)[1-5]\w*|deaths?|saes?)")
+_RESPONSE = re.compile(r"(n_)?(responses?|responders?)")
+
+
+def is_harm(name: str) -> bool:
+    """Whether a column counts the patients who came to some harm, as far as its name can say."""
+    return bool(_HARM.fullmatch(name))
 
 
 def likely_outcomes(program: tree.Program) -> set[str]:
     """The columns that count patients, as far as a rule alone can say. Any other might be an exposure."""
     names = {model.events for model in program.models.values()}
     for node in tree.walk(program.expressions()):
-        if isinstance(node, tree.Name) and node.kind == "column" and _USUAL_OUTCOME.fullmatch(node.name):
-            names.add(node.name)
+        if isinstance(node, tree.Name) and node.kind == "column":
+            if is_harm(node.name) or _RESPONSE.fullmatch(node.name):
+                names.add(node.name)
         elif isinstance(node, tree.Arithmetic) and node.operator == "/":
             events, patients = unaliased(node.left), unaliased(node.right)
             if isinstance(events, tree.Name) and isinstance(patients, tree.Name) and patients.name == "n":

@@ -91,7 +91,8 @@ def _finding(source: Source, decision: tree.Decision, branch: tree.Branch) -> Fi
     lower = [
         limit for c in conditions for subject, limit in lower_limits(c).items() if subject.kind != "dose"
     ]
-    for limit in (upper or lower)[:1]:
+    if upper or lower:
+        limit = (upper or lower)[0]
         span, text = limit.comparison.span, f"`{quote(source, limit.comparison.span)}`"
         if not upper:
             message += f": as it is used, {text} favours the more toxic doses"
