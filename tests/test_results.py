@@ -53,3 +53,10 @@ def test_a_result_is_shown_reported_and_tabled(make):
     assert any(len(pd.DataFrame(columns)) for columns in tables.values())
     for columns in tables.values():
         assert pl.DataFrame(columns).shape == pd.DataFrame(columns).shape
+
+
+def test_a_notebook_shows_a_refusal_as_its_message():
+    with pytest.raises(doserule.DoseRuleError) as caught:
+        doserule.parse("select highest;")
+    assert caught.value._render_traceback_() == str(caught.value).splitlines()
+    assert "<rule>:1:" in caught.value._render_traceback_()[0]

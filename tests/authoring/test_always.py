@@ -56,6 +56,12 @@ def test_a_broken_property_exits_with_1_and_shows_its_trial(tmp_path):
     assert "1 10 3 1" in out and out.endswith("FAILED: 1 of 1 property of 1 rule.")
 
 
+def test_the_place_of_a_failure_stays_whole_however_long_its_path(tmp_path):
+    folder = tmp_path / ("long" * 25)
+    folder.mkdir()
+    assert f"{folder / 'a.test.toml'}:1:" in command("test", written(folder, COHERENT))[1]
+
+
 @pytest.mark.parametrize(
     ("holds", "proved"),
     [

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from doserule.core.errors import Finding, Problem, printable
+from doserule.core.errors import Finding, printable
 
 WIDTH = 80
 _SPACINGS = ((3, 24), (2, 24), (2, 16), (2, 12))
@@ -34,6 +34,13 @@ def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
     return "\n".join(wrapped(text, WIDTH, indent, indent if hanging is None else hanging))
 
 
+def placed(place: str, text: str) -> str:
+    """A place that is longer than a line stays whole, so that it can be copied or opened."""
+    if len(place) < WIDTH:
+        return paragraph(f"{place}: {text}", hanging="  ")
+    return f"{printable(place)}:\n{paragraph(text, '  ')}"
+
+
 def wrapped_table(headings: Sequence[str], columns: Sequence[list[list[str]]], left: Collection[int]) -> str:
     """Each cell is its printable lines. The first column and those of `left` are aligned left.
 
@@ -52,11 +59,11 @@ def wrapped_table(headings: Sequence[str], columns: Sequence[list[list[str]]], l
 
 def finding(found: Finding) -> str:
     """A finding as it goes to standard error: its place, its code, and what to do."""
-    head, *below = str(Problem(f"[{found.code}] {found.message}", found.place)).split("\n")
+    head, place = f"[{found.code}] {found.message}", found.place
     return "\n".join(
         [
-            paragraph(head, hanging="  "),
-            *below,
+            placed(str(place), head) if place else paragraph(head, hanging="  "),
+            *(f"  {line}" for line in (place.shown() if place else [])),
             *(paragraph(line, "  ") for line in found.advice.splitlines()),
         ]
     )

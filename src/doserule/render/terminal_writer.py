@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from doserule.core.errors import printable
 from doserule.render import document as doc
-from doserule.render.plain_text import paragraph, wrapped, wrapped_table
+from doserule.render.plain_text import paragraph, placed, wrapped, wrapped_table
 
 _MARKS = {"yes": "yes", "no": "NO", "unknown": "?", "best": "best", "kept": "kept", "": ""}
 _WIDEST_NAME = 30
@@ -53,8 +53,8 @@ def _bullets(bullets: doc.Bullets, indent: str) -> Iterator[str]:
 
 
 def _callout(callout: doc.Callout) -> Iterator[str]:
-    lead, indent = (f"{callout.label}: ", "  ") if callout.label else ("", "")
-    yield paragraph(lead + _sentence(callout.headline), hanging=indent)
+    headline, indent = _sentence(callout.headline), "  " if callout.label else ""
+    yield placed(callout.label, headline) if callout.label else paragraph(headline)
     for block in callout.blocks:
         if isinstance(block, doc.Bullets):
             yield from _bullets(block, "  ")
