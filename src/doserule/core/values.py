@@ -28,6 +28,10 @@ class Type(Enum):
     """A dose that has no amount. It is held as its level, and has no arithmetic."""
 
 
+some = np.count_nonzero
+"""As a test, it is `flags.any()`, and several times faster on the few flags of one table."""
+
+
 def type_of(values: Values) -> Type:
     return {"f": Type.NUMBER, "i": Type.TRUTH, "U": Type.TEXT}[values.dtype.kind]
 

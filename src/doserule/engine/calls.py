@@ -18,6 +18,7 @@ from doserule.core.values import (
     Type,
     Values,
     is_unknown,
+    some,
     truths,
     unknown_like,
 )
@@ -56,9 +57,9 @@ def call_selector(selector: Selector, candidates: Flags, arguments: Sequence[Val
         kept = _shaped(selector.choose(candidates.copy(), *given), candidates.shape)
     if kept.dtype != np.bool_:
         raise BadResult(f"it returned values of type {kept.dtype}, where bool is needed")
-    if (kept > candidates).any():
+    if some(kept > candidates):
         raise BadResult("it returned a dose that was not among the candidates")
-    if (candidates.any(axis=0) > kept.any(axis=0)).any():
+    if some(candidates.any(axis=0) > kept.any(axis=0)):
         raise BadResult("it kept none of the candidates")
     return kept
 

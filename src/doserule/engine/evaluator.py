@@ -1,7 +1,7 @@
 """The one evaluator of expressions, for a single table as for a batch."""
 
 from collections.abc import Container, Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -52,13 +52,7 @@ class Evaluator:
         self.values: dict[Node, Values] = dict(replaced)
         self.sets: dict[str, Truths] = {}
         """The earlier decisions, and the sets of the one under way."""
-        levels, amounts = np.arange(1.0, len(doses.labels) + 1), doses.amounts
-        self._columns = {
-            **columns,
-            **drug_columns(doses),
-            "level": levels[:, None],
-            "dose": (levels if amounts is None else amounts)[:, None],
-        }
+        self._columns = {**columns, **_columns_of(doses)}
 
     def __call__(self, node: Node, keep: bool = False) -> Values:
         values = self.values.get(node)
@@ -138,6 +132,13 @@ class Evaluator:
         found = (count(holds) == 1) & (condition != UNKNOWN).all(axis=0)
         chosen = np.take_along_axis(np.broadcast_to(subject, shape), position(holds)[None], axis=0)
         return np.where(found, chosen, unknown_like(subject))
+
+
+@lru_cache(maxsize=4)
+def _columns_of(doses: Doses) -> dict[str, Numbers]:
+    levels, amounts = np.arange(1.0, len(doses.labels) + 1), doses.amounts
+    own = {"level": levels[:, None], "dose": (levels if amounts is None else amounts)[:, None]}
+    return drug_columns(doses) | own
 
 
 @once_per_node

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doserule.core.registry import Selector, blamed_on
-from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Truths, Values, is_unknown, truths
+from doserule.core.values import FALSE, TRUE, UNKNOWN, Flags, Truths, Values, is_unknown, some, truths
 from doserule.engine.calls import call_selector
 from doserule.engine.evaluator import Evaluator, count, joined
 from doserule.engine.partial_order import outermost
@@ -137,7 +137,7 @@ class _Selection:
             waiting &= ~(unknown | candidates.any(axis=0))
             records.append(record := BranchRecord(branch, eligible, [], []))
             selected |= self._required(self._narrowed(candidates, record), record)
-            if not waiting.any():
+            if not some(waiting):
                 break
         label += waiting  # from NO_LABEL to 0, the label of `else none`
         evaluate.sets[self._decision.name] = truths(selected, ~(selected | undecided))
@@ -151,7 +151,7 @@ class _Selection:
         for step in record.branch.steps:
             several = count(candidates) > 1
             # A trace shows the ranking even where there is one candidate.
-            if not (several.any() or (self._evaluate.record and not record.steps and candidates.any())):
+            if not (some(several) or (self._evaluate.record and not record.steps and some(candidates))):
                 return candidates
             kept = self._chosen(step, step.selector, candidates, several) if step.selector else candidates
             record.steps.append(StepRecord(step, candidates, kept))
@@ -168,12 +168,12 @@ class _Selection:
             return outermost(doses, candidates, selector.extreme)
         contested = several
         for missing in map(is_unknown, arguments):
-            if missing.any():
+            if some(missing):
                 unknown = (missing & candidates).any(axis=0)
                 self._outcomes.undecided[...] |= unknown & several
                 contested = contested & ~unknown
         kept: Flags = candidates & ~several
-        if contested.any():
+        if some(contested):
             with blamed_on(selector.name, self._evaluate.source.place(step.span)):
                 kept |= call_selector(selector, candidates & contested, arguments)
         return kept
@@ -183,7 +183,7 @@ class _Selection:
         if record.branch.requirements:
             self._evaluate.sets["selected"] = truths(selected)
         for clause in record.branch.requirements:
-            if not selected.any():
+            if not some(selected):
                 break
             verdict = np.maximum(self._evaluate(clause.condition), truths(~selected)).min(axis=0)
             record.requirements.append((clause, verdict))

@@ -150,6 +150,8 @@ def _probabilities(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quan
 
 
 def _quantiles(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quantity, Estimate]:
+    if not wanted:
+        return {}
     shares = sorted({quantity.share for quantity in wanted})
     inner = [share for share in shares if 0 < share < 1]
     zero = np.zeros(posterior.shape)
@@ -172,8 +174,9 @@ def _without_noise(found: Estimate, resolution: float) -> Estimate:
     value = np.where(found.value <= blur, 0.0, np.where(found.value >= 1 - blur, 1.0, found.value))
     ranked = np.sort(value, axis=0)
     gaps = ranked[1:] - ranked[:-1]
-    close = np.flatnonzero(((gaps > 0) & (gaps <= blur.max(axis=0))).any(axis=0))
-    if len(close):
+    are_close = (gaps > 0) & (gaps <= blur.max(axis=0))
+    if np.count_nonzero(are_close):
+        close = are_close.any(axis=0)
         value[:, close] = _joined(value[:, close], blur[:, close])
     return Estimate(value, found.error + np.abs(value - found.value))
 
@@ -192,8 +195,8 @@ def _joined(value: Numbers, blur: Numbers) -> Numbers:
 
 
 def _require_accuracy(quantity: Quantity, doses: Doses, error: Numbers) -> None:
-    worst = error.max(axis=1)
-    if worst.max() > ACCURACY:
+    if error.max() > ACCURACY:
+        worst = error.max(axis=1)
         name = {"p": "probability", "sd": "SD"}.get(quantity.statistic, quantity.statistic)
         raise refusal(
             f"cannot calculate the posterior {name} at dose {doses.named(int(worst.argmax()))} to within "

@@ -1,5 +1,6 @@
 """What one model makes of a trial: its patients as counts, and their likelihood under the model's draws."""
 
+from functools import cached_property
 from hashlib import sha256
 
 import numpy as np
@@ -42,7 +43,10 @@ class Observations:
             self._followed = [(one.dose, time) for one in course.cohorts for time in one.followup]
         grid = doses.grid
         self._grid = np.empty((len(doses.labels), 0)) if grid is None else grid
-        self.candidates = self.treatments(np.arange(len(doses.labels)))
+
+    @cached_property
+    def candidates(self) -> Treatments:
+        return self.treatments(np.arange(len(self.doses.labels)))
 
     def counts(self, history: History) -> Values:
         """As (trials, counts)."""
@@ -66,9 +70,9 @@ class Observations:
         """These doses in the rule's own group, and then perhaps each borrowed row."""
         others, known = self.borrowed if borrowed else [], [group.lower() for group in self.groups]
         group = [0] * len(doses) + [known.index(one.group.lower()) for one in others]
-        amounts = np.vstack([self._grid[doses], *(one.amounts for one in others)])
-        dose = np.append(doses, [-1] * len(others))
-        return Treatments(self.doses, self.groups, np.array(group, np.intp), dose.astype(np.intp), amounts)
+        amounts = np.concatenate([self._grid[doses], *([one.amounts] for one in others)])
+        dose = np.array([*doses.tolist(), *[-1] * len(others)], np.intp)
+        return Treatments(self.doses, self.groups, np.array(group, np.intp), dose, amounts)
 
     def probabilities(self, z: Values, treatments: Treatments) -> Values:
         """The model's answer, refused if it is impossible."""

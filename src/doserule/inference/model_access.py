@@ -10,7 +10,7 @@ from doserule.core.quantities import Quantity
 from doserule.core.registry import blamed_on
 from doserule.core.values import Values
 from doserule.language import tree
-from doserule.language.queries import quantity_of
+from doserule.language.queries import quantity_of, variable_of
 from doserule.language.reads import draws_read
 from doserule.models.interface import Estimate, SampledModel, ToxicityModel
 from doserule.trial.doses import Doses
@@ -55,7 +55,8 @@ def is_sampled(program: tree.Program, nodes: Iterable[tree.Posterior]) -> bool:
 
 def is_exact(program: tree.Program, node: tree.Posterior, is_followed_in_part: bool) -> bool:
     """`is_followed_in_part` says that the data have patients who are still inside the DLT window."""
-    return quantity_of(node) is not None and is_exact_model(program, _variable(node), is_followed_in_part)
+    name = variable_of(node)
+    return bool(name and quantity_of(node) and is_exact_model(program, name, is_followed_in_part))
 
 
 def is_exact_model(program: tree.Program, name: str, is_followed_in_part: bool) -> bool:
@@ -73,14 +74,14 @@ def exact_estimates(
 
     wanted: dict[str, dict[str, Quantity]] = {}
     for node in nodes:
-        if quantity := quantity_of(node):
-            wanted.setdefault(_variable(node), {})[node.column] = quantity
+        if (quantity := quantity_of(node)) and (name := variable_of(node)):
+            wanted.setdefault(name, {})[node.column] = quantity
     estimates = {}
     for name, quantities in wanted.items():
         with model_of(program, name) as model:
             assert isinstance(model.settings, ToxicityModel)
             counts, positions = distinct_rows(np.hstack([history.counts("n"), history.counts(model.events)]))
-            n, events = np.split(counts.T.astype(float), 2)
+            n, events = counts.T.astype(float).reshape(2, history.doses, -1)
             found = calculate(
                 model.settings, doses, n, events, [*quantities.values()], shared_grid=shared_grid
             )
@@ -95,10 +96,6 @@ def distinct_rows(rows: Values) -> tuple[Values, Values]:
         return rows, np.arange(len(rows))
     distinct, positions = History(0, {}, rows).distinct()
     return distinct.rows, positions
-
-
-def _variable(node: tree.Posterior) -> str:
-    return next(iter(draws_read([node])))
 
 
 @contextmanager

@@ -74,22 +74,24 @@ def prior_conflict(program: tree.Program, doses: Doses, course: Course) -> list[
     model = program.models.get("tox")
     if model is None or not model.settings.can_fit or gives_only_marginals(model.settings):
         return []
-    n, dlt = np.zeros((2, len(doses.labels)), np.int64)
+    n, dlt = [0] * len(doses.labels), [0] * len(doses.labels)
     for cohort in course.cohorts:
         n[cohort.dose] += cohort.n
         dlt[cohort.dose] += cohort.dlt if model.events == "dlt" else cohort.outcomes[model.events]
-    tried = np.flatnonzero(n)
-    if not len(tried):
+    tried = [dose for dose, patients in enumerate(n) if patients]
+    if not tried:
         return []
-    seen = np.append(dlt.sum(), dlt[tried])
+    seen = np.array([sum(dlt), *(dlt[dose] for dose in tried)])
+    with model_of(program):
+        tails = _tails(program, doses, np.array(tried), np.array([n[dose] for dose in tried]), seen)
+    if tails is None:
+        return []
     # Many doses give many chances of a surprise, so each is held to a stricter limit.
     limits = _SURPRISING / np.array([1] + [len(tried)] * len(tried))
-    with model_of(program):
-        tails = _tails(program, doses, tried, n[tried], seen)
     side, index = np.unravel_index((tails / limits).argmin(), tails.shape)
     if tails[side, index] >= limits[index]:
         return []
-    where, patients = "in all", n.sum()
+    where, patients = "in all", sum(n)
     if index:
         where, patients = f"at {doses.named(tried[index - 1])}", n[tried[index - 1]]
     message = (
@@ -100,10 +102,10 @@ def prior_conflict(program: tree.Program, doses: Doses, course: Course) -> list[
     return [Finding("prior-conflict", message, program.source.place(model.span), advice)]
 
 
-def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: Values) -> Numbers:
+def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: Values) -> Numbers | None:
     """The probability of at most the DLTs that were seen, and of at least those: in all, then by dose.
 
-    Where none is small, they are rough.
+    None if a rough look shows that none is small.
     """
     model = program.models["tox"].settings
     if isinstance(model, Beta):
@@ -114,21 +116,20 @@ def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: 
     if isinstance(model, SampledModel):
         treatments = observations.treatments(tried)
         tox = observations.probabilities(few_normals(0, model.normals(treatments), _FEW_DRAWS), treatments)
-        tails = _least_tails(tox, n, seen)
-        if tails.min() > _CLEARLY_UNSURPRISING:
-            return tails
-    tails = _drawn_tails(observations, tried, n, seen, _SOME_DRAWS)
-    if tails.min() > _CLEARLY_UNSURPRISING:
-        return tails
+        if _least_tails(tox, n, seen).min() > _CLEARLY_UNSURPRISING:
+            return None
+    if _drawn_tails(observations, tried, n, seen, _SOME_DRAWS).min() > _CLEARLY_UNSURPRISING:
+        return None
     return _drawn_tails(observations, tried, n, seen, min(_DRAWS, 50 * _DRAWS // len(doses.labels)))
 
 
 def _least_tails(tox: Numbers, n: Values, seen: Values) -> Numbers:
     """By Cantelli's inequality, P(count < mean + d) is at least d² / (d² + variance); likewise below."""
-    patients = np.vstack([n, np.diag(n)])
+    patients = np.eye(len(seen), len(n), -1) * n
+    patients[0] = n
     excess, variance = seen[:, None] - patients @ tox, patients @ (tox * (1 - tox))
     squares = np.maximum([1 + excess, 1 - excess], 0) ** 2
-    return np.asarray((squares / (squares + variance + 1e-9)).mean(axis=2))
+    return np.asarray((squares / (squares + variance + 1e-9)).sum(axis=2) / tox.shape[1])
 
 
 def _drawn_tails(observations: Observations, tried: Values, n: Values, seen: Values, count: int) -> Numbers:

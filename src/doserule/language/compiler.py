@@ -42,13 +42,17 @@ def compile_rule(text: str, name: str, replay: bool = False) -> tree.Program:
     statements = statements_of(source, problems)
     file = _File(source, statements, problems)
     program = file.program()
-    problems += Typing(program, program.doses).problems
+    typing = Typing(program, program.doses)
+    problems += typing.problems
     if not replay:
         problems += unwise_expressions(program, file.compiler.in_parentheses)
         if file.parsed:
             problems += unwise_fallbacks(program)
     refuse_if_any(problems)
-    return program._replace(statements=tuple(tree.Statement(span_of(s), meaning_of(s)) for s in statements))
+    return program._replace(
+        statements=tuple(tree.Statement(span_of(s), meaning_of(s)) for s in statements),
+        types=typing.columns | {name: typing.of[one] for name, one in program.definitions.items()},
+    )
 
 
 def refuse_if_any(problems: list[Problem]) -> None:

@@ -23,7 +23,6 @@ def parser() -> Lark:
     ready = json.loads(_TABLES.read_bytes(), object_hook=_with_number_keys)
     if ready["made_from"] != _sources():
         return _built()
-    ready["data"]["options"]["tree_class"] = _tree
     loaded: Lark = Lark.load(ready)
     return loaded
 

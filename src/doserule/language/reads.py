@@ -36,7 +36,7 @@ def columns_read(expressions: Iterable[Node], supplied: Container[str] = ()) -> 
         return not (isinstance(node, tree.Defined) and node.name in supplied)
 
     uses: dict[str, Node] = {}
-    for node in walk(expressions, is_worked_out):
+    for node in walk(expressions, is_worked_out if supplied else None):
         match node:
             case tree.Name(kind="column") if node.name not in _FROM_THE_DOSES:
                 uses.setdefault(node.name, node)

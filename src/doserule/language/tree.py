@@ -12,6 +12,7 @@ from doserule.core.numbers import Operator
 from doserule.core.quantities import Statistic
 from doserule.core.registry import Function, Model, Selector
 from doserule.core.source import Source, Span
+from doserule.core.values import Type
 from doserule.trial.doses import Doses
 
 if TYPE_CHECKING:
@@ -241,6 +242,8 @@ class Program(NamedTuple):
     """The expressions that gave the settings of `model` and `trial` their numbers."""
     reused: frozenset[str] = frozenset()
     """The definitions that are used in more than one place."""
+    types: Mapping[str, Type | None] = {}
+    """Of the definitions and the columns, as far as the rule alone shows them."""
 
     @property
     def model(self) -> ModelStatement | None:

@@ -21,6 +21,7 @@ _KNOWN = {
     **COHORT_COLUMNS,
 }
 _OF_KINDS = {"drug": Type.NUMBER, "draws": Type.NUMBER, "decision": Type.TRUTH, "set": Type.TRUTH}
+_OF_LITERALS = {float: Type.NUMBER, bool: Type.TRUTH, str: Type.TEXT}
 _NOUNS = {Type.NUMBER: "a number", Type.TRUTH: "a condition", Type.TEXT: "a text", Type.LABEL: "a dose label"}
 
 
@@ -96,7 +97,7 @@ class Typing:
     def _type(self, node: Node) -> Type | None:
         match node:
             case tree.Literal():
-                return {float: Type.NUMBER, bool: Type.TRUTH, str: Type.TEXT}[type(node.value)]
+                return _OF_LITERALS[type(node.value)]
             case tree.Name():
                 return self._name(node)
             case tree.Defined():
@@ -171,9 +172,9 @@ class Typing:
             self._complain(doses, message, advice)
 
     def _comparison(self, node: tree.Compare) -> None:
-        sides = {self._infer(node.left), self._infer(node.right)}
+        sides = (self._infer(node.left), self._infer(node.right))
         orders = node.operator not in ("==", "!=")
-        if Type.LABEL in sides and sides <= {Type.LABEL, Type.TEXT, None}:
+        if Type.LABEL in sides and set(sides) <= {Type.LABEL, Type.TEXT, None}:
             if orders:
                 self._needs_order(node)
             for side in (node.left, node.right):

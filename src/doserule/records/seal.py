@@ -68,9 +68,7 @@ def _array(items: Sequence[Any]) -> str:
     return "[" + ",".join([_WRITERS[type(item)](item) for item in items]) + "]"
 
 
-@lru_cache(maxsize=4096, typed=True)
 def _number(number: float) -> str:
-    """A trace gives most of its numbers several times."""
     if number == 0:
         return "0"
     text = repr(number)

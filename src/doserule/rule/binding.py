@@ -26,21 +26,20 @@ from doserule.trial.table import Table
 
 
 def needs_of(program: tree.Program) -> Needs:
-    types, suppliable = Typing(program, program.doses), posterior_definitions(program)
+    suppliable = posterior_definitions(program)
     read = {
         name: use for name, use in columns_read(program.expressions()).items() if isinstance(use, tree.Name)
     }
-    columns = {name: types.columns.get(name) for name in read} | {
-        name: types.of[one] for name, one in suppliable.items()
-    }
-    named = {node.name for node in program.nodes() if isinstance(node, tree.Name) and node.kind != "draws"}
+    columns = {name: program.types.get(name) for name in (*read, *suppliable)}
+    names = [node for node in program.nodes() if isinstance(node, tree.Name)]
+    named = {node.name for node in names if node.kind != "draws"}
     drugs = [drug.name for drug in program.doses.drugs] if program.doses else []
     return Needs(
         program.doses,
         columns,
         probabilities=frozenset(name for name, use in {**read, **suppliable}.items() if is_probability(use)),
         events=events(program),
-        variables=frozenset(draws_read(program.expressions())),
+        variables=frozenset(node.name for node in names if node.kind == "draws"),
         computed=frozenset((program.definitions.keys() | named) - columns.keys() - {"dose", *SETS, *drugs}),
         watches_overdose="overdose" not in columns
         and any(lacks_overdose_control(program, decision) for decision in program.decisions),

@@ -59,7 +59,7 @@ class ErrorTables:
             if name in self._errors:
                 columns[name] = columns[name] + scale * self._errors[name][:, tables]
                 if is_probability(self._read[name]) or column.origin == "summary":
-                    np.clip(columns[name], 0, 1, out=columns[name])
+                    columns[name].clip(0.0, 1.0, out=columns[name])
         return columns
 
     def outcomes(self, names: list[str], tables: slice | Values, scale: float = 1) -> Mapping[str, Outcomes]:

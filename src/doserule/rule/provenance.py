@@ -11,7 +11,6 @@ import pydantic
 from doserule.core import registry
 from doserule.core.version import __version__
 from doserule.language import tree
-from doserule.language.tree import walk
 from doserule.records import trace as records
 
 
@@ -37,7 +36,7 @@ def versions() -> dict[str, str]:
 
 def plugins_of(program: tree.Program) -> Iterator[records.Plugin]:
     used: list[registry.Plugin | None] = [model.kind for model in program.models.values()]
-    used += [node.function for node in walk(program.expressions()) if isinstance(node, tree.Call)]
+    used += [node.function for node in program.nodes() if isinstance(node, tree.Call)]
     used += [step.selector for one in program.decisions for branch in one.branches for step in branch.steps]
     for plugin in dict.fromkeys(used):
         if plugin and (provider := registry.provider(plugin)):

@@ -46,17 +46,17 @@ class Bounds:
     """`suppose` narrows the question, by giving some nodes a range. It is not asked about other doses."""
 
     def __init__(
-        self, doses: Doses | None = None, suppose: Callable[[Node], Range | None] | None = None
+        self, doses: Doses | None = None, suppose: Callable[["Bounds", Node], Range | None] | None = None
     ) -> None:
         self._doses, self._suppose = doses, suppose
         self._amounts = doses.amounts if doses else None
         self._drugs = drug_columns(doses) if doses else {}
-        self._other_doses = Bounds(doses) if suppose else self
+        self._other_doses = Bounds(doses) if suppose else None
         self._known: dict[Node, Range] = {}
 
     def __call__(self, node: Node) -> Range:
         if node not in self._known:
-            self._known[node] = (self._suppose and self._suppose(node)) or self.derived(node)
+            self._known[node] = (self._suppose and self._suppose(self, node)) or self.derived(node)
         return self._known[node]
 
     def may_be(self, condition: Node, truth: bool = True) -> Numbers:
@@ -116,7 +116,7 @@ class Bounds:
         return _POSITIVE if node.name in _COUNTS else _ANYTHING
 
     def _at_any_dose(self, node: Node) -> Range:
-        low, high = self._other_doses(node)
+        low, high = (self._other_doses or self)(node)
         return between(low.min(), high.max())
 
     def _arithmetic(self, node: tree.Arithmetic) -> Range:

@@ -8,6 +8,7 @@ import numpy as np
 from doserule.core.errors import Finding
 from doserule.core.intervals import Interval, complement, intersection
 from doserule.core.limits import PATIENTS
+from doserule.core.memo import Answers, remembered
 from doserule.core.numbers import MIRRORED, NEGATED
 from doserule.core.source import Source
 from doserule.language import tree
@@ -122,11 +123,9 @@ class _Control:
         self._controlled, self._drugs = controlled, drugs
         self._own = {*SETS, *(n.name for n in implied(conditions) if isinstance(n, tree.Name))}
         self._toxic = {
-            by_count: Bounds(None, partial(self._toxic_dose, by_count)) for by_count in (False, True)
+            by_count: Bounds(None, partial(_toxic_dose, self._own, by_count)) for by_count in (False, True)
         }
-        self.protects = cache(self._protects)
-        self._warns = cache(self._warning)
-        self._is_ceiling = cache(self._ceiling)
+        self._answers: Answers = {}
 
     def caps_every_drug(self, conditions: list[Node]) -> bool:
         """Whether, together, they keep each drug at or below its amount in one controlled combination."""
@@ -139,7 +138,8 @@ class _Control:
                     capped.setdefault(shape(cap.condition), set()).add(drug_of(drug))
         return self._drugs in capped.values()
 
-    def _protects(self, node: Node, truth: bool) -> bool:
+    @remembered
+    def protects(self, node: Node, truth: bool) -> bool:
         """Whether a toxic dose cannot give the condition this value."""
         match node:
             case tree.Literal():
@@ -161,7 +161,7 @@ class _Control:
                     for taken, arm in ((True, node.then), (False, node.otherwise))
                 )
             case tree.At():
-                return self._is_own(node.condition) and self.protects(node.subject, truth)
+                return _is_own(node.condition, self._own) and self.protects(node.subject, truth)
             case tree.Call() if node.function.extreme == ("lowest" if truth else "highest"):
                 return self._none_is_toxic(node, not truth)
             case tree.Compare() if tested := truth_tested(node):
@@ -170,37 +170,8 @@ class _Control:
                 return self._limits(node, truth) or self._caps(node, truth) or self._counts_none(node, truth)
         return False
 
-    def _is_own(self, condition: Node | None) -> bool:
-        """Whether a condition holds at whichever dose the branch gives."""
-        name = condition and unaliased(condition)
-        return isinstance(name, tree.Name) and name.name in self._own
-
     def _limits(self, node: tree.Compare, truth: bool) -> bool:
         return any(not self._toxic[by_count].may_be(node, truth).any() for by_count in _measures(node))
-
-    def _toxic_dose(self, by_count: bool, node: Node) -> Range | None:
-        """The values at a dose that is toxic beyond doubt, by its count of DLTs or by its posterior."""
-        bounds = self._toxic[by_count]
-        match node:
-            case tree.At() if self._is_own(node.condition):
-                return bounds(node.subject)
-            case tree.Call() if node.function.averages:
-                return bounds(node.arguments[0])
-            case tree.Call() if extreme_over_doses(node) == "highest" and (
-                not node.where or self._is_own(node.where)
-            ):
-                own, anywhere = bounds(node.arguments[0]), bounds.derived(node)
-                return Range(own.low, np.maximum(own.high, anywhere.high))
-            case tree.Name(name="n" | "dlt") if by_count:
-                return just(PATIENTS)
-            case _ if by_count:
-                return None
-            case tree.Posterior(statistic="p"):
-                low = _SLIGHT if bounds.may_be(node.argument, False).item() else 1 - _SLIGHT
-                return between(low, 1 - _SLIGHT if bounds.may_be(node.argument).item() else _SLIGHT)
-            case tree.Name(name="target" | "underdose"):
-                return just(_SLIGHT / 4)
-        return just(1 - _SLIGHT) if is_toxicity(node) or _is_supplied_overdose(node) else None
 
     def _counts_none(self, node: tree.Compare, truth: bool) -> bool:
         """`count(C) == 0` is `not any(C)`."""
@@ -215,14 +186,15 @@ class _Control:
 
     def _none_is_toxic(self, call: tree.Call, truth: bool) -> bool:
         """Whether it is control that no dose in the call's scope gives its argument this value."""
-        if self._is_own(call.where):
+        if _is_own(call.where, self._own):
             return self.protects(call.arguments[0], not truth)
         return _reaches_every_dose(call.where) and self._eliminates(call.arguments[0], truth)
 
     def _eliminates(self, node: Node, truth: bool) -> bool:
         return self._warns(node, truth) and (not truth or _reaches_every_dose(node))
 
-    def _warning(self, node: Node, truth: bool) -> bool:
+    @remembered
+    def _warns(self, node: Node, truth: bool) -> bool:
         """Whether toxicity is among the things that give the condition this value."""
         if isinstance(node, tree.Compare):
             return self._limits(node, not truth)
@@ -257,7 +229,8 @@ class _Control:
             return False
         return self._is_ceiling(own, anchors[0][0], strictly or offset < 0 or anchors[0][1] < 1)
 
-    def _ceiling(self, own: Node, node: Node, strictly: bool) -> bool:
+    @remembered
+    def _is_ceiling(self, own: Node, node: Node, strictly: bool) -> bool:
         match node:
             case tree.If():
                 return all(
@@ -275,6 +248,36 @@ class _Control:
                 )
                 return below_first or self.protects(node.where, True)
         return False
+
+
+def _is_own(condition: Node | None, own_sets: Container[str]) -> bool:
+    """Whether a condition holds at whichever dose the branch gives."""
+    name = condition and unaliased(condition)
+    return isinstance(name, tree.Name) and name.name in own_sets
+
+
+def _toxic_dose(own_sets: Container[str], by_count: bool, bounds: Bounds, node: Node) -> Range | None:
+    """The values at a dose that is toxic beyond doubt, by its count of DLTs or by its posterior."""
+    match node:
+        case tree.At() if _is_own(node.condition, own_sets):
+            return bounds(node.subject)
+        case tree.Call() if node.function.averages:
+            return bounds(node.arguments[0])
+        case tree.Call() if extreme_over_doses(node) == "highest" and (
+            not node.where or _is_own(node.where, own_sets)
+        ):
+            own, anywhere = bounds(node.arguments[0]), bounds.derived(node)
+            return Range(own.low, np.maximum(own.high, anywhere.high))
+        case tree.Name(name="n" | "dlt") if by_count:
+            return just(PATIENTS)
+        case _ if by_count:
+            return None
+        case tree.Posterior(statistic="p"):
+            low = _SLIGHT if bounds.may_be(node.argument, False).item() else 1 - _SLIGHT
+            return between(low, 1 - _SLIGHT if bounds.may_be(node.argument).item() else _SLIGHT)
+        case tree.Name(name="target" | "underdose"):
+            return just(_SLIGHT / 4)
+    return just(1 - _SLIGHT) if is_toxicity(node) or _is_supplied_overdose(node) else None
 
 
 def _drug_caps(node: Node) -> Iterator[tuple[tree.Name, tree.At]]:

@@ -53,9 +53,9 @@ def _stepping_up(doses: Doses, start: Numbers) -> Bounds:
     """Each dose is untried, and the trial stands one level below it, at the amount in `start`."""
 
     position = {"dose": just(start), "level": just(np.arange(float(len(start))))}
-    there = Bounds(doses, lambda node: position.get(node.name) if isinstance(node, tree.Name) else None)
+    there = Bounds(doses, lambda _, node: position.get(node.name) if isinstance(node, tree.Name) else None)
 
-    def suppose(node: Node) -> Range | None:
+    def suppose(_: Bounds, node: Node) -> Range | None:
         if is_named(node, "current", "n", "dlt", "cohorts"):
             return just(0)
         return there(tree.children(node)[0]) if _is_where_the_trial_stands(node) else None

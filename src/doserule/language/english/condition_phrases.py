@@ -1,12 +1,12 @@
 """Conditions as clauses. Brackets appear only where the words alone would leave the grouping in doubt."""
 
 from collections.abc import Sequence
-from functools import cache
 
+from doserule.core.memo import remembered
 from doserule.core.numbers import MIRRORED, NEGATED, Operator
 from doserule.core.words import listed
 from doserule.language import tree
-from doserule.language.english.noun_phrases import IT, ValuePhrases
+from doserule.language.english.noun_phrases import ValuePhrases
 from doserule.language.english.vocabulary import (
     COUNTED,
     Phrase,
@@ -33,10 +33,6 @@ _PLURALS = {"is": "are", "has": "have", "meets": "meet", "does": "do"}
 
 
 class Phrases(ValuePhrases):
-    def __init__(self, unit: str | None, subject: str | None = IT) -> None:
-        super().__init__(unit, subject)
-        self._predicate = cache(self._verb_phrase)
-
     def condition(self, node: Node, holds: bool = True) -> Phrase:
         if predicate := self._predicate(node, holds):
             return predicate.after(self.subject or "the dose")
@@ -78,7 +74,8 @@ class Phrases(ValuePhrases):
     def all_of(self, conditions: Sequence[Node]) -> Phrase:
         return Phrase(listed([self.condition(part).tight for part in conditions]), loose=True)
 
-    def _verb_phrase(self, node: Node, holds: bool = True) -> Phrase | None:
+    @remembered
+    def _predicate(self, node: Node, holds: bool = True) -> Phrase | None:
         """A condition as a verb and what follows it, if it can have a dose as its subject."""
         verb = "is" if holds else "is not"
         match node:

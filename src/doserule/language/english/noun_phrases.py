@@ -3,10 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, Self, cast
+from typing import Self
 
 from doserule.core import registry
+from doserule.core.memo import Answers, remembered
 from doserule.core.values import Type
 from doserule.core.words import listed
 from doserule.language import tree
@@ -34,11 +34,12 @@ IT, CANDIDATE, SELECTED = "it", "the candidate dose", "the selected dose"
 class ValuePhrases(ABC):
     """Speaks of the dose in hand as `subject`, and of the doses that a function runs over as "the dose"."""
 
-    def __init__(self, unit: str | None, subject: str | None = IT) -> None:
-        self._unit, self.subject = unit, subject
-        self._with_subject: dict[str | None, Any] = {subject: self}
+    def __init__(
+        self, unit: str | None, subject: str | None = IT, by_subject: dict[str | None, Answers] | None = None
+    ) -> None:
+        self._unit, self.subject, self._by_subject = unit, subject, by_subject or {}
         # A condition may be tried in one form and then put in another, at every level of nesting.
-        self.value, self._position = cache(self._value), cache(self._dose_of)
+        self._answers = self._by_subject.setdefault(subject, {})
 
     @abstractmethod
     def condition(self, node: Node, holds: bool = True) -> Phrase:
@@ -49,10 +50,7 @@ class ValuePhrases(ABC):
         """A relative clause that picks out doses: "that have been tried"."""
 
     def speaking_of(self, subject: str | None) -> Self:
-        if subject not in self._with_subject:
-            self._with_subject[subject] = other = type(self)(self._unit, subject)
-            other._with_subject = self._with_subject
-        return cast(Self, self._with_subject[subject])
+        return self if subject == self.subject else type(self)(self._unit, subject, self._by_subject)
 
     def for_sentence(self, expressions: Sequence[Node], name: str = CANDIDATE) -> Self:
         """Once a sentence names a second dose, "it" could be either, so the dose in hand gets its name."""
@@ -80,7 +78,8 @@ class ValuePhrases(ABC):
         inputs = f", from {listed(unplaced)}" if unplaced else ""
         return f"{wording.format(*texts)} (by the plug-in {quoted(plugin.name)}{inputs})"
 
-    def _value(self, node: Node) -> Phrase:
+    @remembered
+    def value(self, node: Node) -> Phrase:
         if is_condition(node) and not isinstance(node, tree.Literal):
             return Phrase(f"whether {self.condition(node).text}", trailing=True)
         if measure := measure_of_one_dose(node):
@@ -170,7 +169,8 @@ class ValuePhrases(ABC):
             return Phrase(f"{text} over the doses {scope.text}", True, scope.trailing)
         return Phrase(f"{text} over all doses", loose=not function.aggregate)
 
-    def _dose_of(self, node: Node) -> Phrase:
+    @remembered
+    def _position(self, node: Node) -> Phrase:
         """The dose whose amount or level this is."""
         if isinstance(node, tree.At):
             return self._the_dose(node.condition)

@@ -96,7 +96,7 @@ class Blrm(LogisticCurve, ToxicityModel, SampledModel):
                 advice="leave placebo out of the doses and the data",
             )
         # One logarithm function for both, so that the ratio is exactly 0 at the reference dose.
-        return np.array([math.log(amount) - math.log(self.reference) for amount in amounts])
+        return np.array([math.log(amount) - math.log(self.reference) for amount in amounts.tolist()])
 
 
 register(Model("blrm", Blrm))

@@ -72,12 +72,11 @@ class Below(NamedTuple):
         shares = ((limits - grid.left) / (grid.step * grid.columns)).clip(0.0, 1.0)
         spectrum, orders = np.fft.rfft(cells), np.arange(1, (grid.columns + 1) // 2)
         waves = spectrum[..., 1 : 1 + len(orders)] * (-1j / np.pi / orders)
-        turns = _powers(np.exp(-2j * np.pi * shares), len(orders))
-        terms = np.concatenate([spectrum[..., :1].real, waves.real, waves.imag], axis=-1)
-        integrals = np.concatenate([shares[None], turns.real - 1, turns.imag]).swapaxes(0, 1)
+        turns = _powers(np.exp(2j * np.pi * shares), len(orders)).swapaxes(0, 1)
         sums = np.empty((len(shares), cells.shape[-2], self.width))
         sums[..., :3] = cells @ probes(grid.columns).T
-        np.matmul(terms, integrals, out=sums[..., 3:])
+        sums[..., 3:] = (waves @ turns - waves.sum(axis=-1, keepdims=True)).real
+        sums[..., 3:] += sums[..., :1] * shares[:, None]
         sums *= grid.area[:, :, None]
         return sums
 
