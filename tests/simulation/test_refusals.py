@@ -131,6 +131,14 @@ def test_too_large_a_design_is_refused_from_its_growth(size, max_patients):
     assert int(re.search(r"it has ([0-9,]+) states", str(refused.value))[1].replace(",", "")) < 40_000
 
 
+def test_where_each_state_needs_its_own_draws_the_growth_of_a_few_hundred_is_enough():
+    text = """doses 10, 20, 40, 60, 80 mg; model beta(a = 1, b = 3); model raw = beta(a = 1, b = 2);
+        trial cohorts(start = 10, size = 3, max_patients = 90); define gain = P(raw < tox);
+        decision next_dose { select lowest n + gain; ties lowest dose; else none }"""
+    with pytest.raises(doserule.DoseRuleError, match=r"it has \d{1,3} states so far"):
+        doserule.simulate(doserule.parse(text), random_scenarios=1, exact=True)
+
+
 def test_a_design_that_stops_growing_is_not_refused_however_many_patients_it_allows():
     text = THREE_PLUS_THREE.replace("max_patients = 36", "max_patients = 900")
     text = text.replace("10, 20, 40, 60, 80, 120", ", ".join(map(str, range(10, 130, 10))))

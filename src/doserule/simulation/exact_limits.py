@@ -8,14 +8,16 @@ from doserule.core.errors import DoseRuleError, refusal
 from doserule.simulation import budget
 from doserule.simulation.design import Design
 
-_WORK_BEFORE_FORECAST = 150_000
-"""States times their cost: a fraction of a second."""
+_WORK_BEFORE_FORECAST = 0.15
+"""The states so far, as a share of their limit, times their cost: a fraction of a second."""
+_PILOT_TRIALS = (4, 40)
+"""One long trial settles the question, so a few come first."""
 
 
 class ExactLimits:
-    """`longest` gives the patients in the longest of some sampled trials. It is called at most once."""
+    """`longest` gives the patients in the longest of so many sampled trials."""
 
-    def __init__(self, max_patients: int, design: Design, longest: Callable[[], int]) -> None:
+    def __init__(self, max_patients: int, design: Design, longest: Callable[[int], int]) -> None:
         self._max_patients, self._cost, self._longest = max_patients, design.cost, cache(longest)
         self._most_states = design.most_exact_states
         self._patients: list[int] = []
@@ -37,8 +39,9 @@ class ExactLimits:
         if total > limit:
             raise self._refusal(f"it has more than {limit:,} states")
         # Counts cannot foresee a rule that stops every trial well before it is full, but a few trials can.
-        is_costly = total * self._cost > _WORK_BEFORE_FORECAST
-        if is_costly and self._outgrows(self._max_patients) and self._outgrows(self._longest()):
+        is_costly = total / limit * self._cost > _WORK_BEFORE_FORECAST
+        is_likely = is_costly and self._outgrows(self._max_patients)
+        if is_likely and any(self._outgrows(self._longest(trials)) for trials in _PILOT_TRIALS):
             raise self._refusal(f"it has {total:,} states so far, and is growing towards more than {limit:,}")
 
     def _outgrows(self, last_patient: int) -> bool:
@@ -48,7 +51,7 @@ class ExactLimits:
         """
         # Stages are taken together where there are many, since cohorts of 3 make every third one larger.
         width = max(1, len(self._states) // 15 * 3)
-        if len(self._states) < 5:
+        if len(self._states) < 4:
             return False
         first, second, third = (sum(self._states[-ago * width :][:width]) for ago in (3, 2, 1))
         rate = math.log(third / second)

@@ -22,8 +22,6 @@ from doserule.simulation.tasks import Decider
 from doserule.simulation.trial_so_far import TrialSoFar
 from doserule.simulation.true_bands import TrueBands
 
-_PILOT_TRIALS = 40
-
 
 class Experiment(NamedTuple):
     """What all the designs of a simulation share."""
@@ -72,8 +70,8 @@ class WholeTrials:
             if courses:
                 courses.add(sample)
 
-    def _longest_sampled(self) -> int:
-        trials = math.ceil(_PILOT_TRIALS / len(self._experiment.names))
+    def _longest_sampled(self, in_all: int) -> int:
+        trials = math.ceil(in_all / len(self._experiment.names))
         experiment = self._experiment._replace(trials=trials, seed=0)
         pilot = WholeTrials(self._decider, self._so_far, experiment, self._report)
         pilot.sample(trials, None)
