@@ -157,7 +157,7 @@ def long_trials(folder: Path) -> Iterator[Row]:
     commands = [Command(*arguments), Command(*arguments, "--jobs", 2)]
     if before := os.environ.get("DOSERULE_BEFORE"):
         commands.append(Command(*arguments, program=shlex.split(before)))
-    alone, shared, *released = seconds(*commands)
+    alone, shared, *released = seconds(*commands, budget=25)
     work = "15 doses, 60 patients, 50,000 trials"
     for time in released:
         yield faster(work, alone, "release 0.1.0", time, 3)
@@ -167,6 +167,11 @@ def long_trials(folder: Path) -> Iterator[Row]:
 def many_doses(folder: Path) -> Iterator[Row]:
     fewer, more = seconds(*(_call(folder, _design(doses, 30), trials=400) for doses in (100, 300)))
     yield within("2,000 trials of 300 doses", more, "100 doses", fewer, 3)
+    fewer, more = seconds(
+        *(Command("simulate", *_files(folder, _design(doses, 30)), "--trials", 400) for doses in (100, 300)),
+        budget=4,
+    )
+    yield within("the same, as a command", more, "100 doses", fewer, 3)
 
 
 PARTS = (two_drugs, quantiles, too_large, long_trials, many_doses)
