@@ -128,14 +128,35 @@ def bf_boin_dose(n, dlt, current):
     return max((dose for dose in range(first, current) if step(first, dose) >= 0), default=max(0, first - 1))
 
 
-def test_boin_with_backfill_steps_as_bf_boin_does_when_doses_conflict():
+def test_boin_with_backfill_takes_the_lower_of_bf_boins_step_and_the_current_doses_own():
     random = np.random.default_rng(1)
     n = random.integers(1, 13, (3000, 5))
     dlt, current = random.binomial(n, 0.3), random.integers(4, size=3000)
-    columns = {"n": n, "dlt": dlt, "current": np.arange(5) == current[:, None], "overdose": np.zeros(n.shape)}
+    columns = {"n": n, "dlt": dlt, "current": np.arange(5) == current[:, None], "excess": np.zeros(n.shape)}
     found = loaded("boin-backfill").run_batch(columns)["next_dose"].selected.argmax(axis=1)
-    assert found.tolist() == list(map(bf_boin_dose, n, dlt, current))
+    own = [
+        max(0, dose - 1 + bf_boin_dose(np.array([3, a[dose]]), np.array([0, b[dose]]), 1))
+        for a, b, dose in zip(n, dlt, current, strict=True)
+    ]
+    pooled = list(map(bf_boin_dose, n, dlt, current))
+    assert found.tolist() == list(map(min, pooled, own)) != pooled
     assert set(found - current) == {-3, -2, -1, 0, 1}
+
+
+@pytest.mark.parametrize("name", ["boin-design", "keyboard", "i3-plus-3", "boin-backfill"])
+def test_an_interval_design_takes_a_dose_just_above_its_target_as_correct(name):
+    rule = loaded(name)
+    truth = dict(zip(rule.program.doses.labels, ([0.05], [0.12], [0.31], [0.5], [0.6], [0.7]), strict=False))
+    [found] = doserule.simulate(name, {"scenario": ["s"], **truth}, trials=1).scenarios
+    assert found.correct_doses == ["40"]
+
+
+def test_three_plus_three_is_not_cut_short_on_a_protocols_ten_doses():
+    both = doserule.simulate(
+        ["full-protocol", "three-plus-three"], random_scenarios=5, trials=300, same_doses=True
+    )
+    for found in both.designs[1].scenarios:
+        assert [stop.share for stop in found.stops if stop.reason == "max_patients"] == [0]
 
 
 def test_the_pair_for_comparison_leaves_out_the_inactive_dose_and_the_toxic_one():
