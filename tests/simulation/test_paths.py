@@ -145,3 +145,12 @@ def test_a_stop_after_pending_patients_shows_no_figure_of_their_dose_as_the_last
     (tmp_path / "d.csv").write_text("cohort,dose,n,dlt\n1,10,3,0\n1,10,1,pending\n2,20,2,0\n")
     rows = command("paths", tmp_path / "a.rule", "--data", tmp_path / "d.csv").out.splitlines()
     assert [row.split()[-2] for row in rows if "pending at" in row] == ["stop", "stop"]
+
+
+def test_paths_start_from_the_dose_that_run_gives_on_a_close_call():
+    data = {"cohort": [1, 2, 3, 4], "dose": ["10+100", "10+200", "10+300", "20+300"]}
+    data |= {"n": [3] * 4, "dlt": [0, 0, 1, 0]}
+    trace = doserule.load("combination").run(data=data)
+    now = paths("combination", data, cohorts=1).paths[0]
+    assert trace.effort > 1
+    assert now.next_dose.doses == trace.decisions[0].doses == ["20+300"]

@@ -127,3 +127,21 @@ def test_every_result_has_a_page_a_word_file_a_notebook_view_and_tidy_tables(kin
     assert docx.Document(io.BytesIO(word_report(found))).tables
     lengths = [{len(column) for column in table.values()} for table in found.tables().values()]
     assert all(len(own) == 1 for own in lengths) and max(lengths[0]) > 0
+
+
+def test_trials_that_fill_up_with_no_dose_are_pointed_out():
+    text = doserule.load("three-plus-three").text
+    for patients, is_short in ((12, True), (120, False)):
+        rule = doserule.parse(text.replace("= 120", f"= {patients}"))
+        page = doserule.report(doserule.simulate(rule, random_scenarios=3, exact=True))
+        assert (f"reach its {patients} patients and give no dose" in page) == is_short
+
+
+def test_doses_in_no_band_are_not_added_up_where_a_result_has_several():
+    text = """doses 10, 20, 40 mg; model beta(a = 1, b = 1); define overdose = P(tox > 0.5);
+        trial cohorts(start = 10, size = 1, max_patients = 1, result = last);
+        decision next_dose {{ select lowest dose; else none }} decision last {{ select {}; else none }}"""
+    truth = {"scenario": ["s"], "10": [0.1], "20": [0.2], "40": [0.3]}
+    for selector, is_shown in (("highest dose", True), ("all", False)):
+        page = doserule.report(doserule.simulate(doserule.parse(text.format(selector)), truth, exact=True))
+        assert (">another<" in page) == is_shown and "300.0%" not in page

@@ -52,6 +52,11 @@ def paths_blocks(found: Paths) -> list[doc.Block]:
         )
         if any(cohort.outcomes for path in rows for cohort in path.cohorts):
             notes[-1] += " Rows that differ only in another outcome share that chance between them."
+    if found.window and found.pending:
+        notes.append(
+            "The rows take the pending patients' outcomes as known, and give no chance for them. "
+            "`doserule run` gives the decision on their follow-up so far."
+        )
     if rows[0].stop and found.data_file and not rows[0].cohorts:
         notes.append(
             "No further cohort follows. `doserule run` on the same data gives each decision in full."

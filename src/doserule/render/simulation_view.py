@@ -14,6 +14,7 @@ from doserule.render.study_view import percent
 from doserule.render.terminal_writer import terminal_text
 
 Designs = Sequence[Characteristics]
+_WORTH_A_NOTE = 0.01
 
 
 def designs_of(found: Characteristics | SideBySide) -> Designs:
@@ -90,7 +91,11 @@ def _notes(designs: Designs) -> Iterator[str]:
     yield f"A dose's band is that of its true DLT probability: {bands}."
     yield f"{_what_is_correct(first)} An early stop ends the trial with no dose before it is full."
     if any(scenario.several for design in designs for scenario in design.scenarios):
-        yield "A result of several doses counts at each of them, so the shares add up to more than 100%."
+        yield (
+            "A result of several doses counts at each of them, so the shares add up to more than 100%. "
+            "It is correct only if none of them is an overdose."
+        )
+    yield from filter(None, map(_full_with_no_dose, designs))
     errors = [one.standard_errors for design in designs for one in design.scenarios if one.standard_errors]
     if errors and not first.random_scenarios:
         largest = max(max(one.correct, one.overdose_selected, one.early_stop) for one in errors)
@@ -107,6 +112,17 @@ def _notes(designs: Designs) -> Iterator[str]:
             )
     if first.data_file:
         yield from _from_data(designs, first.data_file.name)
+
+
+def _full_with_no_dose(design: Characteristics) -> str | None:
+    """No headline shows these trials, which may mean that `max_patients` is too low for the doses."""
+    worst = max(design.scenarios, key=lambda one: one.none - one.early_stop)
+    if (share := worst.none - worst.early_stop) < _WORTH_A_NOTE:
+        return None
+    return (
+        f"With {design.rule.name}, up to {percent(share)} of trials, in the scenario {worst.name}, "
+        f"reach its {counted(design.max_patients, 'patient')} and give no dose."
+    )
 
 
 def _what_is_correct(design: Characteristics) -> str:
@@ -146,6 +162,8 @@ def _alerts(design: Characteristics) -> Iterator[str]:
 def _selections(design: Characteristics) -> doc.Sheet:
     """Accounts for every trial."""
     has_gaps = not all(bands for scenario in design.scenarios for bands in scenario.true_bands)
+    # Shares by dose add up to a share of trials only while each result is one dose.
+    has_gaps &= not any(scenario.several for scenario in design.scenarios)
     headings, rows = [f"selects\n{band.name}" for band in design.bands], []
     if has_gaps:
         headings.append("selects\nanother")

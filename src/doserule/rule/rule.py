@@ -171,6 +171,10 @@ def parse(text: str, name: str = "<rule>") -> Rule:
     return Rule(compile_rule(text, name))
 
 
+def as_rule(rule: Rule | PathLike) -> Rule:
+    return rule if isinstance(rule, Rule) else load(rule)
+
+
 def load(rule: PathLike) -> Rule:
     """Compile a rule file, given its path or its name in the catalogue."""
     if not isinstance(rule, str | os.PathLike):

@@ -6,15 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from doserule.core.errors import refusal
+from doserule.core.files import PathLike
 from doserule.core.limits import PATIENTS
 from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import Numbers, Values, plain
-from doserule.inference.fitting import Predictive
+from doserule.inference.fitting import Predictive, is_sampled
 from doserule.language import tree
 from doserule.language.queries import thresholds, unaliased
 from doserule.language.tree import NEXT_DOSE
 from doserule.records.path_results import Path, PathCohort, Paths
-from doserule.rule import Rule
+from doserule.rule import Rule, as_rule
+from doserule.rule.binding import with_fitted
+from doserule.rule.effort import EFFORTS
 from doserule.rule.outcome_records import outcome_record
 from doserule.simulation import budget
 from doserule.simulation.caveats import Caveats
@@ -32,12 +35,13 @@ from doserule.simulation.trial_so_far import (
 )
 from doserule.trial.course import Course
 from doserule.trial.history import History
+from doserule.trial.table import Column, Table
 
 DEFAULT_COHORTS = 2
 
 
 def paths(
-    rule: Rule,
+    rule: Rule | PathLike,
     data: Any = None,
     *,
     cohorts: int = DEFAULT_COHORTS,
@@ -53,9 +57,11 @@ def paths(
     `data` is the trial so far, read as by `Rule.run`. Without it, the paths begin with the first cohort.
     `sizes` are cohort sizes to take in place of the rule's.
     """
+    rule = as_rule(rule)
     program = with_sizes(program_of(rule, add_doses), sizes)
     so_far = read_trial(program, data, {"columns": columns, "ignore": ignore, "where": where, "sheet": sheet})
-    return _Tree(program, so_far).grown(rule, budget.whole_number("cohorts", cohorts, 1, PATIENTS))
+    paths_tree, cohorts = _Tree(program, so_far), budget.whole_number("cohorts", cohorts, 1, PATIENTS)
+    return paths_tree.grown(rule, cohorts, paths_tree.fitted_as_a_run())
 
 
 def paths_from(rule: Rule, course: Course, *, cohorts: int = 1, add_doses: Sequence[float] = ()) -> Paths:
@@ -90,12 +96,24 @@ class _Tree:
         if program.model and program.model.settings.can_fit and program.model.events == "dlt":
             self._predictive = Predictive(program, self._design.doses, self._design.course)
 
-    def grown(self, rule: Rule, cohorts: int) -> Paths:
+    def fitted_as_a_run(self) -> Mapping[str, Values]:
+        """Every path follows from today's dose, so a sampled model gets the draws of a close call for it."""
+        design, course = self._design, self._so_far.course
+        sampled = [node for node in design.posterior if is_sampled(design.program, [node])]
+        if not (sampled and course.enrolled) or course.pending:
+            return {}
+        now = StartingPoint(design, course, self._trial.max_patients).state.columns()
+        counts = {
+            name: Column(np.resize(values, len(design.doses.labels)), "data") for name, values in now.items()
+        }
+        return with_fitted(design.program, Table(design.doses, counts), course, sampled, EFFORTS[-1]).batch()
+
+    def grown(self, rule: Rule, cohorts: int, present: Mapping[str, Values] = {}) -> Paths:
         design, caveats = self._design, Caveats(self._design)
         history, branches = self._roots()
         rows: dict[tuple[int, ...], Path] = {}
         for depth in range(cohorts + 1):
-            steps, values = self._decided(history)
+            steps, values = self._decided(history, {} if depth else present)
             caveats.note(history, steps)
             found = self._rows(history, branches, depth, steps, values)
             rows |= zip((branch.turns for branch in branches), found, strict=True)
@@ -128,8 +146,8 @@ class _Tree:
         chances = None if is_timed else self._probabilities(start.state, ways)
         return start.turned_out(ways)[0], self._continued([root], ways, chances, pending=True)
 
-    def _decided(self, history: History) -> tuple[Steps, dict[str, Values]]:
-        parts = list(batches(self._design, history))
+    def _decided(self, history: History, fitted: Mapping[str, Values]) -> tuple[Steps, dict[str, Values]]:
+        parts = list(batches(self._design, history, fitted))
         values = {
             node.column: np.concatenate([batch.columns[node.column] for batch in parts], axis=1)
             for node in self._design.posterior

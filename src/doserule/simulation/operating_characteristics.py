@@ -8,6 +8,7 @@ from typing import Any, overload
 import numpy as np
 
 from doserule.core.errors import Place, printable, refusal
+from doserule.core.files import PathLike
 from doserule.evidence.scenarios import read_scenarios
 from doserule.language import tree
 from doserule.language.compiler import refuse_if_any
@@ -21,7 +22,7 @@ from doserule.records.characteristics import (
     SourceFile,
     Spread,
 )
-from doserule.rule import Rule
+from doserule.rule import Rule, as_rule
 from doserule.rule.curves import band_record
 from doserule.simulation import budget
 from doserule.simulation.courses import Courses
@@ -40,11 +41,13 @@ DEFAULT_SEED = 1
 
 
 @overload
-def simulate(rule: Rule, scenarios: Any = None, **options: Any) -> Characteristics: ...
+def simulate(rule: Rule | PathLike, scenarios: Any = None, **options: Any) -> Characteristics: ...
 @overload
-def simulate(rule: Sequence[Rule], scenarios: Any = None, **options: Any) -> SideBySide: ...
+def simulate(
+    rule: list[Rule | PathLike] | Sequence[Rule], scenarios: Any = None, **options: Any
+) -> SideBySide: ...
 def simulate(  # type: ignore[misc]
-    rule: Rule | Sequence[Rule],
+    rule: Rule | PathLike | Sequence[Rule | PathLike],
     scenarios: Any = None,
     *,
     random_scenarios: int | None = None,
@@ -105,8 +108,9 @@ def simulate(  # type: ignore[misc]
 def _checked_rules(rules: list[Any], same_doses: bool) -> list[Rule]:
     if not rules:
         raise refusal("there is no rule to simulate")
+    rules = list(map(as_rule, rules))
     for rule in rules:
-        trial_of(program_of(rule))
+        trial_of(rule.program)
     if same_doses:
         rules = [rules[0], *(on_doses_of(rules[0], rule) for rule in rules[1:])]
     names = [rule.name for rule in rules]

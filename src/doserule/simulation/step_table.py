@@ -8,12 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from doserule.core.errors import DoseRuleError, refusal
+from doserule.core.files import PathLike
 from doserule.core.values import flagged
 from doserule.engine.evaluator import count, position
 from doserule.engine.selection import NO_LABEL, Outcomes, decide_batch
 from doserule.language.tree import NEXT_DOSE
 from doserule.records.path_results import Action, StepCell, StepTable
-from doserule.rule import Rule
+from doserule.rule import Rule, as_rule
 from doserule.simulation.caveats import Caveats
 from doserule.simulation.design import Design
 from doserule.simulation.eligibility import likely_outcomes, simulated_decisions, trial_of
@@ -29,8 +30,9 @@ _CLEARED = 3
 """The patients, none with a DLT, at each dose below the one where the table is read."""
 
 
-def step_table(rule: Rule, *, sizes: Sequence[int] = ()) -> StepTable:
+def step_table(rule: Rule | PathLike, *, sizes: Sequence[int] = ()) -> StepTable:
     """Refused, with a trial that shows it, unless the step depends only on the current dose's counts."""
+    rule = as_rule(rule)
     program = with_sizes(program_of(rule), sizes)
     simulated_decisions(program, likely_outcomes(program))
     walk = Walk(Rule(program), columns=["current"])

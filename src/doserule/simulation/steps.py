@@ -77,9 +77,9 @@ def stop_reason(stop: int) -> StopReason:
     return _REASONS.get(stop, "none")
 
 
-def batches(design: Design, history: History) -> Iterator[Batch]:
-    """The states in parts that are quick to decide."""
-    columns, program = design.columns(history), design.acting_program(history)
+def batches(design: Design, history: History, fitted: Mapping[str, Values] = {}) -> Iterator[Batch]:
+    """The states in parts that are quick to decide. `fitted` replaces some posterior columns."""
+    columns, program = {**design.columns(history), **fitted}, design.acting_program(history)
     for part, evaluate in evaluators(program, design.doses, columns):
         own = {name: values[:, part] for name, values in columns.items()}
         decided = decide(program.decisions, evaluate, part.stop - part.start)

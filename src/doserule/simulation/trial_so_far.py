@@ -27,9 +27,6 @@ class TrialSoFar(NamedTuple):
 
 
 def program_of(rule: Rule, add_doses: Sequence[float] = ()) -> tree.Program:
-    if not isinstance(rule, Rule):
-        message = f"a simulation takes a Rule, not {type(rule).__name__}"
-        raise refusal(message, advice="get one from `doserule.load` or `doserule.parse`")
     return with_doses(rule.program, add_doses) if add_doses else rule.program
 
 
