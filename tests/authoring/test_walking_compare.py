@@ -175,3 +175,36 @@ def test_the_empty_trial_is_written_at_a_dose_that_both_rules_have():
     other = SOUND.replace("doses 10,", "doses 15,").replace("start = 10", "start = 15")
     comparison = doserule.compare(doserule.parse(SOUND), doserule.parse(other))
     assert [one.doses for one in comparison.decisions[0].outcomes] == [["10"], ["15"]]
+
+
+def waiting(limit, head=DOSES + TRIAL):
+    return design(CLOSED, ONE_UP, head=head, select=f'select highest dose; require {limit} else none "wait";')
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        *((f"sum(pending) <= {most}", f"sum(pending) <= {most + 1}") for most in (1, 2, 3, 7)),
+        ("sum(pending) <= 1", "pending at current <= 1"),
+        ("sum(pending) <= sum(n)", "sum(pending) <= sum(n) + 1"),
+    ],
+)
+def test_rules_that_wait_for_other_numbers_of_pending_patients_differ(old, new):
+    comparison = amended(waiting(old), old, new)
+    assert comparison.differs and comparison.off_plan
+    one, other = (
+        decision_on(doserule.parse(waiting(limit)), comparison.witness.csv()) for limit in (old, new)
+    )
+    assert one.outcome != other.outcome
+
+
+def test_so_do_those_whose_model_learns_from_pending_patients():
+    model = "model crm(skeleton = [0.05, 0.1, 0.2, 0.3], sd = 1, window = 28); define p = mean(tox);"
+    text = waiting("sum(pending) <= 1 and p < 0.9", DOSES + TRIAL.replace("18", "9") + model)
+    assert amended(text, "<= 1 and", "<= 2 and").differs
+
+
+def test_a_large_cohort_is_tried_one_patient_short():
+    cap = "level <= level at current + (if last_n >= 5 then 1 else 0)"
+    text = design(CLOSED, cap, head=DOSES + TRIAL.replace("size = 3", "size = 5").replace("18", "20"))
+    assert columns_of(amended(text, ">= 5", ">= 4").witness.csv())["n"][-1] == "4"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.authoring.departures import Departures
+from doserule.authoring.departures import Departures, pending_counts
 from doserule.authoring.same_outcome import disagreements
 from doserule.authoring.trial_listing import shared_doses, trial_witness
 from doserule.authoring.walking import Hunt, Walked, extent_of, outcomes_of, outcomes_off_plan
@@ -87,8 +87,7 @@ class _JointWalk:
         designs = [self._walk.design, self._other]
         self._departures = Departures(
             self._walk,
-            pending=any("pending" in one.tracked for one in designs)
-            and not any(rule.needs.window for rule in rules),
+            pending=pending_counts(node for one in designs for node in one.expressions),
             share=0.1 if any(is_sampled(one.program, one.posterior) for one in designs) else 1,
         )
 
