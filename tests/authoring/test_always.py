@@ -158,3 +158,10 @@ def test_the_results_give_tables_and_a_page(tmp_path):
     assert results.tables()["properties"]["passed"] == [False]
     assert all(results.tables()["examples"]["passed"])
     assert "The shortest trial that breaks it" in doserule.report(results)
+
+
+@pytest.mark.parametrize("holds", ["not waiting", "not waiting and sum(pending) == 0", "ready"])
+def test_a_definition_does_not_hide_that_nobody_is_pending(tmp_path, holds):
+    head = DOSES + TRIAL + "define waiting = sum(pending) > 0; define ready = not waiting;"
+    with pytest.raises(doserule.DoseRuleError, match="prove nothing"):
+        tried(tmp_path, holds, design(CLOSED, ONE_UP, head=head))

@@ -60,14 +60,19 @@ def _beyond_the_walk(program: tree.Program, condition: tree.Node, whole: Span) -
     problems, outcomes = [], likely_outcomes(program)
     for name, use in columns_read([condition]).items():
         is_own = use.span.start >= whole.start
+        span = use.span if is_own else whole
         if not needs_only_data(program, [use], outcomes):
             known = {*FROM_HISTORY, *outcomes, *program.definitions, *(one.name for one in program.decisions)}
             advice = did_you_mean(name, {*known, "dose", "level"} - {name})
             message = f"`{name}` does not follow from trial data, so it has no value in the trial's states"
-            problems.append(program.source.problem(use.span if is_own else whole, message, advice))
-        elif name == "pending" and is_own:
+            problems.append(program.source.problem(span, message, advice))
+        elif name == "pending":
             message = "no patient is pending in the trial's states, so this would prove nothing"
-            problems.append(program.source.problem(use.span, message, "show it with an `[[example]]`"))
+            if not is_own:
+                message = (
+                    f"this reads `pending`, on line {program.source.line(use.span)} of the rule: {message}"
+                )
+            problems.append(program.source.problem(span, message, "show it with an `[[example]]`"))
     return problems
 
 
