@@ -165,3 +165,22 @@ def test_a_definition_does_not_hide_that_nobody_is_pending(tmp_path, holds):
     head = DOSES + TRIAL + "define waiting = sum(pending) > 0; define ready = not waiting;"
     with pytest.raises(doserule.DoseRuleError, match="prove nothing"):
         tried(tmp_path, holds, design(CLOSED, ONE_UP, head=head))
+
+
+@pytest.mark.parametrize(
+    ("setting", "tail", "reason"),
+    [
+        ("size = k", "", "its cohort size reads `auc`"),
+        (
+            "size = 3, backfill = extra, backfill_size = 3",
+            "decision extra { eligible where k > 3; select lowest dose; else none; }",
+            "no decision `extra` runs on trial data alone",
+        ),
+    ],
+)
+def test_a_trial_that_was_set_aside_is_no_proof(tmp_path, setting, tail, reason):
+    head = f"define k = if auc > 5 then 3 else 4; trial cohorts(start = 10, {setting}, max_patients = 36);"
+    result = tried(tmp_path, "sum(n) <= 30", design(CLOSED, ONE_UP, head=DOSES + head, tail=tail))
+    assert result.passed and not result.proved
+    for arguments in (("test", tmp_path), ("check", tmp_path / "a.rule")):
+        assert f"set aside, since {reason}" in " ".join(command(*arguments).out.split())

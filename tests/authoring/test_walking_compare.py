@@ -208,3 +208,13 @@ def test_a_large_cohort_is_tried_one_patient_short():
     cap = "level <= level at current + (if last_n >= 5 then 1 else 0)"
     text = design(CLOSED, cap, head=DOSES + TRIAL.replace("size = 3", "size = 5").replace("18", "20"))
     assert columns_of(amended(text, ">= 5", ">= 4").witness.csv())["n"][-1] == "4"
+
+
+def test_a_plain_trial_in_place_of_the_rules_own_proves_nothing(tmp_path):
+    head = (
+        DOSES + "define k = if auc > 5 then 3 else 4; trial cohorts(start = 10, size = k, max_patients = 36);"
+    )
+    text = design(CLOSED, ONE_UP, "sum(n) <= 36", head=head)
+    assert not amended(text, "<= 36", "<= 30").proved
+    _, out = screen(tmp_path, text, "<= 36", "<= 30")
+    assert "set aside, since its cohort size reads `auc`" in out and "not a proof" in out

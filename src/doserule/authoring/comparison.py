@@ -72,16 +72,19 @@ class Comparison(Result):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def differs(self) -> bool:
-        """False means that no difference was found. Only `proved` says that there is none."""
+        """False means only that no difference was found."""
         return bool(self.changes) or any(pair.differs for pair in self.decisions)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def proved(self) -> bool:
-        """The outcomes are the same in every state that the planned trial can reach."""
+        """The outcomes are the same in every state that the planned trial can reach.
+
+        `differs` may be true as well: for a trial that is off the plan, or for one of the `changes`.
+        """
         is_in_doubt = any(change.kind == "evidence" for change in self.changes)
         disagree = self.witness is not None and not self.off_plan
-        return bool(self.walks) and all(one.complete for one in self.walks) and not (is_in_doubt or disagree)
+        return bool(self.walks) and all(one.can_prove for one in self.walks) and not (is_in_doubt or disagree)
 
     @model_serializer(mode="wrap")
     def _as_json_names_it(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -169,7 +172,7 @@ def _search(
 
     same_trial = not kinds & {"trial", "doses", "decision"}
     sought = walk_both(rules, course, partial(_confirmed, rules), same_trial=same_trial)
-    is_settled = sought.witness or sought.doubt or all(walk.complete for walk in sought.walks)
+    is_settled = sought.witness or sought.doubt or all(walk.can_prove for walk in sought.walks)
     # With no proof to give, it is worth asking what a summary would do in place of the model.
     if summaries_serve and not is_settled and any(rule.reads().posterior for rule in rules):
         found = _among_summaries(rules)

@@ -24,7 +24,7 @@ class PropertyResult(Witnessed):
     holds: str
     passed: bool
     proved: bool
-    """It passed, and the walk saw every state."""
+    """It passed, and the walk saw every state. A `trial` that was set aside proves nothing."""
     failure: str | None
     selections: int
     """The states in which the decision selected a dose, so that the property was tried."""
@@ -89,7 +89,7 @@ class _Attempt:
             decision=claim.decision,
             holds=claim.holds,
             passed=failure is None,
-            proved=failure is None and walked.complete,
+            proved=failure is None and walked.can_prove,
             failure=failure,
             selections=self._selections,
             walk=walked,

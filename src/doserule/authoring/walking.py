@@ -12,11 +12,13 @@ from doserule.core.values import Flags, Values
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import NO_LABEL, Outcomes, decide_batch
 from doserule.inference.fitting import is_sampled
-from doserule.language.tree import NEXT_DOSE, Node, Program
+from doserule.language.reads import columns_read
+from doserule.language.tree import NEXT_DOSE, Node, Program, quote
 from doserule.records.base import Record
 from doserule.rule import Rule
 from doserule.rule.conduct import overruled
 from doserule.simulation.design import Design
+from doserule.simulation.eligibility import likely_outcomes, needs_only_data
 from doserule.simulation.walk import Batch, Walk
 from doserule.trial.history import History
 
@@ -36,6 +38,8 @@ class Walked(Record):
     max_patients: int
     plain: bool
     """A plain trial stood in, since the rule steers none."""
+    set_aside: str | None
+    """Why the plain trial replaced a `trial` that the rule states."""
     fitted: bool
     """The rule read probabilities, and they came from its model."""
     sampled_model: bool
@@ -43,6 +47,11 @@ class Walked(Record):
     decisions: list[str]
     left_out: list[str]
     """The decisions that need more than trial data."""
+
+    @property
+    def can_prove(self) -> bool:
+        """Every state was seen, and of no other trial than the rule states."""
+        return self.complete and self.set_aside is None
 
 
 def extent_of(walk: Walk, rule: Rule) -> Walked:
@@ -53,11 +62,27 @@ def extent_of(walk: Walk, rule: Rule) -> Walked:
         complete_to=walk.complete_to,
         max_patients=walk.max_patients,
         plain=walk.plain,
+        set_aside=_why_set_aside(design),
         fitted=bool(design.posterior),
         sampled_model=is_sampled(design.program, design.posterior),
         decisions=list(design.decisions),
         left_out=[one.name for one in rule.program.decisions if one.name not in design.decisions],
     )
+
+
+def _why_set_aside(design: Design) -> str | None:
+    trial = design.program.trial
+    if trial is None or design.trial is not None:
+        return None
+    for name in (NEXT_DOSE, trial.backfill or NEXT_DOSE):
+        if name not in design.decisions:
+            return f"no decision `{name}` runs on trial data alone"
+    outcomes = likely_outcomes(design.program)
+    uses = columns_read(trial.sizes).values()
+    lacking = [use for use in uses if not needs_only_data(design.program, [use], outcomes)]
+    if not lacking:
+        return "its cohort size uses a decision that needs more than trial data"
+    return f"its cohort size reads `{quote(design.program.source, lacking[0].span)}`, which the walk cannot supply"
 
 
 def walked_part(rule: Rule, design: Design) -> Rule:

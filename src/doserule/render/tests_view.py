@@ -86,7 +86,7 @@ def _rule_blocks(rule: RuleResult, of_catalogue: bool) -> Iterator[doc.Block]:
 def _held(properties: list[PropertyResult]) -> Iterator[doc.Paragraph]:
     held = [extent(one.walk) for one in properties if one.passed]
     for states in dict.fromkeys(held):
-        yield doc.Paragraph(f"{_properties(held.count(states))} held in {states}")
+        yield doc.Paragraph(doc.prose(f"{_properties(held.count(states))} held in {states}"))
 
 
 def _failure(rule: RuleResult, test: ExampleResult | PropertyResult, faults: list[str]) -> doc.Callout:

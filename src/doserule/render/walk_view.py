@@ -14,6 +14,8 @@ def extent(walk: Walked) -> str:
         text = f"all {states} of {trial}" if walk.states > 1 else f"the only state of {trial}"
     else:
         text = f"{states} of {trial}: all up to {walk.complete_to} patients, and a sample of the rest"
+    if walk.set_aside:
+        text += f" (the rule's own trial was set aside, since {walk.set_aside})"
     return f"{text} (with a sampled model, a close call may go either way)" if walk.sampled_model else text
 
 
