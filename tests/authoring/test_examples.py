@@ -86,6 +86,8 @@ def test_an_example_passes_only_on_the_outcome_that_it_states(written, expect, r
         ("\n[[examples]]\nname = 'x'", 2, "did you mean `example`"),
         ("[example]\nname = 'x'", 1, "[[example]]"),
         ("example = [{ name = 'x' }]", None, "expects nothing"),
+        ('["a (at line 99"]\n' * 2, 2, "not valid TOML"),
+        ('["a (at line 9, column 9)"]\n' * 2, 2, "not valid TOML"),
         ("# to do", None, "no examples"),
         ("x = " + "[" * 5000, None, "not valid TOML"),
     ],

@@ -106,8 +106,10 @@ def read_written(path: str) -> tuple[WrittenTests, Blocks]:
         refuse_if_any([_misfit(fault, blocks) for fault in error.errors()])
         raise
     except (ValueError, RecursionError) as error:
-        reason, _, where = str(error).partition(" (at ")
-        place = blocks.whole.at(*map(int, re.findall("[0-9]+", where))) if "line" in where else Place(path)
+        # The reason may quote the file, so only the end of the message is a position.
+        reason, place = str(error).removesuffix(" (at end of document)"), Place(path)
+        if found := re.search(r" \(at line ([0-9]+), column ([0-9]+)\)\Z", reason):
+            reason, place = reason[: found.start()], blocks.whole.at(int(found[1]), int(found[2]))
         raise refusal(f"this is not valid TOML: {reason}", place, "texts stand in quotes") from None
     if not (written.example or written.always):
         raise refusal("there are no examples here", Place(path), _FORMS["example"])
