@@ -1,8 +1,18 @@
 import pytest
-from authoring.walked_rules import BLRM, CLOSED, DOSES, ONE_UP, TRIAL, columns_of, decision_on, design
+from authoring.walked_rules import (
+    BLRM,
+    CLOSED,
+    DOSES,
+    ONE_UP,
+    TRIAL,
+    WALK_CODES,
+    columns_of,
+    decision_on,
+    design,
+)
 
 import doserule
-from doserule.core.alert_codes import WAIVABLE_FINDINGS
+from doserule.core.alert_codes import ALERTS, WAIVABLE_FINDINGS
 
 SLIP_CODES = {*WAIVABLE_FINDINGS, "not-a-dose", "repeated-condition"}
 SHORT = DOSES + "trial cohorts(start = 10, size = 3, max_patients = 12);"
@@ -100,6 +110,8 @@ SLIPS = [
     ("wrong-denominator", stopping, "last_dlt / sum(n) > 0.3", "sum(dlt) / sum(n where n > 0) > 0.3"),
     ("wrong-denominator", limited, "(dose - dose at current) / dose <= 0.5", "dose / dose at current <= 2"),
     ("not-a-dose", stopping, "any(dose == 1 and dlt >= 2)", "any(dose == 10 and dlt >= 2)"),
+    ("not-a-dose", stopping, "dose at current == 1", "level at current == 1"),
+    ("not-a-dose", stopping, "max(level where n > 0) == 80", "max(dose where n > 0) == 80"),
     (
         "ranking-misses-target",
         lambda step: design(ONE_UP, head=CRM, select=f"select {step}; ties lowest dose;"),
@@ -290,3 +302,13 @@ def test_a_cohort_size_with_an_if_is_sent_to_a_definition():
 def test_increments_that_differ_are_no_slip_though_no_dose_lies_between_them():
     cap = "dose <= (if dose at current < 20 then 2.5 else 2) * dose at current"
     assert "arm-never-acts" not in findings_of(limited(cap))
+
+
+@pytest.mark.parametrize(
+    "code",
+    sorted({*WALK_CODES, *SLIP_CODES, "no-tie-rule", "above-adopted-dose"} - {*ALERTS, *WAIVABLE_FINDINGS}),
+)
+def test_a_finding_that_cannot_be_waived_is_not_taken_for_another(code):
+    with pytest.raises(doserule.DoseRuleError, match=f"`{code}` cannot be waived") as refused:
+        doserule.parse(f'waive "{code}" because "section 8"; {limited(ONE_UP)}')
+    assert "did you mean" not in str(refused.value)

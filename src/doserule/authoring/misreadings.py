@@ -46,9 +46,19 @@ def _absent_doses(program: tree.Program) -> Iterator[Misreading]:
         if bound.operator not in ("==", "!="):
             continue
         for name, values in (("dose", doses.amounts), ("level", doses.levels)):
-            if is_named(bound.subject, name) and not np.isclose(values, bound.value).any():
+            if _is_one_value_of(bound.subject, name) and not np.isclose(values, bound.value).any():
                 advice = f"the lowest dose is `level == 1`, or `dose == {doses.labels[0]}`"
                 yield Misreading("not-a-dose", bound.comparison, "names none of the doses", advice)
+
+
+def _is_one_value_of(node: Node, name: str) -> bool:
+    """The column at some dose, as in `dose`, `dose at current` or `max(dose where n > 0)`."""
+    node = unaliased(node)
+    if isinstance(node, tree.At):
+        return _is_one_value_of(node.subject, name)
+    if isinstance(node, tree.Call) and node.function.picks:
+        return all(_is_one_value_of(argument, name) for argument in node.arguments)
+    return is_named(node, name)
 
 
 def _rankings(program: tree.Program) -> Iterator[Misreading]:
