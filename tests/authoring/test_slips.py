@@ -312,3 +312,22 @@ def test_a_finding_that_cannot_be_waived_is_not_taken_for_another(code):
     with pytest.raises(doserule.DoseRuleError, match=f"`{code}` cannot be waived") as refused:
         doserule.parse(f'waive "{code}" because "section 8"; {limited(ONE_UP)}')
     assert "did you mean" not in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("beside", "is_reported"),
+    [
+        ("overdose <= 0.35", False),
+        ("upper <= 0.5", False),
+        ("overdose <= 0.95", True),
+        ("overdose <= 0.35 or n >= 6", True),
+        ("true", True),
+    ],
+)
+def test_a_limit_on_a_lower_quantile_is_no_slip_beside_overdose_control(beside, is_reported):
+    head = f"""{CRM} define overdose = P(tox >= 0.33);
+        define lower = quantile(tox, 0.05); define upper = quantile(tox, 0.9);"""
+    finding = findings_of(design(ONE_UP, "lower <= 0.25", beside, head=head)).get("limit-understates-risk")
+    assert (finding is not None) == is_reported
+    if finding:
+        assert "CRM's safety rule" in finding.advice and "waive" in finding.advice

@@ -14,6 +14,7 @@ from doserule.core.errors import Finding
 from doserule.core.intervals import intersection
 from doserule.language import tree
 from doserule.language.queries import (
+    Bound,
     bound_of,
     constant,
     is_named,
@@ -26,6 +27,7 @@ from doserule.language.queries import (
     unaliased,
     variable_of,
 )
+from doserule.language.safety import upper_limits
 from doserule.language.tree import Node, children, quote
 
 
@@ -97,15 +99,35 @@ def _understated_risks(program: tree.Program) -> Iterator[Misreading]:
     if isinstance(body, tree.Call) and _picks_among_bands(body):
         says = "takes one band of the DLT probability, where the chance of an overdose is their sum"
         yield Misreading("limit-understates-risk", body, says, "add them with `+`")
-    limits = (node for decision in program.decisions for node in limits_of(decision))
-    for bound in filter(None, map(bound_of, limits)):
-        figure = unaliased(bound.subject)
-        if not (isinstance(figure, tree.Posterior) and figure.statistic == "quantile"):
+    for decision in program.decisions:
+        bounds = list(filter(None, map(bound_of, limits_of(decision))))
+        if any(map(_controls_overdose, bounds)):
             continue
-        if "<" in bound.operator and figure.share < 0.5 and is_toxicity(figure.argument):
-            says = "limits a lower quantile, so it can pass a dose that is probably above the limit"
-            advice = f"the upper bound is `quantile(…, {1 - figure.share:g})`"
-            yield Misreading("limit-understates-risk", bound.comparison, says, advice)
+        for bound in bounds:
+            share = _limited_quantile(bound)
+            if share is not None and share < 0.5:
+                says = "limits a lower quantile, so it can pass a dose that is probably above the limit"
+                advice = (
+                    "that suits a rule that only closes clearly toxic doses, as a CRM's safety rule does\n"
+                    f"for overdose control, the upper bound is `quantile(…, {1 - share:g})`"
+                )
+                yield Misreading("limit-understates-risk", bound.comparison, says, advice)
+
+
+def _limited_quantile(bound: Bound) -> float | None:
+    """Which quantile of the DLT probability has this upper limit, if any does."""
+    figure = unaliased(bound.subject)
+    if not (isinstance(figure, tree.Posterior) and figure.statistic == "quantile"):
+        return None
+    return figure.share if "<" in bound.operator and is_toxicity(figure.argument) else None
+
+
+def _controls_overdose(bound: Bound) -> bool:
+    """Whether it rules out a dose that is more likely than not to be too toxic."""
+    if any(subject.kind == "overdose" for subject in upper_limits([bound.comparison])):
+        allowed = bound.value if "<" in bound.operator else 1 - bound.value
+        return is_probability(bound.subject) and allowed <= 0.5
+    return (_limited_quantile(bound) or 0) >= 0.5
 
 
 def _picks_among_bands(call: tree.Call) -> bool:
