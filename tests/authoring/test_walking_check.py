@@ -261,3 +261,14 @@ def test_what_no_run_confirms_has_no_witness_and_is_dropped_once_every_suspect_i
     assert (finding is not None) == is_reported
     if finding:
         assert finding.witness is None and "did not confirm" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("code", "clears"),
+    [("escalates-after-dlts", "last_dlt <= 1"), ("pending-taken-as-safe", "(n + pending) at current >= 3")],
+)
+def test_a_slip_whose_trial_run_refuses_is_still_reported(monkeypatch, code, clears):
+    text = design(CLOSED, f"level <= level at current + (if {clears} then 1 else 0)")
+    monkeypatch.setattr(Witness, "run", lambda _, rule: rule.run())
+    [finding] = [one for one in doserule.check(doserule.parse(text)).findings if one.code == code]
+    assert finding.witness is None and "`run` refuses that trial" in finding.message

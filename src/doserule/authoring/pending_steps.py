@@ -4,7 +4,7 @@ import numpy as np
 
 from doserule.authoring.stalling import escalating_decision
 from doserule.authoring.trial_listing import trial_witness
-from doserule.authoring.walking import Hunt, outcomes_off_plan
+from doserule.authoring.walking import Hunt, outcomes_off_plan, unconfirmed
 from doserule.authoring.witness import Shown, Witness, decision_in
 from doserule.core.errors import Finding
 from doserule.core.values import Flags, Values
@@ -43,6 +43,9 @@ class PendingSteps:
         )
 
     def findings(self) -> list[Shown]:
+        decision, doubt = self._decision, self._hunt.doubt
+        if decision and doubt:
+            return [Shown(self._finding(decision, unconfirmed(decision.name, doubt)))]
         return [self._hunt.found] if self._hunt.found else []
 
     def _rises(self, decision: tree.Decision, batch: Batch, doses: Values, pending: int) -> Flags:
@@ -69,6 +72,9 @@ class PendingSteps:
             f"`{decision.name}` can give {doses.named(higher[0])} only because {_PENDING} patients at "
             f"{doses.named(dose)} are pending, as if they had had no DLT"
         )
+        return Shown(self._finding(decision, message), witness)
+
+    def _finding(self, decision: tree.Decision, message: str) -> Finding:
         advice = "`n` counts the patients whose outcome is known: see where the rule adds `pending` to it"
         place = self._rule.program.source.place(decision.span)
-        return Shown(Finding("pending-taken-as-safe", message, place, advice), witness)
+        return Finding("pending-taken-as-safe", message, place, advice)

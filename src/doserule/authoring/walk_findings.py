@@ -10,7 +10,7 @@ from doserule.authoring.risky_endings import ending_watches
 from doserule.authoring.risky_steps import step_watches
 from doserule.authoring.stalling import COHORTS_IN_A_ROW, stalls
 from doserule.authoring.trial_listing import trial_witness
-from doserule.authoring.walking import Hunt, outcomes_of, walked_part
+from doserule.authoring.walking import Hunt, outcomes_of, unconfirmed, walked_part
 from doserule.authoring.watching import Move
 from doserule.authoring.witness import Shown, Witness, decision_in
 from doserule.core.errors import Finding
@@ -72,7 +72,7 @@ class _Faults:
         self._traces: dict[str, Trace] = {}
         """One trial often shows several faults."""
         self._watches = [*step_watches(walk.design), *ending_watches(walk.design)]
-        self._moves: dict[tuple[str, str], Hunt[Finding]] = {}
+        self._moves: dict[tuple[str, str], tuple[Move, Hunt[Finding]]] = {}
 
     def see(self, batch: Batch) -> None:
         program = self._rule.program
@@ -97,14 +97,19 @@ class _Faults:
 
     def findings(self) -> Iterator[Shown]:
         for (name, code), hunt in self._hunts.items():
-            if not (hunt.found or hunt.doubt):
+            message = unconfirmed(name, hunt.doubt) if hunt.doubt else hunt.found
+            if not message:
                 continue
-            message = hunt.found or f"`{name}` seems to do this in some trial, but {hunt.doubt}"
             place = self._rule.program.source.place(self._design.decisions[name].span)
             yield Shown(Finding(code, message, place, _ADVICE.get(code, "")), hunt.witness)
 
     def risky_moves(self) -> Iterator[Shown]:
-        return (Shown(hunt.found, hunt.witness) for hunt in self._moves.values() if hunt.found)
+        for move, hunt in self._moves.values():
+            if hunt.found:
+                yield Shown(hunt.found, hunt.witness)
+            elif hunt.doubt:
+                place = self._rule.program.source.place(move.span)
+                yield Shown(Finding(move.code, unconfirmed(move.decision, hunt.doubt), place, move.advice))
 
     def stalling(self) -> Iterator[Shown]:
         program, doses = self._rule.program, self._design.doses
@@ -144,7 +149,7 @@ class _Faults:
             return Finding(move.code, message, self._rule.program.source.place(move.span), move.advice)
 
         if move.states.any():
-            hunt = self._moves.setdefault((move.decision, move.code), Hunt(self._rule))
+            _, hunt = self._moves.setdefault((move.decision, move.code), (move, Hunt(self._rule)))
             hunt.look(self._walk, batch, move.states, confirm)
 
     def _look(self, batch: Batch, name: str, code: str, suspects: Flags, reading: _Reading) -> None:

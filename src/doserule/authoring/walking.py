@@ -132,6 +132,11 @@ def highest_tried(batch: Batch, sizes: Values) -> Values:
     return np.array([np.where(is_tried, own[:, None], 0).max(axis=0) for own in sizes.T])
 
 
+def unconfirmed(decision: str, doubt: str) -> str:
+    """The message of a finding whose hunt ended in doubt."""
+    return f"`{decision}` seems to do this in some trial, but {doubt}"
+
+
 def _simplest_first(history: History, suspects: Flags) -> list[int]:
     """The flagged states: those with the fewest DLTs first, and then those that keep to low doses."""
     states = np.flatnonzero(suspects)
