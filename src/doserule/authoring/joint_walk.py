@@ -1,13 +1,13 @@
 """Two rules, decided in every state of each one's trial."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from doserule.authoring.departures import Departures, pending_counts
 from doserule.authoring.same_outcome import disagreements
-from doserule.authoring.trial_listing import shared_doses, trial_witness
+from doserule.authoring.trial_listing import outcomes_of_any, shared_doses, trial_witness
 from doserule.authoring.walking import Hunt, Walked, extent_of, outcomes_of, outcomes_off_plan
 from doserule.authoring.witness import Witness
 from doserule.core.errors import DoseRuleError
@@ -16,7 +16,6 @@ from doserule.engine.selection import Outcomes
 from doserule.inference.fitting import is_sampled
 from doserule.records.trace import Trace
 from doserule.rule import Rule
-from doserule.simulation.eligibility import likely_outcomes
 from doserule.simulation.walk import Batch, Walk, design_of, walkable_decisions
 from doserule.trial.columns import SAME_AT_EVERY_DOSE
 from doserule.trial.course import Course
@@ -45,7 +44,7 @@ class Sought(NamedTuple):
 
 
 def can_walk_both(rules: Sequence[Rule]) -> bool:
-    programs, outcomes = [rule.program for rule in rules], _outcomes(rules)
+    programs, outcomes = [rule.program for rule in rules], outcomes_of_any(rules)
     if any(len(walkable_decisions(one, outcomes)) < len(one.decisions) for one in programs):
         return False
     grids = [one.doses for one in programs if one.doses]
@@ -63,16 +62,12 @@ def walk_both(rules: Sequence[Rule], course: Course, confirm: Confirm, *, same_t
     return sought if sought.witness or sought.doubt else first.unplanned(sought)
 
 
-def _outcomes(rules: Sequence[Rule]) -> Collection[str]:
-    return set().union(*(likely_outcomes(rule.program) for rule in rules))
-
-
 class _JointWalk:
     """The first rule steers."""
 
     def __init__(self, rules: Sequence[Rule], course: Course, confirm: Confirm) -> None:
         self._rules, self._confirm = rules, confirm
-        (first, second), outcomes = rules, _outcomes(rules)
+        (first, second), outcomes = rules, outcomes_of_any(rules)
         self._other = design_of(second, outcomes, course=course)
         assert first.program.doses is not None
         self._same_doses = first.program.doses.labels == self._other.doses.labels

@@ -34,6 +34,7 @@ from doserule.simulation.walk import Batch
 
 _MANY = 1000
 """Patients: more than any limit waits for."""
+_REVERSED = "see whether its comparison, or the arms of its `if`, are the wrong way round"
 
 
 def step_watches(design: Design) -> Iterator[Watch]:
@@ -97,7 +98,6 @@ def _escalation_after_dlts(design: Design, decision: tree.Decision, stepping: li
 def _loosened(design: Design, decision: tree.Decision, condition: Node, outcome: str) -> Watch:
     """The clause reads no posterior, so it can be asked about other counts without a fit."""
     above, events = design.doses.above, "DLT" if outcome == "dlt" else f"`{outcome}`"
-    advice = "see whether its comparison, or the arms of its `if`, are the wrong way round"
 
     def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
         columns, current = dict(batch.columns), _current(batch)
@@ -114,7 +114,7 @@ def _loosened(design: Design, decision: tree.Decision, condition: Node, outcome:
             named = design.doses.named(current[state])
             return f"where, with one {events} fewer at {named}, this clause would rule that out"
 
-        return Move("looser-after-toxicity", decision.name, condition.span, states, says, advice)
+        return Move("looser-after-toxicity", decision.name, condition.span, states, says, _REVERSED)
 
     return watch
 
@@ -131,12 +131,13 @@ def _is_a_limit_that_moves_with_n(condition: Node) -> bool:
 
 def _looser_on_fewer_patients(decision: tree.Decision, condition: Node) -> Watch:
     says = "where, with more patients behind the same probabilities, this clause would rule that out"
-    advice = "see whether its comparison, or the arms of its `if`, are the wrong way round"
 
     def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
         well_tried = evaluator_with(batch, columns={"n": batch.columns["n"] + _MANY})
         states = np.asarray((outcomes[decision.name].selected & (well_tried(condition) == FALSE)).any(axis=0))
-        return Move("looser-on-fewer-patients", decision.name, condition.span, states, lambda _: says, advice)
+        return Move(
+            "looser-on-fewer-patients", decision.name, condition.span, states, lambda _: says, _REVERSED
+        )
 
     return watch
 

@@ -16,7 +16,7 @@ def trial_witness(rules: Sequence[Rule], doses: Doses, course: Course) -> Witnes
     """With the columns that any of the rules needs."""
     window = max((rule.needs.window or 0 for rule in rules), default=0)
     groups = [rule.needs.groups[0] for rule in rules if rule.needs.groups]
-    outcomes = set().union(*(likely_outcomes(rule.program) for rule in rules))
+    outcomes = outcomes_of_any(rules)
 
     rows: list[_Row] = []
     for other in course.borrowed:
@@ -42,6 +42,11 @@ def trial_witness(rules: Sequence[Rule], doses: Doses, course: Course) -> Witnes
     }
     columns = {name: [row.get(name, "") for row in rows] for name, is_wanted in wanted.items() if is_wanted}
     return Witness(role="data", columns=columns)
+
+
+def outcomes_of_any(rules: Sequence[Rule]) -> set[str]:
+    """The columns that any of the rules takes to count patients."""
+    return set().union(*(likely_outcomes(rule.program) for rule in rules))
 
 
 def shared_doses(rules: Sequence[Rule], doses: Doses) -> list[int]:
