@@ -218,3 +218,67 @@ def test_a_plain_trial_in_place_of_the_rules_own_proves_nothing(tmp_path):
     assert not amended(text, "<= 36", "<= 30").proved
     _, out = screen(tmp_path, text, "<= 36", "<= 30")
     assert "set aside, since its cohort size reads `auc`" in out and "not a proof" in out
+
+
+def in_both_orders(first, second, **keywords):
+    rules = [doserule.parse(first), doserule.parse(second)]
+    return [doserule.compare(*rules, **keywords), doserule.compare(*rules[::-1], **keywords)]
+
+
+@pytest.mark.parametrize("role", ["data", "walk_from"])
+@pytest.mark.parametrize(("header", "columns"), [("g2", None), ("Grade two", {"g2": "Grade two"})])
+def test_the_data_may_have_a_column_that_only_one_rule_reads(role, header, columns):
+    data = {"cohort": [1, 2], "dose": [10, 20], "n": [3, 3], "dlt": [0, 0], header: [0, 2]}
+    stricter = design(CLOSED, ONE_UP, "not at_or_above(g2 >= 2)")
+    one, other = in_both_orders(SOUND, stricter, columns=columns, **{role: data})
+    assert [outcome.doses for outcome in one.decisions[0].outcomes] == [["40"], ["10"]]
+    assert one.decisions[0].outcomes == other.decisions[0].outcomes[::-1]
+    with pytest.raises(doserule.DoseRuleError, match="`g3` is not read"):
+        in_both_orders(SOUND, stricter, columns=columns, **{role: {**data, "g3": [0, 1]}})
+
+
+def test_a_summarys_column_may_be_named_for_one_rule_alone():
+    summary = {"dose": [10, 20], "AUC last": [1, 9]}
+    rules = (design(limit, head="") for limit in ("true", "auc < 5"))
+    assert all(one.differs for one in in_both_orders(*rules, summary=summary, columns={"auc": "AUC last"}))
+
+
+ALONE = design(ONE_UP, head=DOSES + TRIAL.replace("18", "6") + BLRM)
+BORROWING = 'group "X" borrows from "Y";' + ALONE.replace(
+    "sd = [2, 1])", "sd = [2, 1]), between = lognormal(median = [0.25, 0.125], sd = 0.7)"
+)
+TWO_GROUPS = {"group": ["Y", "X"], "cohort": [1, 1], "dose": [10, 10], "n": [30, 3], "dlt": [20, 0]}
+
+
+@pytest.mark.parametrize("role", ["data", "walk_from"])
+@pytest.mark.parametrize("where", [None, {"Group": ["X", "Y"]}])
+def test_only_the_rule_that_borrows_is_given_the_borrowed_patients(role, where):
+    one, other = in_both_orders(ALONE, BORROWING, where=where, **{role: TWO_GROUPS})
+    assert [outcome.doses for outcome in one.decisions[0].outcomes] == [["20"], []]
+    assert one.decisions[0].outcomes == other.decisions[0].outcomes[::-1]
+
+
+def test_rules_that_borrow_from_other_groups_are_compared_on_data_but_not_walked_from_it():
+    other = BORROWING.replace('"Y"', '"Z"')
+    assert all(one.decisions[0].differs for one in in_both_orders(BORROWING, other, data=TWO_GROUPS))
+    with pytest.raises(doserule.DoseRuleError, match="different groups' patients"):
+        in_both_orders(BORROWING, other, walk_from=TWO_GROUPS)
+    with pytest.raises(doserule.DoseRuleError, match="no group of the rule"):
+        in_both_orders(BORROWING, other, data={**TWO_GROUPS, "group": ["W", "X"]})
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"data": None}, {"summary": None}, {"add_doses": []}, {"cutoff": None}, {"progress": True}]
+)
+def test_a_keyword_that_gives_nothing_is_as_if_left_out(keywords):
+    so_far = {"cohort": [1], "dose": [10], "n": [3], "dlt": [0]}
+    assert amended(SOUND, ">= 2", "> 1", walk_from=so_far, **keywords).proved
+    assert amended(SOUND, ">= 2", "> 1", **keywords).proved
+
+
+@pytest.mark.parametrize("others", [{}, {"data": {"dose": [10], "n": [3], "dlt": [0]}}])
+def test_a_mistyped_keyword_is_named(others):
+    with pytest.raises(doserule.DoseRuleError, match="did you mean `summary`"):
+        amended(SOUND, "2", "3", sumary={"dose": [10]}, **others)
+    with pytest.raises(doserule.DoseRuleError, match="did you mean `columns`"):
+        doserule.check(doserule.parse(SOUND), colums={}, **others)

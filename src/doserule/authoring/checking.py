@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from doserule.authoring.keywords import READING, reading_of, refuse_unknown
 from doserule.authoring.misreadings import misreadings
 from doserule.authoring.walk_findings import walk_findings
 from doserule.authoring.walking import Walked, extent_of
@@ -63,6 +64,7 @@ def check(*rules: Rule | PathLike, data: Any = None, **reading: Any) -> Checks:
     With `data`, the walk starts from those patients, borrowed ones included. `reading` has the keywords of
     `Rule.run` that say how to read them.
     """
+    refuse_unknown("check", reading, ("data", *READING, "progress"))
     if not rules:
         raise refusal("there is no rule to check")
     loaded = each_or_refuse(lambda rule: rule if isinstance(rule, Rule) else load(rule), rules)
@@ -76,7 +78,7 @@ def _checked(rule: Rule, data: Any, reading: dict[str, Any]) -> tuple[CheckedRul
     program, obstacle = rule.program, _why_not_walked(rule)
     if obstacle and data is not None:
         raise refusal(f"trial data is of no use to `check` here: {obstacle}", Place(program.source.name))
-    course = read_trial(program, data, {k: v for k, v in reading.items() if k != "add_doses"}).course
+    course = read_trial(program, data, reading_of(reading)).course
 
     found = [Shown(finding) for finding in (*rule.check(), *misreadings(program))]
     if program.doses:

@@ -15,8 +15,10 @@ from doserule.authoring.changes import (
     same_but_for_model,
 )
 from doserule.authoring.joint_walk import Sought, can_walk_both, walk_both
+from doserule.authoring.keywords import EVIDENCE, READING, refuse_unknown
 from doserule.authoring.same_outcome import bare, same_outcome
 from doserule.authoring.search import search_summaries
+from doserule.authoring.shared_evidence import course_for_both, keywords_for
 from doserule.authoring.shared_summary import clashes
 from doserule.authoring.walking import Walked
 from doserule.authoring.witness import Witness, decision_in
@@ -27,11 +29,12 @@ from doserule.records.decision import Decision, Outcome
 from doserule.records.tidy import Columns, tidy
 from doserule.records.trace import Trace
 from doserule.rule import Rule, load
-from doserule.simulation.trial_so_far import read_trial
+from doserule.rule.run_keywords import added_amounts
 from doserule.trial.doses import dose_key
 
 Stage = Literal["admissible", "eligible", "select", "require"]
 _CONFIRMATIONS = 5
+_OF_A_MEETING = ("previous", "cutoff")
 
 
 class Compared(Record):
@@ -111,14 +114,16 @@ def compare(
 
     `walk_from` is trial data: the patients so far and the borrowed ones, from whom the walk starts.
     """
+    refuse_unknown("compare", evidence, ("walk_from", *EVIDENCE, *READING, *_OF_A_MEETING, "progress"))
     rules = each_or_refuse(lambda rule: rule if isinstance(rule, Rule) else load(rule), (first, second))
     programs = [rule.program for rule in rules]
     changed = list(changes(*programs))
-    has_evidence = any(evidence.get(role) is not None for role in ("summary", "draws", "data"))
+    has_evidence = any(evidence.get(role) is not None for role in EVIDENCE)
     if has_evidence and walk_from is not None:
         raise refusal("with evidence there is no walk to start", advice="leave out one of the two")
     if has_evidence:
-        sought = Sought(traces=[rule.run(**evidence) for rule in rules])
+        traces = [rule.run(**keywords_for(rule, other, evidence)) for rule, other in (rules, rules[::-1])]
+        sought = Sought(traces=traces)
         changed = [change for change in changed if not _was_tried(change, sought.traces)]
     else:
         sought, obstacles = _search(rules, changed, walk_from, evidence)
@@ -156,12 +161,15 @@ def _search(
 ) -> tuple[Sought, list[str]]:
     """What was found, and what stood in the way."""
     programs, kinds = [rule.program for rule in rules], {change.kind for change in changed}
-    if "add_doses" in reading:
+    for name in _OF_A_MEETING:
+        if reading.get(name) is not None:
+            raise refusal(f"`{name}` goes with evidence, and there is none", advice="leave it out")
+    if added_amounts(reading.get("add_doses")):
         raise refusal("a dose is added only to evidence", advice="write it into both rules' `doses`")
     is_walkable = can_walk_both(rules)
     if walk_from is not None and not (is_walkable and "doses" not in kinds):
         raise refusal("to walk from trial data, both rules must have the same `doses` and need nothing else")
-    course = read_trial(programs[0], walk_from, reading).course
+    course = course_for_both(rules, walk_from, reading)
     if not paired_decisions(*programs):
         return Sought(), []
     obstacles = list(dict.fromkeys(clashes(rules)))

@@ -82,7 +82,8 @@ def _why_set_aside(design: Design) -> str | None:
     lacking = [use for use in uses if not needs_only_data(design.program, [use], outcomes)]
     if not lacking:
         return "its cohort size uses a decision that needs more than trial data"
-    return f"its cohort size reads `{quote(design.program.source, lacking[0].span)}`, which the walk cannot supply"
+    name = quote(design.program.source, lacking[0].span)
+    return f"its cohort size reads `{name}`, which the walk cannot supply"
 
 
 def walked_part(rule: Rule, design: Design) -> Rule:

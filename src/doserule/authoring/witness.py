@@ -49,7 +49,11 @@ class Witness(Record):
         read = {*_READ_BY_ALL, *rule.needs.columns, *rule.needs.outcomes}
         if rule.needs.window:
             read.add("followup")
-        return rule.run(data=table, ignore=[header for header in self.columns if header not in read])
+        ignore = [header for header in self.columns if header not in read]
+        # Or only one may borrow. The trial's own patients stand last.
+        groups = self.columns.get("group", [])
+        where = {"group": groups[-1]} if len(set(groups)) > 1 and not rule.needs.groups else None
+        return rule.run(data=table, ignore=ignore, where=where)
 
 
 class Shown(NamedTuple):

@@ -46,7 +46,7 @@ def comparison_document(comparison: Comparison) -> doc.Document:
 
 def _verdict(comparison: Comparison) -> str:
     if comparison.off_plan:
-        return f"{_sameness(comparison)} But they disagree on this trial, whose last patients are not as planned:"
+        return f"{_sameness(comparison)} But they disagree on this trial, whose end is not as planned:"
     if comparison.witness:
         kind = "summary" if comparison.witness.role == "summary" else "trial data"
         return f"The rules disagree on this {kind}:"
