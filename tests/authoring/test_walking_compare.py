@@ -282,3 +282,10 @@ def test_a_mistyped_keyword_is_named(others):
         amended(SOUND, "2", "3", sumary={"dose": [10]}, **others)
     with pytest.raises(doserule.DoseRuleError, match="did you mean `columns`"):
         doserule.check(doserule.parse(SOUND), colums={}, **others)
+
+
+def test_a_column_that_every_run_reads_is_never_set_aside():
+    data = {"cohort": [1, 1], "dose": [10, 10], "dlt": ["no", "no"], "evaluable": ["yes", "no"]}
+    text = design("n < 2", ONE_UP, select="select lowest dose;")
+    comparison, _ = in_both_orders(text, "define spare = evaluable;" + text, data=data)
+    assert comparison.decisions[0].outcomes[0].doses == ["10"]

@@ -8,7 +8,7 @@ from doserule.core.errors import refusal
 from doserule.evidence import Needs
 from doserule.evidence.headers import Mappings, header_of, spelling
 from doserule.evidence.listing.chosen_rows import choose_rows
-from doserule.evidence.listing.column_roles import Roles, Vocabulary
+from doserule.evidence.listing.column_roles import ALWAYS_READ, Roles, Vocabulary
 from doserule.evidence.listing.row_groups import groups_of_rows
 from doserule.evidence.sources import open_table, with_sheet
 from doserule.rule import Rule
@@ -57,8 +57,8 @@ def keywords_for(rule: Rule, other: Rule, keywords: Mapping[str, Any]) -> dict[s
 
 
 def _names_read(needs: Needs) -> set[str]:
-    """Apart from the counts, which every rule reads. A summary's `overdose` may always raise an alert."""
-    names = {*needs.columns, *needs.outcomes, "overdose"} - FROM_HISTORY
+    """With those that every run reads, whether or not the rule names them."""
+    names = {*needs.columns, *needs.outcomes, *ALWAYS_READ, *FROM_HISTORY, "overdose", "draws", "ess"}
     if needs.groups:
         names.add("group")
     if needs.window:
