@@ -12,7 +12,7 @@ from doserule.core.errors import Place, each_or_refuse, refusal
 from doserule.core.files import PathLike
 from doserule.records.base import Record, Result
 from doserule.records.tidy import Columns, tidy
-from doserule.rule import Rule, load
+from doserule.rule import Rule, as_rule
 from doserule.rule.table_findings import model_findings
 from doserule.simulation.eligibility import likely_outcomes
 from doserule.simulation.trial_so_far import read_trial
@@ -67,7 +67,7 @@ def check(*rules: Rule | PathLike, data: Any = None, **reading: Any) -> Checks:
     refuse_unknown("check", reading, ("data", *READING, "progress"))
     if not rules:
         raise refusal("there is no rule to check")
-    loaded = each_or_refuse(lambda rule: rule if isinstance(rule, Rule) else load(rule), rules)
+    loaded = each_or_refuse(as_rule, rules)
     distinct = {(rule.program.source.name, rule.digest): rule for rule in loaded}
     checked = [_checked(rule, data, reading) for rule in distinct.values()]
     return Checks(rules=[one for one, _ in checked], findings=[f for _, found in checked for f in found])

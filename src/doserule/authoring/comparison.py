@@ -28,7 +28,7 @@ from doserule.records.base import Record, Result
 from doserule.records.decision import Decision, Outcome
 from doserule.records.tidy import Columns, tidy
 from doserule.records.trace import Trace
-from doserule.rule import Rule, load
+from doserule.rule import Rule, as_rule
 from doserule.rule.run_keywords import added_amounts
 from doserule.trial.doses import dose_key
 
@@ -115,7 +115,7 @@ def compare(
     `walk_from` is trial data: the patients so far and the borrowed ones, from whom the walk starts.
     """
     refuse_unknown("compare", evidence, ("walk_from", *EVIDENCE, *READING, *_OF_A_MEETING, "progress"))
-    rules = each_or_refuse(lambda rule: rule if isinstance(rule, Rule) else load(rule), (first, second))
+    rules = each_or_refuse(as_rule, (first, second))
     programs = [rule.program for rule in rules]
     changed = list(changes(*programs))
     has_evidence = any(evidence.get(role) is not None for role in EVIDENCE)

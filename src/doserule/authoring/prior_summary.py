@@ -17,7 +17,7 @@ from doserule.language.tree import NEXT_DOSE, quote
 from doserule.records.characteristics import SourceFile
 from doserule.records.prior_result import Prior, Start
 from doserule.records.trace import DrugAmounts
-from doserule.rule import Rule, load
+from doserule.rule import Rule, as_rule
 from doserule.rule.binding import with_fitted
 from doserule.rule.conclusion import conclusions_of, evaluation_of
 from doserule.rule.curves import curve_record
@@ -52,7 +52,7 @@ def prior(
     quantiles of the rate at two or more doses, it is the BLRM prior that comes nearest to them.
     """
     options = options_of(ignore, where, sheet, add_doses)
-    rule = (rule if isinstance(rule, Rule) else load(rule)).with_doses(options.add_doses)
+    rule = as_rule(rule).with_doses(options.add_doses)
     program, doses, place = rule.program, rule.program.doses, Place(rule.program.source.name)
     if doses is None:
         raise refusal("this rule does not state its doses", place, "list them, as in `doses 10, 20, 40 mg;`")

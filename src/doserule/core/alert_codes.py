@@ -35,6 +35,16 @@ WAIVABLE_FINDINGS = {
 }
 """Only `check` looks for these, and a sound design may have one."""
 
+NOT_WAIVABLE = frozenset(
+    {
+        *("cap-never-acts", "never-escalates", "never-starts", "can-be-undecided", "not-a-dose"),
+        *("repeated-condition", "no-tie-rule", "never-true", "unused-define", "intervals-overlap"),
+        *("unreachable-dose", "aggregate-over-all-doses", "decision-used-as-stop"),
+        *("above-adopted-dose", "draws-differ-from-model", "untried-dose"),
+    }
+)
+"""The other findings of `check`, and those of a run that would be taken for a mistyped waiver."""
+
 _NO_BEARING_ON_SAFETY = frozenset({"unused-define", "no-tie-rule", "unreachable-dose", "never-escalates"})
 
 

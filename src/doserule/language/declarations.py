@@ -2,22 +2,12 @@
 
 from collections.abc import Iterable
 
-from doserule.core.alert_codes import ALERTS, WAIVABLE_FINDINGS
+from doserule.core.alert_codes import ALERTS, NOT_WAIVABLE, WAIVABLE_FINDINGS
 from doserule.core.errors import did_you_mean
 from doserule.core.words import listed
 from doserule.language import tree
 from doserule.language.expressions import Expressions
 from doserule.language.syntax import Syntax, span_of, words
-
-_NOT_WAIVABLE = frozenset(
-    {
-        *("cap-never-acts", "never-escalates", "never-starts", "can-be-undecided", "not-a-dose"),
-        *("repeated-condition", "no-tie-rule", "never-true", "unused-define", "intervals-overlap"),
-        *("unreachable-dose", "aggregate-over-all-doses", "decision-used-as-stop"),
-        *("above-adopted-dose", "draws-differ-from-model", "untried-dose"),
-    }
-)
-"""The other findings of `check`, and those of a run that would be taken for a mistyped waiver."""
 
 
 def compile_groups(syntax: Syntax, compiler: Expressions) -> tree.Groups:
@@ -43,11 +33,11 @@ def compile_waivers(statements: Iterable[Syntax], compiler: Expressions) -> dict
             compiler.invalid(span_of(written), f"`{code}` is already waived, on line {line}")
         elif code in ALERTS or code in WAIVABLE_FINDINGS:
             waivers[code] = tree.Waiver(span_of(statement), compiler.text(reason))
-        elif code in _NOT_WAIVABLE:
+        elif code in NOT_WAIVABLE:
             advice = "remove this waiver, and see the finding's own advice"
             compiler.invalid(span_of(written), f"the finding `{code}` cannot be waived", advice)
         elif code:
-            advice = did_you_mean(code, [*ALERTS, *WAIVABLE_FINDINGS, *_NOT_WAIVABLE]) or (
+            advice = did_you_mean(code, [*ALERTS, *WAIVABLE_FINDINGS, *NOT_WAIVABLE]) or (
                 f"the alerts are {listed(list(ALERTS))}; `check` says which of its findings can be waived"
             )
             compiler.invalid(span_of(written), f"there is no alert `{code}`", advice)
