@@ -179,9 +179,11 @@ def test_an_impossible_or_inexact_answer_from_a_plug_in_gives_no_value(quantity,
         calculate(plug_in(spoil), DOSES, NO_DATA, NO_DATA, [quantity])
 
 
-def test_a_plug_in_that_gives_the_upper_tail_for_the_cdf_is_refused():
+@pytest.mark.parametrize("data_sets", [1, 5])
+def test_a_plug_in_that_gives_the_upper_tail_for_the_cdf_is_refused(data_sets):
+    counts = NO_DATA[:, :1].repeat(data_sets, axis=1)
     with pytest.raises(DoseRuleError, match="falls"):
-        calculate(plug_in(lambda value, error: (1 - value, error)), DOSES, NO_DATA, NO_DATA, [OVERDOSE])
+        calculate(plug_in(lambda value, error: (1 - value, error)), DOSES, counts, counts, [OVERDOSE])
 
 
 @pytest.mark.parametrize(("a", "b"), [(1, 1), (0.005, 0.005), (0.3, 60), (1e6, 1e6), (1e-300, 1)])

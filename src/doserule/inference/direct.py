@@ -131,9 +131,11 @@ def _probabilities(posterior: _Checked, wanted: Sequence[Quantity]) -> dict[Quan
     """Every cut is asked for at once, since they share most of the work."""
     ends = {end for quantity in wanted for part in quantity.region for end in (part.low, part.high)}
     cuts = sorted(end for end in ends if 0 < end < 1)
-    if len(cuts) == 1:
-        # Only a second cut can show that a model gives the upper tail by mistake, inverting overdose control.
+    # Only a second cut can show that a model gives the upper tail by mistake, inverting overdose control.
+    if len(cuts) == 1 and posterior.shape[1] == 1:
         cuts.insert(0, cuts[0] / 2 or cuts[0])
+    elif len(cuts) == 1:
+        _probabilities(posterior.for_search(np.zeros(1, np.intp)), wanted)
     zero = np.zeros(posterior.shape)
     below = {end: Estimate(zero + (end >= 1), zero) for end in ends.difference(cuts)}
     if cuts:

@@ -13,7 +13,7 @@ from doserule.models.beta import Beta
 from doserule.rule.alerts import AlertCheck
 from doserule.rule.start import starting_program
 from doserule.simulation import budget
-from doserule.simulation.eligibility import needs_only_data
+from doserule.simulation.eligibility import needs_only_data, simulated_decisions
 from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.course import Course
 from doserule.trial.history import History
@@ -36,6 +36,7 @@ class Design:
     ) -> None:
         assert whole.doses is not None
         self.doses, course = whole.doses, course or Course()
+        self._whole, self._known_outcomes = whole, outcomes
         # Every outcome is known by the time that a state is decided, so no follow-up is partial.
         self.course = course._replace(cohorts=tuple(one._replace(followup=()) for one in course.cohorts))
         self.program = whole._replace(decisions=tuple(decisions))
@@ -65,6 +66,16 @@ class Design:
             return False
         needed = {NEXT_DOSE, trial.backfill or NEXT_DOSE}.union(*map(decisions_used, trial.sizes))
         return needed <= self.decisions.keys()
+
+    @cached_property
+    def steering(self) -> "Design | None":
+        """Without what only the result needs, where that saves more than it costs to fit the ends again."""
+        if self.trial is None or self._fit.is_sampled or self.decisions[NEXT_DOSE].labels[1:]:
+            return None
+        program = self._whole._replace(trial=self.trial._replace(result=NEXT_DOSE))
+        decisions = simulated_decisions(program, self._known_outcomes)
+        design = Design(self._whole, decisions, self._known_outcomes, self.course)
+        return design if len(design.posterior) < len(self.posterior) else None
 
     @cached_property
     def cost(self) -> float:

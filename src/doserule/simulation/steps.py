@@ -88,8 +88,24 @@ def batches(design: Design, history: History, fitted: Mapping[str, Values] = {})
 
 
 def steps_of(design: Design, history: History) -> Steps:
-    """With their alerts."""
+    """With their alerts. A result may be left empty where the trial goes on."""
+    assert design.trial is not None
+    if design.steering is None or history.enrolled().min() >= design.trial.max_patients:
+        return _alerted_steps(design, history)
+    steps = _alerted_steps(design.steering, history)
+    if len(ends := np.flatnonzero(~steps.goes_on)):
+        for whole, part in zip(_arrays(steps), _arrays(_alerted_steps(design, history[ends])), strict=True):
+            whole[..., ends] = part
+    return steps
+
+
+def _alerted_steps(design: Design, history: History) -> Steps:
     return joined([alerted(design, batch) for batch in batches(design, history)])
+
+
+def _arrays(steps: Steps) -> list[Values]:
+    next_dose, result, *others = steps
+    return [*next_dose, *result, *others]
 
 
 def joined(parts: Sequence[Steps]) -> Steps:

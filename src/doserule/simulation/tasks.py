@@ -1,5 +1,6 @@
 """A stage's states, cut into tasks. The cuts depend only on the states, so no executor changes a result."""
 
+import math
 import pickle
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -42,7 +43,7 @@ class Decider:
         """`report` hears how many states each task has decided."""
         data = history.data_sets().rows
         starts = np.flatnonzero((data[1:] != data[:-1]).any(axis=1)) + 1
-        size = max(_FEWEST, int(_TASK_COST / self.design.cost))
+        size = _task_size(len(starts) + 1, self.design.cost)
         tasks = [history.with_rows(rows) for rows in np.split(history.rows, starts[size - 1 :: size])]
         futures, parts = [], []
         results = map(partial(steps_of, self.design), tasks)
@@ -56,6 +57,14 @@ class Decider:
             for future in futures[len(parts) :]:
                 future.cancel()
         return joined(parts)
+
+
+def _task_size(data_sets: int, cost: float) -> int:
+    """For an even number of equal tasks: a stage ends only with its last, and cores come in pairs."""
+    most = max(_FEWEST, _TASK_COST / cost)
+    if data_sets < most / 4:
+        return data_sets
+    return math.ceil(data_sets / (2 * math.ceil(data_sets / most / 2)))
 
 
 def _in_worker(recipe: bytes, history: History) -> Steps:
