@@ -26,6 +26,7 @@ from simulated import (
 import doserule
 from doserule import simulate
 from doserule.core.alert_codes import ALERTS
+from doserule.models.blrm.posterior import BlrmPosterior
 from doserule.simulation import budget
 
 KNOWN = json.loads(Path(__file__).with_name("known.json").read_text())
@@ -241,7 +242,7 @@ def test_states_are_merged_only_on_what_the_rule_can_see():
 
 
 def test_each_set_of_patients_and_dlts_is_fitted_once(monkeypatch):
-    rule, fitted = doserule.parse(DESIGNS["model"].replace("<= 0.45", "<= 0.9 and last_dlt < 3")), []
+    rule, fitted = doserule.parse(DESIGNS["model"].replace("<= 0.45", "<= 0.9 and last_dlt < 3 + target")), []
     model = type(rule.program.model.settings)
     fit = model.fit
 
@@ -254,6 +255,20 @@ def test_each_set_of_patients_and_dlts_is_fitted_once(monkeypatch):
         doserule.parse(rule.text.replace("max_patients = 6", "max_patients = 10")), SCENARIOS, exact=True
     )
     assert len(fitted) == len(set(fitted)) > 100
+
+
+def test_what_only_the_result_reads_is_worked_out_only_where_a_trial_ends(monkeypatch):
+    rule = doserule.parse(DESIGNS["model"].replace("P(0.16 <= tox < 0.33)", "mean(tox)"))
+    mean, asked = BlrmPosterior.mean, []
+
+    def counting(self):
+        asked.append(mean(self))
+        return asked[-1]
+
+    ends = {(*path.n, *path.dlt) for path in doserule.paths(rule, cohorts=3).paths if path.stop}
+    monkeypatch.setattr(BlrmPosterior, "mean", counting)
+    found = simulate(rule, SCENARIOS, exact=True)
+    assert sum(one.value.shape[1] for one in asked) == len(ends) < found.states
 
 
 def test_a_dose_on_a_limit_falls_in_the_band_that_the_rule_gives_it():
