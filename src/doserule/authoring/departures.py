@@ -16,6 +16,8 @@ from doserule.trial.history import History
 _STATES, _STATES_OF_A_BATCH = 300, 40
 _ROOM = 3
 """Patients. A state that is nearer than this to a full trial is not departed from."""
+_USUAL_SIZE = 6
+"""Of a larger cohort, only the smallest parts are tried, and the cohort less one."""
 
 
 class Departed(NamedTuple):
@@ -78,12 +80,13 @@ def pending_counts(expressions: Iterable[tree.Node]) -> set[int]:
 
 def _unplanned_patients(size: int, counts: Collection[int]) -> Iterator[Cohort]:
     """`size` is that of a whole cohort. The dose is filled in later."""
-    for n in range(size - 1, 0, -1):
+    short = [n for n in range(size - 1, 0, -1) if n < _USUAL_SIZE or n == size - 1]
+    for n in short:
         yield from (Cohort(0, n, dlt) for dlt in (0, 1))
     yield from (Cohort(0, 1, dlt, backfill=True) for dlt in (0, 1))
     if not counts:
         return
-    for pending in sorted({*range(1, size + 1), *counts}):
+    for pending in sorted({*short, size, *counts}):
         if pending < size:
             yield from (Cohort(0, size - pending, dlt, pending=pending) for dlt in (0, 1))
         yield Cohort(0, 0, 0, pending=pending)
