@@ -154,3 +154,15 @@ def test_paths_start_from_the_dose_that_run_gives_on_a_close_call():
     now = paths("combination", data, cohorts=1).paths[0]
     assert trace.effort > 1
     assert now.next_dose.doses == trace.decisions[0].doses == ["20+300"]
+
+
+def test_paths_say_when_todays_fit_cannot_be_trusted():
+    rule = """doses 10, 20, 40, 60 mg; define x = mean(1 * tox); model blrm(reference = 10, prior = [
+        normal(weight = 0.99, mean = [-2.66, 0.11], sd = [0.1, 0.15], correlation = 0.87),
+        normal(weight = 0.01, mean = [2.68, 0.89], sd = [1, 0.15], correlation = 0.66)]);
+        trial cohorts(start = 10, size = 1, max_patients = 500);
+        decision next_dose { select lowest x; else none }"""
+    found = paths(
+        doserule.parse(rule), {"cohort": [1, 2], "dose": [20, 40], "n": [250] * 2, "dlt": [162, 90]}
+    )
+    assert "fit-not-converged" in [finding.code for finding in found.findings]

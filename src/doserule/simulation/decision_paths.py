@@ -96,24 +96,24 @@ class _Tree:
         if program.model and program.model.settings.can_fit and program.model.events == "dlt":
             self._predictive = Predictive(program, self._design.doses, self._design.course)
 
-    def fitted_as_a_run(self) -> Mapping[str, Values]:
+    def fitted_as_a_run(self) -> Table | None:
         """Every path follows from today's dose, so a sampled model gets the draws of a close call for it."""
         design, course = self._design, self._so_far.course
         sampled = [node for node in design.posterior if is_sampled(design.program, [node])]
         if not (sampled and course.enrolled) or course.pending:
-            return {}
+            return None
         now = StartingPoint(design, course, self._trial.max_patients).state.columns()
         counts = {
             name: Column(np.resize(values, len(design.doses.labels)), "data") for name, values in now.items()
         }
-        return with_fitted(design.program, Table(design.doses, counts), course, sampled, EFFORTS[-1]).batch()
+        return with_fitted(design.program, Table(design.doses, counts), course, sampled, EFFORTS[-1])
 
-    def grown(self, rule: Rule, cohorts: int, present: Mapping[str, Values] = {}) -> Paths:
+    def grown(self, rule: Rule, cohorts: int, present: Table | None = None) -> Paths:
         design, caveats = self._design, Caveats(self._design)
         history, branches = self._roots()
         rows: dict[tuple[int, ...], Path] = {}
         for depth in range(cohorts + 1):
-            steps, values = self._decided(history, {} if depth else present)
+            steps, values = self._decided(history, present.batch() if present and not depth else {})
             caveats.note(history, steps)
             found = self._rows(history, branches, depth, steps, values)
             rows |= zip((branch.turns for branch in branches), found, strict=True)
@@ -127,8 +127,9 @@ class _Tree:
             moves = every_move(plans, len(self._outcomes))
             branches = self._continued(branches, moves, self._probabilities(history, moves), pending=False)
             history = after(history, moves)
+        findings = [*self._so_far.findings, *(present.findings if present else ())]
         return Paths(
-            **study_fields(rule, design, self._so_far, caveats),
+            **study_fields(rule, design, self._so_far._replace(findings=findings), caveats),
             cohorts=cohorts,
             cutoffs=_cutoffs(design),
             paths=[rows[turns] for turns in sorted(rows)],
