@@ -23,11 +23,11 @@ def code_digest() -> str:
     paths = {f"grammar/{name}": os.fspath(shipped("grammar") / name) for name in _GRAMMAR}
     for folder, folders, names in os.walk(package):
         folders[:] = [name for name in folders if name != "__pycache__"]
-        for path in (folder + os.sep + name for name in names if name.endswith(_CODE)):
+        for path in (os.path.join(folder, name) for name in names if name.endswith(_CODE)):
             paths[path[len(package) + 1 :].replace(os.sep, "/")] = path
     digest = sha256()
     for name in sorted(paths):
         with open(paths[name], "rb", buffering=0) as file:
-            content = file.read().replace(b"\r", b"")  # a checkout on Windows has other line ends
+            content = file.read().replace(b"\r\n", b"\n")
         digest.update(f"{name}\0{len(content)}\0".encode() + content)
     return digest.hexdigest()
