@@ -45,7 +45,9 @@ def keywords_for(rule: Rule, other: Rule, keywords: Mapping[str, Any]) -> dict[s
         both = rule.needs._replace(
             groups=rule.needs.groups or other.needs.groups, window=rule.needs.window or other.needs.window
         )
-        vocabulary = Vocabulary(both, sorted(_outcomes(rule.needs) | _outcomes(other.needs)), mappings)
+        vocabulary = Vocabulary(
+            both, sorted(rule.needs.listed_outcomes | other.needs.listed_outcomes), mappings
+        )
         roles = Roles(open_table(source, "data", vocabulary.expects), vocabulary, mappings)
         read = {column for name, found in roles.found.items() if name not in foreign for column in found}
         unread = {column for name in foreign for column in roles.found.get(name, ())} - read
@@ -64,11 +66,6 @@ def _names_read(needs: Needs) -> set[str]:
     if needs.window:
         names.add("followup")
     return names
-
-
-def _outcomes(needs: Needs) -> set[str]:
-    """What trial data may supply besides its counts."""
-    return needs.columns.keys() - {*FROM_HISTORY, *needs.probabilities, *needs.events} | needs.outcomes
 
 
 def _own_rows(

@@ -35,6 +35,7 @@ def main(options: argparse.Namespace) -> int:
         reason=options.reason,
         decision=options.decision,
     )
-    files.write(adoption, out=lambda: json_of(adoption) + "\n")
-    print(json_of(adoption) if options.json else terminal_text(adoption_document(adoption).blocks))
+    text = json_of(adoption)
+    files.write(adoption, out=lambda: text + "\n")
+    print(text if options.json else terminal_text(adoption_document(adoption).blocks))
     return DECIDED

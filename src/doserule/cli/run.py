@@ -29,8 +29,9 @@ def main(options: argparse.Namespace) -> int:
     files = outputs.Outputs(options, [options.rule, options.previous, *shared.evidence_files(options)])
     rule = load(options.rule)
     trace = rule.run(**shared.evidence_of(options), previous=options.previous, cutoff=options.cutoff)
-    shown = json_of(trace) if options.json else _screen(trace)
-    files.write(trace, trace=lambda: json_of(trace) + "\n")
+    document = json_of(trace) if options.json or options.trace else ""
+    shown = document if options.json else _screen(trace)
+    files.write(trace, trace=lambda: document + "\n")
     print(shown, flush=True)
     if options.json:
         report_findings(trace.findings, rule.program.source.name)

@@ -16,7 +16,6 @@ from doserule.trial.columns import (
     COHORT_COLUMNS,
     CONTEXTUAL_COLUMNS,
     COUNT_COLUMNS,
-    FROM_HISTORY,
     NEEDS_ORDER,
 )
 from doserule.trial.course import Course
@@ -119,9 +118,8 @@ def _gather(
 
 
 def _outcomes(needs: Needs, summary: "Summary | None") -> list[str]:
-    """What a listing may supply besides its counts. A column that the summary has stays the summary's."""
-    read = needs.columns.keys() - FROM_HISTORY - needs.probabilities - needs.events.keys()
-    return sorted(read.difference(summary.found if summary else ()) | needs.outcomes)
+    """A column that the summary has stays the summary's, unless a model is fitted to it."""
+    return sorted(needs.listed_outcomes.difference(summary.found if summary else ()) | needs.outcomes)
 
 
 def _counted_names(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from doserule.core.intervals import Region
 from doserule.core.values import Type
 from doserule.evidence.scales import Yardstick
+from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.doses import Doses
 
 
@@ -36,3 +37,8 @@ class Needs(NamedTuple):
     """Those of `outcomes` that a model also borrows from other groups."""
     watches_overdose: bool = False
     """A decision has no overdose control, so its alert reads a summary's `overdose`."""
+
+    @property
+    def listed_outcomes(self) -> set[str]:
+        """What trial data may supply besides its counts."""
+        return self.columns.keys() - {*FROM_HISTORY, *self.probabilities, *self.events} | self.outcomes

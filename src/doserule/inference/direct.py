@@ -8,7 +8,7 @@ from doserule.core.errors import refusal
 from doserule.core.numbers import show
 from doserule.core.quantities import Quantity
 from doserule.core.registry import blamed_on
-from doserule.core.values import Numbers
+from doserule.core.values import Numbers, some
 from doserule.inference.quantiles import quantiles
 from doserule.models.interface import QUANTILE_ACCURACY, Estimate, Indexes, Posterior, ToxicityModel
 from doserule.trial.doses import Doses
@@ -177,7 +177,7 @@ def _without_noise(found: Estimate, resolution: float) -> Estimate:
     ranked = np.sort(value, axis=0)
     gaps = ranked[1:] - ranked[:-1]
     are_close = (gaps > 0) & (gaps <= blur.max(axis=0))
-    if np.count_nonzero(are_close):
+    if some(are_close):
         close = are_close.any(axis=0)
         value[:, close] = _joined(value[:, close], blur[:, close])
     return Estimate(value, found.error + np.abs(value - found.value))

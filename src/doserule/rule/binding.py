@@ -31,15 +31,14 @@ def needs_of(program: tree.Program) -> Needs:
         name: use for name, use in columns_read(program.expressions()).items() if isinstance(use, tree.Name)
     }
     columns = {name: program.types.get(name) for name in (*read, *suppliable)}
-    names = [node for node in program.nodes() if isinstance(node, tree.Name)]
-    named = {node.name for node in names if node.kind != "draws"}
+    named = {node.name for node in program.nodes() if isinstance(node, tree.Name) and node.kind != "draws"}
     drugs = [drug.name for drug in program.doses.drugs] if program.doses else []
     return Needs(
         program.doses,
         columns,
         probabilities=frozenset(name for name, use in {**read, **suppliable}.items() if is_probability(use)),
         events=events(program),
-        variables=frozenset(node.name for node in names if node.kind == "draws"),
+        variables=frozenset(draws_read(program.expressions())),
         computed=frozenset((program.definitions.keys() | named) - columns.keys() - {"dose", *SETS, *drugs}),
         watches_overdose="overdose" not in columns
         and any(lacks_overdose_control(program, decision) for decision in program.decisions),
