@@ -2,8 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
@@ -59,7 +58,8 @@ def register_default(plugin: Plugin) -> None:
 
 def find(kind: type[Kind], name: str) -> Kind | None:
     """The plug-in of this name. Entry points are slow to scan, so only a name that is free does that."""
-    _load_built_in(kind, name)
+    if (kind, name) not in _plugins:
+        _load_built_in(kind, name)
     if (kind, name) not in _plugins:
         _load_entry_points()
     found = _plugins.get((kind, name)) or _defaults.get((kind, name))
@@ -83,16 +83,19 @@ def provider(plugin: Plugin) -> Provider | None:
     return _providers.get(plugin, None if package == "doserule" else Provider(package, None))
 
 
-@contextmanager
-def blamed_on(name: str, place: Place | None = None) -> Iterator[None]:
+class blamed_on:
     """Turn a failure inside a plug-in into a refusal, so that it gives no decision."""
-    try:
-        yield
-    except (DoseRuleError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        message = f"`{name}` failed: {type(error).__name__}: {error}"
-        raise refusal(message, place, "no decision is made; report this to its authors") from error
+
+    def __init__(self, name: str, place: Place | None = None) -> None:
+        self._name, self._place = name, place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (Exception, SystemExit)) and not isinstance(error, (DoseRuleError, MemoryError)):
+            message = f"`{self._name}` failed: {type(error).__name__}: {error}"
+            raise refusal(message, self._place, "no decision is made; report this to its authors") from error
 
 
 def _load_built_in(kind: type[Plugin], name: str) -> None:

@@ -18,7 +18,7 @@ from doserule.core.words import STATISTICS, counted, listed
 from doserule.language import syntax_errors, tree
 from doserule.language.call_faults import posterior_fault, unknown_function
 from doserule.language.drugs import is_a_dose, level_name
-from doserule.language.queries import constant, depth
+from doserule.language.queries import constant
 from doserule.language.syntax import Syntax, first_token, last_token, span_of, subtrees, words
 from doserule.language.tree import Node, quote
 from doserule.trial.columns import COHORT_COLUMNS, COUNT_COLUMNS
@@ -147,7 +147,7 @@ class Expressions:
         return text
 
     def _checked(self, node: Node) -> Node:
-        if depth(node) > NESTING:
+        if node.depth > NESTING:
             raise too_deep(self.source, node.span)
         return node
 

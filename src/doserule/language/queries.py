@@ -76,11 +76,6 @@ def _is_and(node: Node) -> bool:
 
 
 @once_per_node
-def depth(node: Node) -> int:
-    return 1 + max(map(depth, children(node)), default=0)
-
-
-@once_per_node
 def shape(node: Node) -> int:
     """A hash that is the same for expressions that differ only in layout or in the names of definitions."""
     if isinstance(node, tree.Defined):

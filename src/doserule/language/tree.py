@@ -22,6 +22,7 @@ Answer = TypeVar("Answer")
 
 NEXT_DOSE = "next_dose"
 """The decision that places a trial's next cohort."""
+_condition, _depth = attrgetter("condition"), attrgetter("depth")
 
 
 @typing.dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
@@ -35,6 +36,13 @@ class Node:
     span: Span
     answers: dict[object, Any] = field(default_factory=dict, kw_only=True)
     """What queries have found out about this node: see `once_per_node`."""
+    children: tuple["Node", ...] = field(init=False)
+    depth: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        parts = _CHILDREN[type(self)](self)
+        self.children = parts  # type: ignore[misc]
+        self.depth = 1 + max(map(_depth, parts), default=0)  # type: ignore[misc]
 
 
 @_node
@@ -167,12 +175,14 @@ class Decision(NamedTuple):
         """Those of `labels` that a `stop when` gives. No other clause of the decision shares one."""
         return frozenset(c.label for branch in self.branches for c in branch.requirements if c.stops)
 
-    def expressions(self) -> Iterator[Node]:
-        yield from (clause.condition for clause in self.admissible)
+    def expressions(self) -> list[Node]:
+        nodes = list(map(_condition, self.admissible))
         for branch in self.branches:
-            yield from (clause.condition for clause in branch.eligible)
-            yield from (argument for step in branch.steps for argument in step.arguments)
-            yield from (clause.condition for clause in branch.requirements)
+            nodes += map(_condition, branch.eligible)
+            for step in branch.steps:
+                nodes += step.arguments
+            nodes += map(_condition, branch.requirements)
+        return nodes
 
 
 class ModelStatement(NamedTuple):
@@ -298,8 +308,7 @@ _CHILDREN: dict[type, Callable[[Any], tuple[Node, ...]]] = {
 }
 
 
-def children(node: Node) -> tuple[Node, ...]:
-    return _CHILDREN[type(node)](node)
+children: Callable[[Node], tuple[Node, ...]] = attrgetter("children")
 
 
 def walk(roots: Iterable[Node], into: Callable[[Node], bool] | None = None) -> Iterator[Node]:
@@ -312,7 +321,7 @@ def walk(roots: Iterable[Node], into: Callable[[Node], bool] | None = None) -> I
             seen.add(node)
             yield node
             if into is None or into(node):
-                waiting += _CHILDREN[type(node)](node)[::-1]
+                waiting += node.children[::-1]
 
 
 def outside_posterior(node: Node) -> bool:

@@ -1,6 +1,7 @@
 """The digest that seals a record. It shows change; it is not a signature."""
 
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from json.encoder import encode_basestring
@@ -9,7 +10,7 @@ from typing import Any, Self
 from pydantic import computed_field, model_validator
 from pydantic.functional_validators import ModelWrapValidatorHandler
 
-from doserule.records.base import Result
+from doserule.records.base import Record, Result
 
 
 class Sealed(Result):
@@ -17,7 +18,11 @@ class Sealed(Result):
     @cached_property
     def digest(self) -> str:
         """SHA-256, in hex, of the RFC 8785 form of this document without this key."""
-        return digest_of(self.model_dump(exclude={"digest"}))
+        return digest_of(self._content())
+
+    def _content(self) -> Mapping[str, Any]:
+        """A record's fields are written as they are held, so they need no dump."""
+        return vars(self)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -68,6 +73,11 @@ def _array(items: Sequence[Any]) -> str:
     return "[" + ",".join([_WRITERS[type(item)](item) for item in items]) + "]"
 
 
+def _record(record: Record) -> str:
+    return _object(vars(record))
+
+
+@lru_cache(maxsize=256, typed=True)  # a trace repeats most of its numbers
 def _number(number: float) -> str:
     if number == 0:
         return "0"
@@ -78,19 +88,30 @@ def _number(number: float) -> str:
     # Here both write an exponent, which Python alone pads to two digits.
     if abs(number) < 1e-6:
         return text.replace("e-0", "e-")
+    if abs(number) < 1e-4:
+        return format(Decimal(text), "f")
     import rfc8785
 
     return rfc8785.dumps(number).decode()
 
 
+class _Writers(dict[type, Callable[[Any], str]]):
+    def __missing__(self, kind: type) -> Callable[[Any], str]:
+        if not issubclass(kind, Record):
+            raise KeyError(kind)
+        return self.setdefault(kind, _record)
+
+
 _WORDS = {True: "true", False: "false", None: "null"}
-_WRITERS: dict[type, Callable[[Any], str]] = {
-    dict: _object,
-    list: _array,
-    tuple: _array,
-    str: encode_basestring,
-    int: _number,
-    float: _number,
-    bool: _WORDS.__getitem__,
-    type(None): _WORDS.__getitem__,
-}
+_WRITERS = _Writers(
+    {
+        dict: _object,
+        list: _array,
+        tuple: _array,
+        str: encode_basestring,
+        int: _number,
+        float: _number,
+        bool: _WORDS.__getitem__,
+        type(None): _WORDS.__getitem__,
+    }
+)

@@ -134,6 +134,9 @@ class Trace(Sealed):
         layout = {name: options.pop(name) for name in ("indent", "ensure_ascii") if name in options}
         return to_json(self.model_dump(mode="json", **options), **layout).decode()
 
+    def _content(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"digest"}) if self.format == 1 else vars(self)
+
     @property
     def doses(self) -> Doses:
         drugs = tuple(Drug(drug.name, tuple(drug.amounts), drug.unit) for drug in self.drugs)
