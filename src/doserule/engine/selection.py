@@ -119,32 +119,33 @@ class _Selection:
     def __init__(self, decision: tree.Decision, evaluate: Evaluator, outcomes: Outcomes) -> None:
         self._decision, self._evaluate = decision, evaluate
         self._outcomes, self._shape = outcomes, outcomes.selected.shape
-        self._labels = {label: index for index, label in enumerate(decision.labels)}
 
     def run(self) -> Decided:
         evaluate, (selected, undecided, label) = self._evaluate, self._outcomes
-        for clause in self._decision.admissible:
-            evaluate(clause.condition, keep=True)  # the file's own clauses come again in every decision
-        admissible = evaluate.sets["admissible"] = self._joined(
-            np.full(self._shape, TRUE), self._decision.admissible
-        )
+        # The file's own clauses come again in every decision.
+        verdicts = [evaluate(clause.condition, keep=True) for clause in self._decision.admissible]
+        admissible = evaluate.sets["admissible"] = joined(np.minimum, [*verdicts, np.full(self._shape, TRUE)])
         waiting, records = np.ones(self._shape[1], bool), []
         for branch in self._decision.branches:
-            eligible = evaluate.sets["eligible"] = self._joined(admissible, branch.eligible)
-            unknown = waiting & (eligible == UNKNOWN).any(axis=0)
-            undecided |= unknown
-            candidates = (eligible == TRUE) & (waiting & ~unknown)
-            waiting &= ~(unknown | candidates.any(axis=0))
+            eligible = evaluate.sets["eligible"] = self._eligible(admissible, branch)
+            if some(unknown := eligible == UNKNOWN):
+                undecided |= waiting & unknown.any(axis=0)
+                waiting &= ~undecided
+            candidates = (eligible == TRUE) & waiting
+            waiting &= ~candidates.any(axis=0)
             records.append(record := BranchRecord(branch, eligible, [], []))
             selected |= self._required(self._narrowed(candidates, record), record)
             if not some(waiting):
                 break
-        label += waiting  # from NO_LABEL to 0, the label of `else none`
+        else:
+            label += waiting  # from NO_LABEL to 0, the label of `else none`
         evaluate.sets[self._decision.name] = truths(selected, ~(selected | undecided))
         return Decided(self._outcomes, admissible, records)
 
-    def _joined(self, verdicts: Truths, clauses: Iterable[tree.Clause]) -> Truths:
-        return joined(np.minimum, [*(self._evaluate(clause.condition) for clause in clauses), verdicts])
+    def _eligible(self, admissible: Truths, branch: tree.Branch) -> Truths:
+        if not branch.eligible:
+            return admissible
+        return joined(np.minimum, [*(self._evaluate(one.condition) for one in branch.eligible), admissible])
 
     def _narrowed(self, candidates: Flags, record: BranchRecord) -> Flags:
         """Apply `select` and `ties`. A table that they leave undecided loses its candidates."""
@@ -187,7 +188,7 @@ class _Selection:
                 break
             verdict = np.maximum(self._evaluate(clause.condition), truths(~selected)).min(axis=0)
             record.requirements.append((clause, verdict))
-            self._outcomes.label[verdict == FALSE] = self._labels[clause.label]
+            self._outcomes.label[verdict == FALSE] = self._decision.labels.index(clause.label)
             self._outcomes.undecided[...] |= verdict == UNKNOWN
             selected = selected & (verdict == TRUE)
         return selected

@@ -48,7 +48,7 @@ class Doubt(NamedTuple):
 def yardsticks(program: tree.Program) -> dict[str, list[Yardstick]]:
     found: dict[str, list[Yardstick]] = {}
     for node in program.nodes():
-        if not isinstance(node, tree.Compare | tree.Arithmetic) or node.operator in ("*", "/"):
+        if not isinstance(node, (tree.Compare, tree.Arithmetic)) or node.operator in ("*", "/"):
             continue
         compared = isinstance(node, tree.Compare)
         for side, other in ((node.left, node.right), (node.right, node.left)):

@@ -80,7 +80,8 @@ def exact_estimates(
     for name, quantities in wanted.items():
         with model_of(program, name) as model:
             assert isinstance(model.settings, ToxicityModel)
-            counts, positions = distinct_rows(np.hstack([history.counts("n"), history.counts(model.events)]))
+            both = np.concatenate([history.counts("n"), history.counts(model.events)], axis=1)
+            counts, positions = distinct_rows(both)
             n, events = counts.T.astype(float).reshape(2, history.doses, -1)
             found = calculate(
                 model.settings, doses, n, events, [*quantities.values()], shared_grid=shared_grid

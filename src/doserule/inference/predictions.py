@@ -125,10 +125,10 @@ def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: 
 
 def _least_tails(tox: Numbers, n: Values, seen: Values) -> Numbers:
     """By Cantelli's inequality, P(count < mean + d) is at least d² / (d² + variance); likewise below."""
-    patients = np.vstack([n, np.diag(n)])
+    patients = np.concatenate([[n], np.diag(n)], dtype=float)
     excess, variance = seen[:, None] - patients @ tox, patients @ (tox * (1 - tox))
     squares = np.maximum([1 + excess, 1 - excess], 0) ** 2
-    return np.asarray((squares / (squares + variance + 1e-9)).mean(axis=2))
+    return np.asarray((squares / (squares + (variance + 1e-9))).sum(axis=2) / tox.shape[1])
 
 
 def _drawn_tails(observations: Observations, tried: Values, n: Values, seen: Values, count: int) -> Numbers:

@@ -13,7 +13,7 @@ from doserule.language.doses_statement import allows_between, compile_doses, dru
 from doserule.language.expressions import BUILT_IN_COLUMNS, Expressions, placeholder
 from doserule.language.meaning import meaning_of
 from doserule.language.model_statement import compile_model, events_of, model_problems, variable_name
-from doserule.language.syntax import Syntax, span_of, statements_of, subtrees, words
+from doserule.language.syntax import Syntax, first_token, span_of, statements_of, subtrees, words
 from doserule.language.typecheck import Typing
 from doserule.language.unwise_forms import unwise_expressions, unwise_fallbacks
 
@@ -108,7 +108,7 @@ class _File:
         """The drugs and the models' variables are names throughout the file, so they are read first."""
         compiler = self.compiler
         for statement in self._statements:
-            first = words(statement)[0]
+            first = first_token(statement)
             is_single = statement.data in _AT_MOST_ONCE
             if is_single and self._headers.setdefault(first.lower(), statement) is not statement:
                 compiler.invalid(
@@ -122,7 +122,7 @@ class _File:
 
     def _add_model(self, statement: Syntax) -> None:
         compiler, token = self.compiler, variable_name(statement)
-        name, span = token.lower() if token else "tox", span_of(token or words(statement)[0])
+        name, span = token.lower() if token else "tox", span_of(token or first_token(statement))
         if name in self._models:
             advice = "give a further model its own name, as in `model eff = beta(…)`"
             compiler.invalid(span, f"this is a second `model` of `{name}`", advice)
@@ -162,7 +162,7 @@ class _File:
         return program._replace(used_in_settings=tuple(compiler.used_in_settings), reused=reused)
 
     def _read(self, statement: Syntax) -> None:
-        kind, first = str(statement.data), words(statement)[0]
+        kind, first = str(statement.data), first_token(statement)
         if kind in (*_HEADERS, "define") and self._open and self._has_blocks:
             message = f"`{first.lower()}` cannot stand inside a decision"
             self._fault(span_of(first), message, "move it above the decision")
@@ -183,7 +183,7 @@ class _File:
                 self._clause(statement)
 
     def _clause(self, statement: Syntax) -> None:
-        keyword = span_of(words(statement)[0])
+        keyword = span_of(first_token(statement))
         if self._open is None and not self._has_blocks:
             self._open = OpenDecision(BARE_DECISION, span_of(statement), [], self.compiler)
         if self._open:

@@ -5,7 +5,7 @@ from doserule.core.errors import Problem, did_you_mean
 from doserule.core.source import Span
 from doserule.language import tree
 from doserule.language.expressions import Expressions
-from doserule.language.syntax import Syntax, span_of, subtrees, words
+from doserule.language.syntax import Syntax, first_token, span_of, subtrees, words
 
 _ORDER = ("admissible", "eligible", "select", "ties", "require", "no_dose")
 _SHOWN = {"no_dose": "else none", "stop": "stop when"}
@@ -13,6 +13,10 @@ _ORDER_ADVICE = (
     "the order is `admissible`, `eligible`, `select`, `ties`, `require` and `stop when`, "
     "any fallbacks, `else none`"
 )
+
+
+def _shown(statement: str) -> str:
+    return f"`{_SHOWN.get(statement, statement)}`"
 
 
 class _OpenBranch:
@@ -37,7 +41,7 @@ class OpenDecision:
         self._stage, self._last = "admissible", span
 
     def add(self, syntax: Syntax) -> None:
-        keyword, self._last = span_of(words(syntax)[0]), span_of(syntax)
+        keyword, self._last = span_of(first_token(syntax)), span_of(syntax)
         if syntax.data == "fallback":
             if self._stage == "no_dose":
                 self._fault(
@@ -98,7 +102,7 @@ class OpenDecision:
 
     def _check_order(self, statement: str, keyword: Span) -> None:
         kind = "require" if statement == "stop" else statement
-        shown, after = (f"`{_SHOWN.get(word, word)}`" for word in (statement, self._stage))
+        shown, after = _shown(statement), _shown(self._stage)
         if kind == self._stage and kind in ("select", "ties", "no_dose"):
             advice = (
                 ""

@@ -8,7 +8,7 @@ from lark import Token
 from doserule.core.limits import DOSES
 from doserule.language import syntax_errors
 from doserule.language.expressions import BUILT_IN_COLUMNS, Expressions
-from doserule.language.syntax import Syntax, span_of, subtrees, words
+from doserule.language.syntax import Syntax, first_token, span_of, subtrees, words
 from doserule.trial.columns import FROM_HISTORY
 from doserule.trial.doses import Doses, Drug, amount_of, dose_key, unit_key
 
@@ -66,7 +66,7 @@ def _one_drug(syntax: Syntax, compiler: Expressions) -> Doses | None:
     if len(entries) > DOSES:
         compiler.invalid(span_of(entries[DOSES]), f"this is past the limit of {DOSES:,} doses")
         return None
-    tokens = [words(entry)[0] for entry in entries]
+    tokens = list(map(first_token, entries))
     texts = [compiler.text(token) if token.type == "STRING" else str(token) for token in tokens]
     labels = [text if amount_of(text) is None else dose_key(text) for text in texts]
     ordered = all(word.type != "UNORDERED" for word in words(syntax))

@@ -34,7 +34,7 @@ _SET_ADVICE = {
 
 
 def number_of(syntax: Syntax) -> float:
-    digits, *percent = words(syntax)
+    digits, percent = first_token(syntax), len(syntax.children) > 1
     value = float(digits)
     # Through Decimal, 7% is the very float that 0.07 is.
     return float(Decimal(str(digits)) / 100) if percent and math.isfinite(value) and value else value

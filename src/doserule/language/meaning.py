@@ -20,7 +20,7 @@ def meaning_of(item: Syntax | Token) -> str:
         item = subtrees(item)[0]
     if item.data == "number":
         return repr(number_of(item))
-    parts = [meaning_of(child) for child in item.children]
+    parts = list(map(meaning_of, item.children))
     return parts[0] if len(parts) == 1 else f"({' '.join(parts)})"
 
 

@@ -14,7 +14,7 @@ from doserule.language.tree import Node, children, once_per_node, quote, walk
 def pitfall(source: Source, node: Node, in_parentheses: Collection[Node]) -> Problem | None:
     if isinstance(node, tree.At):
         return _at_on_a_constant(source, node)
-    if not isinstance(node, tree.Arithmetic | tree.Compare):
+    if not isinstance(node, (tree.Arithmetic, tree.Compare)):
         return None
     return (
         _at_on_one_side(source, node, in_parentheses)
@@ -38,7 +38,7 @@ def _at_on_a_constant(source: Source, node: tree.At) -> Problem | None:
 def _at_on_one_side(
     source: Source, node: tree.Arithmetic | tree.Compare, in_parentheses: Collection[Node]
 ) -> Problem | None:
-    if not isinstance(node.right, tree.At | tree.Arithmetic | tree.Negative):
+    if not isinstance(node.right, (tree.At, tree.Arithmetic, tree.Negative)):
         return None
     lookups = [at for at in _bare_lookups(node.right, in_parentheses) if constant(at.subject) is None]
     if not lookups:
@@ -64,7 +64,7 @@ def _bare_lookups(node: Node, in_parentheses: Collection[Node]) -> Iterator[tree
     """Each `at` that only arithmetic, and no parenthesis, parts from the operator beside `node`."""
 
     def exposed(part: Node) -> bool:
-        return isinstance(part, tree.Arithmetic | tree.Negative) and part not in in_parentheses
+        return isinstance(part, (tree.Arithmetic, tree.Negative)) and part not in in_parentheses
 
     return (
         part for part in walk([node], exposed) if isinstance(part, tree.At) and part not in in_parentheses
@@ -75,7 +75,7 @@ def _columns(node: Node) -> set[int]:
     """The names in an expression that give it a different value at each dose."""
     parts = walk([node], lambda part: varies_by_dose(part) and not isinstance(part, tree.Defined))
     return {
-        shape(part) for part in parts if isinstance(part, tree.Name | tree.Defined) and varies_by_dose(part)
+        shape(part) for part in parts if isinstance(part, (tree.Name, tree.Defined)) and varies_by_dose(part)
     }
 
 

@@ -44,7 +44,7 @@ def unaliased(node: Node) -> Node:
 
 
 def is_named(node: Node, *names: str) -> bool:
-    return isinstance(node, tree.Name | tree.Defined) and node.name in names
+    return isinstance(node, (tree.Name, tree.Defined)) and node.name in names
 
 
 def ranked_by(step: tree.Step) -> Node | None:
@@ -203,7 +203,7 @@ def _region(condition: Node) -> Region | None:
     bound = bound_of(condition)
     if bound and _is_variable(bound.subject):
         return bound.region
-    if not isinstance(condition, tree.Logic | tree.Not):
+    if not isinstance(condition, (tree.Logic, tree.Not)):
         return None
     parts = [region for part in children(condition) if (region := _region(part)) is not None]
     if len(parts) < len(children(condition)):

@@ -12,7 +12,7 @@ from doserule.core.source import Span
 from doserule.language import tree
 from doserule.language.expressions import Expressions, number_of, too_deep
 from doserule.language.queries import constant
-from doserule.language.syntax import Syntax, span_of, subtrees, words
+from doserule.language.syntax import Syntax, first_token, span_of, subtrees, words
 from doserule.language.tree import quote, walk
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class _Reader:
     def settings(self, call: Syntax, path: Path) -> dict[str, Any]:
         given: dict[str, Any] = {}
         for setting in subtrees(call):
-            name = words(setting)[0].lower()
+            name = first_token(setting).lower()
             if name in given or name == "kind":
                 message = "there is no setting `kind` here" if name == "kind" else f"`{name}` is set twice"
                 self._compiler.invalid(span_of(setting), message)
@@ -130,7 +130,7 @@ def _figure(syntax: Syntax, compiler: Expressions) -> float:
         return value
     if len(compiler.problems) == before:
         parts = walk([node], lambda part: not isinstance(part, tree.Defined))
-        named = (part for part in parts if isinstance(part, tree.Name | tree.Defined))
+        named = (part for part in parts if isinstance(part, (tree.Name, tree.Defined)))
         if culprit := next((part for part in named if constant(part) is None), None):
             advice = did_you_mean(culprit.name, compiler.definitions.keys() - {culprit.name})
             advice = advice or "a setting is made of numbers, and of definitions that are numbers"

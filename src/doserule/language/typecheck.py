@@ -103,7 +103,7 @@ class Typing:
             case tree.Defined():
                 return self._infer(node.body)
             case tree.Negative() | tree.Arithmetic() | tree.Logic() | tree.Not():
-                result = Type.TRUTH if isinstance(node, tree.Logic | tree.Not) else Type.NUMBER
+                result = Type.TRUTH if isinstance(node, (tree.Logic, tree.Not)) else Type.NUMBER
                 for part in tree.children(node):
                     self._expect(part, result)
                 return result

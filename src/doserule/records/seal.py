@@ -53,11 +53,11 @@ def digest_of(document: Mapping[str, Any]) -> str:
 def _object(members: Mapping[str, Any]) -> str:
     if not members:
         return "{}"
-    text = ""
+    parts: list[str] = []
     for key, start in _in_order(*members):
         value = members[key]
-        text += start + _WRITERS[type(value)](value)
-    return text + "}"
+        parts += start, _WRITERS.get(type(value), _record)(value)
+    return "".join(parts) + "}"
 
 
 @lru_cache(maxsize=256)
@@ -70,7 +70,7 @@ def _in_order(*keys: str) -> list[tuple[str, str]]:
 def _array(items: Sequence[Any]) -> str:
     if not items:
         return "[]"
-    return "[" + ",".join([_WRITERS[type(item)](item) for item in items]) + "]"
+    return f"[{','.join([_WRITERS.get(type(item), _record)(item) for item in items])}]"
 
 
 def _record(record: Record) -> str:
@@ -95,23 +95,15 @@ def _number(number: float) -> str:
     return rfc8785.dumps(number).decode()
 
 
-class _Writers(dict[type, Callable[[Any], str]]):
-    def __missing__(self, kind: type) -> Callable[[Any], str]:
-        if not issubclass(kind, Record):
-            raise KeyError(kind)
-        return self.setdefault(kind, _record)
-
-
 _WORDS = {True: "true", False: "false", None: "null"}
-_WRITERS = _Writers(
-    {
-        dict: _object,
-        list: _array,
-        tuple: _array,
-        str: encode_basestring,
-        int: _number,
-        float: _number,
-        bool: _WORDS.__getitem__,
-        type(None): _WORDS.__getitem__,
-    }
-)
+_WRITERS: dict[type, Callable[[Any], str]] = {
+    dict: _object,
+    list: _array,
+    tuple: _array,
+    str: encode_basestring,
+    int: _number,
+    float: _number,
+    bool: _WORDS.__getitem__,
+    type(None): _WORDS.__getitem__,
+}
+"""Anything else is a record."""

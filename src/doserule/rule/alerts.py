@@ -1,12 +1,13 @@
 """Alerts that hold each decision's dose against the trial, for one table as for a batch."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from doserule.core.numbers import compare, digits_apart, show
-from doserule.core.values import TRUE, Flags, Values, flagged
+from doserule.core.values import TRUE, Flags, Values, flagged, some
 from doserule.core.words import counted
 from doserule.engine.evaluator import Evaluator, position
 from doserule.language import tree
@@ -52,7 +53,7 @@ class AlertCheck:
         """
         found: list[Alert] = []
         for decision in self._program.decisions:
-            if decision.name in selected and selected[decision.name].any():
+            if decision.name in selected and some(selected[decision.name]):
                 chosen = _Chosen(self._program, decision, selected[decision.name], evaluate, columns)
                 found += chosen.above_toxic_dose()
                 found += chosen.above_excluded_dose()
@@ -61,7 +62,7 @@ class AlertCheck:
                     found += chosen.high_overdose(self._overdose or supplied)
                 if self._program.trial and decision.name == NEXT_DOSE:
                     found += chosen.short_cohort(self._program.trial)
-        return [alert for alert in found if alert.raised.any()]
+        return [alert for alert in found if some(alert.raised)]
 
 
 def with_current(program: tree.Program, table: Table, course: Course | None) -> Table:
@@ -123,7 +124,7 @@ class _Chosen:
             return f"that is above {named}, which `{quote(self._program.source, condition.span)}` rules out"
 
         if excluded:
-            yield self._alert("above-excluded-dose", np.logical_or.reduce(list(excluded.values())), reason)
+            yield self._alert("above-excluded-dose", reduce(np.logical_or, excluded.values()), reason)
 
     def high_overdose(self, use: Node) -> Iterator[Alert]:
         if not self._can_read(use) or self._evaluate(use).dtype.kind != "f":
@@ -170,7 +171,8 @@ class _Chosen:
         return columns_read([node], self._columns).keys() <= self._columns.keys()
 
     def _whole(self, values: Values) -> Values:
-        return np.broadcast_to(values, self._selected.shape)
+        shape = self._selected.shape
+        return values if values.shape == shape else np.broadcast_to(values, shape)
 
     def _alert(self, code: str, doses: Flags, reason: Callable[[int], str]) -> Alert:
         return Alert(self._decision.name, code, np.asarray(doses.any(axis=0)), reason)

@@ -45,7 +45,7 @@ def rounded_at_cutoffs(program: tree.Program, table: Table) -> list[AtCutoff]:
             isinstance(subject, tree.Defined) and subject.name not in table.columns
         ):
             subject = tree.children(subject)[0]
-        if isinstance(subject, tree.Name | tree.Defined) and subject.name in table.columns:
+        if isinstance(subject, (tree.Name, tree.Defined)) and subject.name in table.columns:
             column = table.columns[subject.name]
             if column.rounding is not None:
                 near = np.abs(column.values - bound.value) < column.rounding * (1 - 1e-9)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from doserule.core.values import FALSE, TRUE, Flags, Values, flagged
+from doserule.core.values import FALSE, TRUE, Flags, Values, flagged, some
 from doserule.engine.evaluator import Evaluator
 from doserule.language import tree
 from doserule.language.queries import constant, implied
@@ -34,9 +34,9 @@ def ruled_out_for_toxicity(
     program: tree.Program, condition: Node, evaluate: Evaluator, columns: Mapping[str, Values], asked: Flags
 ) -> Flags:
     """Those of the `asked` doses, as (doses, tables)."""
-    found = np.zeros_like(asked)
+    found = np.zeros(asked.shape, bool)
     failing = asked & (evaluate(condition) == FALSE)
-    if not failing.any():
+    if not some(failing):
         return found
     harmless = dict(_harmless_values(program, condition, evaluate, columns))
     if not harmless:

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 from itertools import compress
 from typing import Literal
 
-from doserule.core.values import FALSE, TRUE, Flags, Type, flagged, plain
+from doserule.core.values import FALSE, TRUE, Flags, Type, flagged, plain, some
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import BranchRecord, Decided
 from doserule.language import tree
@@ -51,7 +51,7 @@ class Recorder:
             outcome = outcome.model_copy(update={"label": TRIAL_IS_FULL})
         alerts = {code: reason for code, reason in conclusion.alerts.items() if code not in self._waived}
         return records.Decision(
-            **dict(outcome),
+            **vars(outcome),
             name=decision.name,
             stability=verdict(changed, bool(check.distrusted), bool(check.errors_unknown)),
             cause=conclusion.cause,
@@ -142,7 +142,7 @@ class Recorder:
             steps=steps,
             requirements=[
                 records.Requirement(
-                    **dict(self._clause(clause)),
+                    **vars(self._clause(clause)),
                     label=clause.label,
                     verdict=plain(met)[0],
                     stops=clause.stops,
@@ -173,13 +173,13 @@ class Recorder:
             for position, clause in enumerate(last.branch.eligible):
                 yield "eligible", position, clause, self._evaluate.per_dose(clause.condition) == FALSE
         for position, (step, candidates, kept) in enumerate(last.steps):
-            yield "ties" if position else "select", position, step, (candidates > kept) & kept.any()
+            yield "ties" if position else "select", position, step, (candidates > kept) & bool(some(kept))
         for position, (clause, met) in enumerate(last.requirements):
             yield "require", position, clause, last.steps[-1].kept & (met == FALSE)
 
     def _stability(self, decision: tree.Decision, assessment: Assessment) -> records.StabilityCheck:
         alternatives = [
-            records.Alternative(**dict(outcome_record(decision, self._labels, outcomes)), share=share)
+            records.Alternative(**vars(outcome_record(decision, self._labels, outcomes)), share=share)
             for outcomes, share in assessment.alternatives
         ]
         doses = [self._labels[dose] for dose in assessment.responsible_doses]
@@ -201,6 +201,6 @@ def _kind(node: Node) -> Literal["comparison", "and", "or", "not", "definition",
 
 def column_behind(node: Node) -> str | None:
     """The column that a name stands for: `p_over`, for `overdose` after `define overdose = p_over`."""
-    while isinstance(node, tree.Defined) and isinstance(node.body, tree.Defined | tree.Name):
+    while isinstance(node, tree.Defined) and isinstance(node.body, (tree.Defined, tree.Name)):
         node = node.body
-    return node.name if isinstance(node, tree.Defined | tree.Name) else None
+    return node.name if isinstance(node, (tree.Defined, tree.Name)) else None

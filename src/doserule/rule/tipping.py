@@ -72,7 +72,7 @@ def tipping_points(
 @once_per_node
 def _is_fixed(node: tree.Node) -> bool:
     """No threshold can change this value, so a comparison of it keeps the verdicts of the run."""
-    if isinstance(node, tree.Name | tree.Posterior):
+    if isinstance(node, (tree.Name, tree.Posterior)):
         return isinstance(node, tree.Posterior) or node.kind == "column"
     return not isinstance(node, tree.Compare) and all(map(_is_fixed, children(node)))
 

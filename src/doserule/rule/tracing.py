@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from doserule.core.alert_codes import bears_on_safety
 from doserule.core.errors import Finding
@@ -144,12 +145,21 @@ def _column(program: tree.Program, table: Table, name: str) -> records.ColumnSou
 
 
 def _rows(table: Table, values: Mapping[str, list[Value]]) -> Iterator[records.Row]:
-    fields = {"values": values}
-    for field in ("mcse", "ess", "draws", "error", "rounding"):
-        figures = {name: getattr(column, field) for name, column in table.columns.items() if name in values}
-        fields[field] = {name: plain(array) for name, array in figures.items() if array is not None}
-    for index, dose in enumerate(table.doses.labels):
-        row = {
-            field: {name: cells[index] for name, cells in named.items()} for field, named in fields.items()
-        }
-        yield records.Row.model_validate({"dose": dose, **row})
+    rows: list[dict[str, Any]] = [
+        {"dose": dose, "values": {}, "mcse": {}, "ess": {}, "draws": {}, "error": {}, "rounding": {}}
+        for dose in table.doses.labels
+    ]
+    for field, name, cells in _figures(table, values):
+        for row, cell in zip(rows, cells, strict=True):
+            row[field][name] = cell
+    return map(records.Row.model_validate, rows)
+
+
+def _figures(table: Table, values: Mapping[str, list[Value]]) -> Iterator[tuple[str, str, list[Value]]]:
+    """Each field of a row, for each column that has it."""
+    for name, cells in values.items():
+        yield "values", name, cells
+    for name, column in table.columns.items():
+        for field in ("mcse", "ess", "draws", "error", "rounding"):
+            if name in values and (figures := getattr(column, field)) is not None:
+                yield field, name, plain(figures)

@@ -16,8 +16,9 @@ def trial_record(
     cohorts = []
     for index, cohort in enumerate(course.cohorts):
         outcome, departure = advice.get(index, (None, False))
-        fields = {**cohort._asdict(), "dose": doses.labels[cohort.dose]}
-        cohorts.append(TreatedCohort(**fields, advised=outcome, departure=departure))
+        fields = cohort._asdict()
+        fields.update(dose=doses.labels[cohort.dose], advised=outcome, departure=departure)
+        cohorts.append(TreatedCohort.model_validate(fields))
     return TrialRecord(
         ordered=course.ordered,
         cohorts=cohorts,

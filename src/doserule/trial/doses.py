@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ def dose_key(label: str) -> str:
     return " ".join(label.lower().split()) if amount is None else show(amount)
 
 
+@lru_cache(maxsize=256)
 def unit_key(unit: str) -> str:
     """What two spellings of one unit have in common: `µg/m²` is `mcg/m^2`."""
     key = re.sub(r"[\s^]", "", unit.lower()).replace("²", "2")
@@ -89,11 +90,11 @@ class Doses(NamedTuple):
             return np.zeros(flags.shape, bool)
         counts = [len(drug.amounts) for drug in self.drugs] or [len(self.labels)]
         reached = flags.reshape(*counts, -1).copy()
-        below = np.zeros_like(reached)
-        for axis, size in enumerate(counts):
+        below = np.zeros(reached.shape, bool)
+        for axis in range(len(counts)):
             along = reached.swapaxes(0, axis)
-            for level in range(size - 2, -1, -1):
-                along[level] |= along[level + 1]
+            for higher, lower in pairwise(along[::-1]):
+                lower |= higher
         for axis in range(len(counts)):
             below.swapaxes(0, axis)[:-1] |= reached.swapaxes(0, axis)[1:]
         return below.reshape(flags.shape)

@@ -29,8 +29,8 @@ class History:
     """(trials, counts), of an unsigned type."""
 
     @classmethod
-    def empty(cls, doses: int, columns: Iterable[str], most_patients: int) -> "History":
-        """One trial with no patient. A name in `columns` that is not built in is an outcome."""
+    def empty(cls, doses: int, columns: Iterable[str], most_patients: int, trials: int = 1) -> "History":
+        """Trials with no patient. A name in `columns` that is not built in is an outcome."""
         wanted = set(columns)
         if "streak" in wanted:
             wanted.add("current")
@@ -42,7 +42,7 @@ class History:
             size = 1 if name in _ONE_PER_TRIAL else doses
             places[name] = slice(width, width + size)
             width += size
-        return cls(doses, places, np.zeros((1, width), np.min_scalar_type(max(most_patients, doses))))
+        return cls(doses, places, np.zeros((trials, width), np.min_scalar_type(max(most_patients, doses))))
 
     @classmethod
     def of_course(cls, course: Course, doses: int, columns: Iterable[str], room: int = 0) -> "History":
@@ -68,7 +68,7 @@ class History:
         """One and the same history, before each cohort is added to it and after the last."""
         kept = [name for name in columns if course.ordered or name not in NEEDS_ORDER]
         trials = max(map(len, ways.values()), default=1)
-        history = cls.empty(doses, kept, course.enrolled + room)[np.zeros(trials, np.intp)]
+        history = cls.empty(doses, kept, course.enrolled + room, trials)
         for index, cohort in enumerate(course.cohorts):
             yield history
             counts: dict[str, Counts] = {"n": cohort.n, "dlt": cohort.dlt, **cohort.outcomes}
@@ -130,7 +130,9 @@ class History:
             if not isinstance(added, int):
                 self.rows[trials, self.places[name].start + dose] += added.astype(self.rows.dtype)
             elif added:
-                self.rows[trials, self.places[name].start + dose] += added
+                # One cell is reached many times faster than a column of one.
+                cells = 0 if len(self.rows) == 1 else trials
+                self.rows[cells, self.places[name].start + dose] += added
 
     def counts(self, name: str) -> Values:
         """As (trials, doses), or as (trials, 1) where there is one count for the whole trial."""

@@ -52,6 +52,8 @@ def refuse_parallel_cohorts(read: ReadRows, rows: Iterable[int]) -> None:
     if (column := read.roles.column("cohort")) is None:
         return
     labels = read.table.texts(column)
+    if all(map(str.isdigit, labels)):
+        return
     first_row = {labels[row]: row for row in sorted(rows, reverse=True) if not read.patients[row].backfill}
     series: dict[int, set[tuple[str, str]]] = {}
     for label, row in reversed(first_row.items()):

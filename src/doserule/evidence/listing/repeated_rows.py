@@ -29,6 +29,8 @@ def refuse_repeats(read: ReadRows, dose_of: Mapping[int, Hashable], choosing: Co
 
 def _identity(text: str) -> tuple[str, ...]:
     """A spreadsheet drops the zeros of `002`, and people type `P-02` for `p02`."""
+    if text.isascii() and text.isdigit():
+        return (text.lstrip("0"),)
     return tuple(part.lstrip("0") for part in _PART.findall(text.lower().removesuffix(".0"))) or (text,)
 
 
@@ -76,6 +78,8 @@ def _refuse_repeated_cohorts(
 def _refuse_sums(read: ReadRows, column: int, dose_of: Mapping[int, Hashable]) -> None:
     """A total may be called anything. It is labelled unlike the cohorts, and its counts are their sum."""
     labels, patients = read.table.texts(column), read.patients
+    if (joined := "".join(labels)).isascii() and joined.isdigit():
+        return
     rows = [row for row in dose_of if patients[row].n and not patients[row].backfill]
     shapes = {row: re.sub("[0-9]+", "0", labels[row].lower()) for row in rows}
     if len(set(shapes.values())) < 2:

@@ -59,7 +59,7 @@ class _Conditions:
 
     def is_impossible(self, node: Node) -> bool:
         """Whether it fails at any dose, in the list or not."""
-        if isinstance(node, tree.Logic | tree.Not) or bound_of(node):
+        if isinstance(node, (tree.Logic, tree.Not)) or bound_of(node):
             return self._allowed(node, True) is None
         return False
 

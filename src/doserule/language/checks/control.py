@@ -198,7 +198,7 @@ class _Control:
         """Whether toxicity is among the things that give the condition this value."""
         if isinstance(node, tree.Compare):
             return self._limits(node, not truth)
-        if isinstance(node, tree.Defined | tree.Logic | tree.Not | tree.If):
+        if isinstance(node, (tree.Defined, tree.Logic, tree.Not, tree.If)):
             parts = (node.then, node.otherwise) if isinstance(node, tree.If) else children(node)
             return any(self._warns(part, truth != isinstance(node, tree.Not)) for part in parts)
         return False
@@ -302,7 +302,7 @@ def _reaches_every_dose(condition: Node | None) -> bool:
 
 
 def _is_supplied_overdose(node: Node) -> bool:
-    if not (isinstance(node, tree.Name | tree.Defined) and node.name == "overdose"):
+    if not (isinstance(node, (tree.Name, tree.Defined)) and node.name == "overdose"):
         return False
     return constant(node) is None and not any(_measures(part) for part in children(node))
 

@@ -33,7 +33,7 @@ def unreachable_doses(program: tree.Program, doses: Doses | None) -> Iterator[Fi
         if not barred.any():
             continue
         index = int(barred.argmax())
-        tests = (node for node in walk(decision.expressions()) if isinstance(node, tree.Compare | tree.At))
+        tests = (node for node in walk(decision.expressions()) if isinstance(node, (tree.Compare, tree.At)))
         changed = [node for node in tests if _verdict(real, node, index) != _verdict(shorter, node, index)]
         cap = max(changed, key=lambda node: (varies_by_dose(node), isinstance(node, tree.Compare)))
         lower, higher = doses.named(index - 1), doses.named(index)

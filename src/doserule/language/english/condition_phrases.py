@@ -159,7 +159,7 @@ class Phrases(ValuePhrases):
 
     def _against(self, operator: Operator, bound: Node) -> str:
         limit = self.value(bound).closed
-        if isinstance(bound, tree.Literal | tree.Negative) and operator in ("==", "!="):
+        if isinstance(bound, (tree.Literal, tree.Negative)) and operator in ("==", "!="):
             return limit if operator == "==" else f"not {limit}"
         return f"{_SIZES[operator]} {limit}"
 

@@ -104,7 +104,7 @@ def _by_cases(node: Node) -> Node:
 def _substituted(node: Node, old: Node, new: Node) -> Node:
     if node is old:
         return new
-    if not isinstance(node, tree.Compare | tree.Arithmetic):
+    if not isinstance(node, (tree.Compare, tree.Arithmetic)):
         return node
     left, right = (_substituted(side, old, new) for side in children(node))
     if node.operator == "+" and node.right is old:

@@ -117,7 +117,7 @@ def is_condition(node: Node) -> bool:
             return is_condition(node.then) or is_condition(node.otherwise)
         case tree.Call():
             return node.function.result is Type.TRUTH
-    return isinstance(node, tree.Compare | tree.Logic | tree.Not)
+    return isinstance(node, (tree.Compare, tree.Logic, tree.Not))
 
 
 def is_tried(node: Node) -> bool:

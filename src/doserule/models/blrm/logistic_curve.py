@@ -76,8 +76,8 @@ def _design(
     """What turns every group's log α and β into each row's logit; and the rows without the drug."""
     amounts = treatments.amounts[:, drug]
     log_ratios = np.log(np.where(amounts > 0, amounts, reference) / reference)
-    design = np.hstack([treatments.membership, treatments.membership * log_ratios[:, None]])
-    return design.astype(dtype), np.flatnonzero(amounts == 0)
+    design = np.concatenate([treatments.membership, treatments.membership * log_ratios[:, None]], axis=1)
+    return design.astype(dtype), (amounts == 0).nonzero()[0]
 
 
 class DrugCurve(LogisticCurve, Part):
