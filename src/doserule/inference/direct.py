@@ -89,7 +89,7 @@ class _Checked(Posterior):
                 self._inner.cdf(tox.copy(), accuracy.copy()), (len(tox), *self.shape), "CDF", 1.0
             )
             falls = found.value[:-1] - found.value[1:] > found.error[1:] + found.error[:-1] + ACCURACY
-            if (falls & (tox[1:] >= tox[:-1])).any():
+            if some(falls & (tox[1:] >= tox[:-1])):
                 raise ValueError("its CDF falls as `tox` rises")
             return found
 
@@ -119,10 +119,10 @@ def _checked(given: Estimate, shape: tuple[int, ...], what: str, highest: float)
     value, error = (np.asarray(part).astype(float, casting="same_kind") for part in given)
     if value.shape != shape or error.shape != shape:
         raise ValueError(f"its {what} and error have the shapes {value.shape} and {error.shape}, not {shape}")
-    if not (np.isfinite(value).all() and np.isfinite(error).all() and (error >= 0).all()):
+    if some(~(np.isfinite(value) & np.isfinite(error)) | (error < 0)):
         raise ValueError(f"its {what} must be finite, with a finite error of 0 or more")
     within = value.clip(0.0, highest)
-    if (np.abs(value - within) > error + ACCURACY).any():
+    if some(np.abs(value - within) > error + ACCURACY):
         raise ValueError(f"its {what} lies outside 0 to {show(highest)}")
     return Estimate(within, error)
 
@@ -197,7 +197,7 @@ def _joined(value: Numbers, blur: Numbers) -> Numbers:
 
 
 def _require_accuracy(quantity: Quantity, doses: Doses, error: Numbers) -> None:
-    if error.max() > ACCURACY:
+    if some(error > ACCURACY):
         worst = error.max(axis=1)
         name = {"p": "probability", "sd": "SD"}.get(quantity.statistic, quantity.statistic)
         raise refusal(

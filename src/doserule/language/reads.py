@@ -37,13 +37,13 @@ def columns_read(expressions: Iterable[Node], supplied: Container[str] = ()) -> 
 
     uses: dict[str, Node] = {}
     for node in walk(expressions, is_worked_out if supplied else None):
-        match node:
-            case tree.Name(kind="column") if node.name not in _FROM_THE_DOSES:
+        if isinstance(node, tree.Name):
+            if node.kind == "column" and node.name not in _FROM_THE_DOSES:
                 uses.setdefault(node.name, node)
-            case tree.Defined() if node.name in supplied:
-                uses.setdefault(node.name, node)
-            case tree.Posterior():
-                uses.setdefault(node.column, node)
+        elif isinstance(node, tree.Posterior):
+            uses.setdefault(node.column, node)
+        elif isinstance(node, tree.Defined) and node.name in supplied:
+            uses.setdefault(node.name, node)
     return uses
 
 

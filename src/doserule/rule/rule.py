@@ -36,15 +36,12 @@ class Rule:
         if not isinstance(program, tree.Program):
             raise refusal("a Rule is not made directly", advice="use `load` for a file, or `parse` for text")
         self.program, self.file_sha256 = program, file_sha256
+        self.name = os.path.basename(program.source.name)
         self.digest = meaning_digest(program)
         """A SHA-256 digest of the rule's meaning: layout, comments and letter case do not change it."""
         self.needs = needs_of(program)
         self._reading = explain(program)
         self._findings: dict[Doses | None, list[Finding]] = {None: check(program)} if program.doses else {}
-
-    @property
-    def name(self) -> str:
-        return os.path.basename(self.program.source.name)
 
     @property
     def text(self) -> str:

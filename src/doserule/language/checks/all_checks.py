@@ -99,10 +99,12 @@ def _overlapping_intervals(program: tree.Program) -> Iterator[Finding]:
         if "overdose" in regions and "target" in (earlier, name) and tails & {earlier, name}:
             continue
         both = tuple(part for part in intersection(first, second) if _length((part,)) > 0)
+        if not both:
+            continue
         crosses = _length(both) < min(_length(first), _length(second)) and any(
             map(_is_inner, (first, second))
         )
-        if both and (crosses or {earlier, name} <= PROBABILITIES):
+        if crosses or {earlier, name} <= PROBABILITIES:
             yield Finding(
                 "intervals-overlap",
                 f"a DLT probability from {show(both[0].low)} to {show(both[0].high)} "

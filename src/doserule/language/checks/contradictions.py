@@ -106,7 +106,7 @@ class _Conditions:
                 operator = bound.operator if truth else NEGATED[bound.operator]
                 low, high = self._anywhere(bound.subject)
                 region = intersection(
-                    bound._replace(operator=operator, value=_rounded(bound.value)).region,
+                    Bound(node, bound.subject, operator, bound.node, _rounded(bound.value)).region,
                     (Interval(_rounded(low.item()), _rounded(high.item()), True, True),),
                 )
                 return {shape(bound.subject): region} if region else None

@@ -1,7 +1,7 @@
 """Overdose control: whether a decision is sure to turn down a dose that is known to be toxic."""
 
 from collections.abc import Container, Iterator
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from doserule.core.limits import PATIENTS
 from doserule.core.memo import Answers, remembered
 from doserule.core.numbers import MIRRORED, NEGATED
 from doserule.core.source import Source
+from doserule.core.values import some
 from doserule.language import tree
 from doserule.language.checks.bounds import Bounds, Range, between, just
 from doserule.language.checks.sums import Terms, added, terms_of
@@ -57,14 +58,17 @@ def _uncontrolled_branches(
     controlled: set[str] = set()
     drugs = {drug.name for drug in doses.drugs} if doses else set()
 
-    @cache  # the file's own clauses come again in every decision
     def controls(*clauses: tree.Clause) -> bool:
         conditions = [clause.condition for clause in clauses]
         control = _Control(conditions, controlled, drugs)
         return any(control.protects(one, True) for one in conditions) or control.caps_every_drug(conditions)
 
+    # The file's own clauses come again in every decision.
+    admits_safely: dict[tuple[tree.Clause, ...], bool] = {}
     for decision in decisions:
-        if not controls(*decision.admissible):
+        if decision.admissible not in admits_safely:
+            admits_safely[decision.admissible] = controls(*decision.admissible)
+        if not admits_safely[decision.admissible]:
             for branch in decision.branches:
                 if not controls(*branch.eligible, *branch.requirements):
                     found.setdefault(decision.name, branch)
@@ -171,7 +175,7 @@ class _Control:
         return False
 
     def _limits(self, node: tree.Compare, truth: bool) -> bool:
-        return any(not self._toxic[by_count].may_be(node, truth).any() for by_count in _measures(node))
+        return any(not some(self._toxic[by_count].may_be(node, truth)) for by_count in _measures(node))
 
     def _counts_none(self, node: tree.Compare, truth: bool) -> bool:
         """`count(C) == 0` is `not any(C)`."""

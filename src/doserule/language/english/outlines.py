@@ -19,12 +19,11 @@ class Outline(NamedTuple):
     items: tuple["Outline", ...] = ()
 
     def after(self, words: str) -> "Outline":
-        return self._replace(text=f"{words} {self.text}")
+        return Outline(f"{words} {self.text}", self.items)
 
     def sentence(self, lead: str) -> str:
         """From its first words to its full stop."""
-        *lines, last = self.after(lead)._lines(-1)
-        return "\n".join([*lines, f"{last.removesuffix(';')}."])
+        return "\n".join(self.after(lead)._lines(-1)).removesuffix(";") + "."
 
     def _lines(self, depth: int) -> Iterator[str]:
         bullet = f"{'  ' * depth}- " if depth >= 0 else ""

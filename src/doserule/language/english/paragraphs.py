@@ -52,7 +52,9 @@ def explain(program: tree.Program) -> list[str]:
 
 def _paragraph(sentences: Iterable[str]) -> str:
     """Sentences run on, except that the one after a list starts a line."""
-    text = "".join(sentence + ("\n" if "\n" in sentence else " ") for sentence in sentences)
+    text = ""
+    for sentence in sentences:
+        text += sentence + ("\n" if "\n" in sentence else " ")
     return "\n".join(map(printable, text.rstrip().split("\n")))
 
 

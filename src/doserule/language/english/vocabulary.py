@@ -48,7 +48,7 @@ class Phrase(NamedTuple):
         return self.text[4:] if self.tight.startswith("the ") else f"value of {self.tight}"
 
     def after(self, words: str) -> "Phrase":
-        return self._replace(text=f"{words} {self.text}")
+        return Phrase(f"{words} {self.text}", self.loose, self.trailing)
 
 
 def quoted(text: str) -> str:

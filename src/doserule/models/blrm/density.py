@@ -10,6 +10,8 @@ from doserule.models.priors import Normal
 
 _NEGLIGIBLE = -200.0
 """Log densities stop here: far too small to count, and clear of slow subnormal arithmetic."""
+_NONE = 1e-100
+"""Stands for a count of 0 under a logarithm."""
 
 
 def slope_from(log_beta: Numbers) -> Numbers:
@@ -34,8 +36,8 @@ class Rows(NamedTuple):
 
     slope: Numbers
     centre: Numbers
-    spread: Numbers
-    """The intercept's prior mean and SD, given the row's slope."""
+    precision: Numbers
+    """The intercept's prior mean and 1 / variance, given the row's slope."""
     log_height: Numbers
     """The log of the prior density at the centre."""
 
@@ -44,9 +46,8 @@ class Rows(NamedTuple):
         column = log_beta[:, None]
         z = (column - normal.mean[1]) / normal.sd[1]
         centre = normal.mean[0] + normal.correlation * normal.sd[0] * z
-        return cls(
-            slope_from(column), centre, np.full(z.shape, normal.spread), highest_log_prior(normal) - z**2 / 2
-        )
+        precision = np.full(z.shape, normal.spread**-2)
+        return cls(slope_from(column), centre, precision, highest_log_prior(normal) - 0.5 * z * z)
 
     def logits(self, log_ratios: Numbers, intercepts: Numbers) -> Numbers:
         """As (doses, rows, columns), for intercepts of (rows, columns)."""
@@ -66,7 +67,8 @@ class Rows(NamedTuple):
         np.log1p(bend, out=bend)
         log_tox -= bend
         log_safe -= bend
-        np.subtract(self.log_height, ((intercepts - self.centre) / self.spread) ** 2 / 2, out=terms[-2])
+        offset = intercepts - self.centre
+        np.subtract(self.log_height, 0.5 * self.precision * offset * offset, out=terms[-2])
         terms[-1] = 1
         return terms
 
@@ -75,9 +77,11 @@ def exp_in_place(logs: Numbers) -> Numbers:
     return np.exp(logs.clip(_NEGLIGIBLE, np.inf, out=logs), out=logs)
 
 
-def term_counts(n: Numbers, dlt: Numbers, log_scale: Numbers) -> Numbers:
+def term_counts(n: Numbers, dlt: Numbers, log_scale: Numbers | float) -> Numbers:
     """As (terms, data sets). The density is divided by exp(`log_scale`), to keep it within range."""
-    return np.concatenate([dlt, n - dlt, [np.ones(len(log_scale)), -log_scale]])
+    counts = np.empty((2 * len(n) + 2, n.shape[1]))
+    counts[: len(n)], counts[len(n) : -2], counts[-2], counts[-1] = dlt, n - dlt, 1, -log_scale
+    return counts
 
 
 def density(counts: Numbers, log_terms: Numbers) -> Numbers:
@@ -89,7 +93,7 @@ def density(counts: Numbers, log_terms: Numbers) -> Numbers:
 def best_log_likelihood(n: Numbers, dlt: Numbers) -> Numbers:
     """What no curve can exceed: the log likelihood of each dose's own DLT rate, per data set."""
     counts = np.array([dlt, n - dlt])
-    best: Numbers = (counts * np.log(np.where(counts > 0, counts, 1) / np.where(n > 0, n, 1))).sum((0, 1))
+    best: Numbers = (counts * np.log(np.maximum(counts, _NONE) / np.maximum(n, _NONE))).sum((0, 1))
     return best
 
 
@@ -111,22 +115,22 @@ class DataSet:
         self._counts = self.counts(0.0)[:, 0]
 
     def counts(self, log_scale: float) -> Numbers:
-        return term_counts(self.n[:, None], self.dlt[:, None], np.array([log_scale]))
+        return term_counts(self.n[:, None], self.dlt[:, None], log_scale)
 
     def likely_modes(self, rows: Rows) -> Numbers:
         """Between the prior's centre and the intercept that gives the average dose the overall DLT rate."""
         rate = (self.dlts + 0.5) / (self.patients + 1)
-        middle = self.n @ self.log_ratios / max(self.patients, 1)
+        middle = self.n.dot(self.log_ratios) / max(self.patients, 1)
         fitting = math.log(rate / (1 - rate)) - rows.slope * middle
-        weight = self.patients * rate * (1 - rate) * rows.spread**2
-        return np.asarray((rows.centre + weight * fitting) / (1 + weight))
+        weight = self.patients * rate * (1 - rate)
+        return np.asarray((rows.precision * rows.centre + weight * fitting) / (rows.precision + weight))
 
     def profile(self, rows: Rows, intercepts: Numbers) -> Profile:
         terms = rows.log_terms(self.log_ratios, intercepts).reshape(len(self._counts), -1)
-        tox, precision, shape = np.exp(terms[: len(self.n)]), rows.spread**-2, intercepts.shape
-        expected = (self.n @ tox).reshape(shape)
+        tox, precision, shape = np.exp(terms[: len(self.n)]), rows.precision, intercepts.shape
+        expected = self.n.dot(tox).reshape(shape)
         return Profile(
-            (self._counts @ terms).reshape(shape),
+            self._counts.dot(terms).reshape(shape),
             self.dlts - expected - (intercepts - rows.centre) * precision,
-            (self.n @ (tox * (1 - tox))).reshape(shape) + precision,
+            self.n.dot(tox - tox * tox).reshape(shape) + precision,
         )

@@ -43,6 +43,9 @@ class Grid(NamedTuple):
     def blocks(self, cells: int) -> Iterator["Grid"]:
         """The grid in runs of rows, of about this many cells each."""
         size = max(1, cells // self.columns)
+        if size >= len(self.left):
+            yield self
+            return
         for first in range(0, len(self.left), size):
             part = slice(first, first + size)
             rows = Rows(*(field[part] for field in self.rows))
@@ -60,7 +63,8 @@ class Spacing(NamedTuple):
 
     @classmethod
     def of(cls, log_ratios: Numbers) -> "Spacing":
-        span = max(log_ratios.max(), 0) - min(log_ratios.min(), 0)
+        with_reference = [0.0, *log_ratios.tolist()]
+        span = max(with_reference) - min(with_reference)
         return cls(_KNEE - math.log(max(span, 0.1)))
 
     def position(self, log_beta: float) -> float:

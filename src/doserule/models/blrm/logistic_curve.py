@@ -56,12 +56,13 @@ class LogisticCurve(BaseModel):
         return odds
 
     def reference_findings(self, amounts: Numbers, unit: str | None, drug: str = "") -> list[Finding]:
-        if amounts.min() / _FAR <= self.reference <= amounts.max() * _FAR:
+        lowest, highest = min(amounts.tolist()), max(amounts.tolist())
+        if lowest / _FAR <= self.reference <= highest * _FAR:
             return []
-        if self.reference > amounts.max():
-            side, nearest = "above the highest", amounts.max()
+        if self.reference > highest:
+            side, nearest = "above the highest", highest
         else:
-            side, nearest = "below the lowest", amounts.min()
+            side, nearest = "below the lowest", lowest
         whose = f"the reference dose of `{drug}`" if drug else "the model's reference dose"
         dose = f"{show(nearest)} {unit}" if unit else show(nearest)
         message = f"{whose}, {show(self.reference)}, is more than {_FAR} times {side} dose, {dose}"

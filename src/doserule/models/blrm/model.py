@@ -90,13 +90,13 @@ class Blrm(LogisticCurve, ToxicityModel, SampledModel):
                 f"`model blrm` needs each dose's amount, but these are labels: `{doses.labels[0]}`",
                 advice="give amounts, as in `doses 10, 20, 40 mg`, or supply draws of `tox` for each dose",
             )
-        if amounts.min() <= 0:
+        if min(listed := amounts.tolist()) <= 0:
             raise refusal(
                 "`model blrm` takes the logarithm of each dose, so it cannot use a dose of 0",
                 advice="leave placebo out of the doses and the data",
             )
         # One logarithm function for both, so that the ratio is exactly 0 at the reference dose.
-        return np.array([math.log(amount) - math.log(self.reference) for amount in amounts.tolist()])
+        return np.array(list(map(math.log, listed))) - math.log(self.reference)
 
 
 register(Model("blrm", Blrm))

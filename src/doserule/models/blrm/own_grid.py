@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doserule.core.values import Numbers
+from doserule.core.values import Numbers, some
 from doserule.models.blrm.density import (
     DataSet,
     Profile,
@@ -122,7 +122,7 @@ def _extent(normal: Normal, data: DataSet, depth: float) -> _Extent:
     reach = sd * math.sqrt(2 * (depth + 14))
     scan = _scan(normal, data, mean - reach, mean + reach)
     # No row is higher than its prior times the best likelihood, so none beyond this reach can count.
-    if (needed := sd * math.sqrt(2 * (depth + max(0, ceiling - scan.heights.max())))) > reach:
+    if (needed := sd * math.sqrt(2 * (depth + max(0, ceiling - scan.peak)))) > reach:
         scan = _scan(normal, data, mean - needed, mean + needed)
     for _ in range(200):
         kept = scan.worth_keeping(depth)
@@ -130,7 +130,7 @@ def _extent(normal: Normal, data: DataSet, depth: float) -> _Extent:
         if 3 * len(log_beta) > len(scan.log_beta):
             break
         scan = _scan(normal, data, log_beta[0], log_beta[-1])
-    return _Extent(normal, log_beta, scan.modes[kept], float(scan.heights.max()))
+    return _Extent(normal, log_beta, scan.modes[kept], scan.peak)
 
 
 class _Scan(NamedTuple):
@@ -140,6 +140,7 @@ class _Scan(NamedTuple):
     modes: Numbers
     heights: Numbers
     priors: Numbers
+    peak: float
 
     def worth_keeping(self, depth: float) -> slice:
         """The rows around every gap in which the density may come within `depth` of its peak.
@@ -149,9 +150,9 @@ class _Scan(NamedTuple):
         """
         fits = self.heights - self.priors
         rise, fall = fits[1:-1] - fits[:-2], fits[1:-1] - fits[2:]
-        fits[1:-1] += np.where((rise > 0) & (fall > 0), np.maximum(rise, fall), 0)
+        fits[1:-1] += np.maximum(rise, fall) * (np.minimum(rise, fall) > 0)
         possible = np.maximum(fits[1:], fits[:-1]) + np.maximum(self.priors[1:], self.priors[:-1])
-        gaps = np.flatnonzero(~(possible < self.heights.max() - depth))
+        gaps = (~(possible < self.peak - depth)).nonzero()[0]
         return slice(gaps[0], gaps[-1] + 2)
 
 
@@ -160,19 +161,20 @@ def _scan(normal: Normal, data: DataSet, low: float, high: float) -> _Scan:
     log_beta = low + (high - low) / (count - 1) * np.arange(count)
     rows = Rows.of(normal, log_beta)
     modes, profile = _modes(rows, data, data.likely_modes(rows))
-    return _Scan(log_beta, modes[:, 0], profile.heights[:, 0], rows.log_height[:, 0])
+    heights = profile.heights[:, 0]
+    return _Scan(log_beta, modes[:, 0], heights, rows.log_height[:, 0], float(heights.max()))
 
 
 def _modes(rows: Rows, data: DataSet, start: Numbers) -> tuple[Numbers, Profile]:
     """Each row's only mode: Newton's method, which bisects when it would overshoot."""
-    variance = rows.spread**2
+    variance = 1 / rows.precision
     low, high = rows.centre - variance * (data.patients - data.dlts), rows.centre + variance * data.dlts
     modes = np.minimum(np.maximum(start, low), high)
     for _ in range(200):
         profile = data.profile(rows, modes)
         step = profile.gradient / profile.curvature
         moving = profile.gradient * step > 0.04
-        if not moving.any():
+        if not some(moving):
             break
         rising = step > 0
         low, high = np.where(rising, modes, low), np.where(rising, high, modes)
@@ -188,7 +190,7 @@ def _windows(rows: Rows, data: DataSet, modes: Numbers, top: Profile, peak: floa
     """
     drop = (top.heights + (depth - peak)).clip(4.0, depth)
     deviations, floor = np.sqrt(2 * drop), top.heights - drop
-    widest, reach = rows.spread * (deviations + 0.2), deviations / np.sqrt(top.curvature)
+    widest, reach = (deviations + 0.2) / np.sqrt(rows.precision), deviations / np.sqrt(top.curvature)
     ends = data.profile(rows, modes + SIDES * reach)
     step = (ends.heights - floor) / np.maximum(-SIDES * ends.gradient, 1e-9)
     window: Numbers = modes + SIDES * np.minimum(np.maximum(reach + step, reach / 100), widest)

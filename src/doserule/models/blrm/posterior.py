@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from doserule.core.values import Flags, Numbers
+from doserule.core.values import Flags, Numbers, flagged
 from doserule.models.blrm.own_grid import OwnGrid
 from doserule.models.blrm.quadrature import Below, Moment
 from doserule.models.blrm.shared_grid import (
@@ -76,7 +76,7 @@ class BlrmPosterior(Posterior):
             for grid, tried in self._shared_grids(LEVELS, first.width, pending):
                 value[tried], error[tried] = grid.integrate(first, self._n[:, tried], self._dlt[:, tried])
                 pending[tried] = ~(error[tried] <= first.allowed(value[tried], accuracy[tried, None])).all(1)
-        for index in np.flatnonzero(pending).tolist():
+        for index in flagged(pending):
             integrand = integrands[index % len(integrands)]
             value[index], error[index] = self._on_own_grid(index, integrand, accuracy[index])
         return Estimate(value.T, error.T)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doserule.core.values import Numbers
+from doserule.core.values import Numbers, some
 from doserule.models.blrm.density import inverse_logit
 from doserule.models.blrm.grids import Grid
 from doserule.models.interface import Indexes
@@ -41,7 +41,7 @@ def _across_rows(sums: Numbers) -> Numbers:
 
 
 def _amplitude(cosine: Numbers, sine: Numbers) -> Numbers:
-    amplitude: Numbers = np.sqrt(cosine**2 + sine**2)
+    amplitude: Numbers = np.sqrt(cosine * cosine + sine * sine)
     return amplitude
 
 
@@ -72,7 +72,7 @@ class Below(NamedTuple):
         shares = ((limits - grid.left) / (grid.step * grid.columns)).clip(0.0, 1.0)
         spectrum, orders = np.fft.rfft(cells), np.arange(1, (grid.columns + 1) // 2)
         waves = spectrum[..., 1 : 1 + len(orders)] * (-1j / np.pi / orders)
-        turns = _powers(np.exp(2j * np.pi * shares), len(orders)).swapaxes(0, 1)
+        turns = _powers(_turned(shares), len(orders)).swapaxes(0, 1)
         sums = np.empty((len(shares), cells.shape[-2], self.width))
         sums[..., :3] = cells @ probes(grid.columns).T
         sums[..., 3:] = (waves @ turns - waves.sum(axis=-1, keepdims=True)).real
@@ -107,9 +107,8 @@ class BelowTally:
         sides = np.empty((1 + len(below), *below.shape[1:]), np.int8)
         sides[0] = self._last_sides[data_sets].T
         np.subtract((below > 0.75 * mass).view(np.int8), (below < 0.25 * mass).view(np.int8), out=sides[1:])
-        jumps = np.flatnonzero(sides[1:] * sides[:-1] < 0)
-        if len(jumps):
-            row, cut, place = np.unravel_index(jumps, below.shape)
+        if some(jumps := sides[1:] * sides[:-1] < 0):
+            row, cut, place = np.unravel_index(np.flatnonzero(jumps), below.shape)
             masses = np.vstack([self._last_mass[data_sets], mass[:, 0]])
             owners = np.arange(len(self._misplaced))[data_sets][place]
             np.add.at(self._misplaced, (owners, cut), np.abs(masses[row + 1, place] - masses[row, place]))
@@ -121,6 +120,14 @@ class BelowTally:
         value = totals[0, :, 3:] / mass
         row_error = _amplitude(*(totals[1:, :, 3:] - value * totals[1:, :, :1])) + self._misplaced
         return Integral(value, row_error / mass, self._column_error[:, None] / mass, mass)
+
+
+def _turned(shares: Numbers) -> NDArray[np.complex128]:
+    """exp(2πi × share), from the tangent of half the angle, which takes a quarter of the time."""
+    tangent, turns = np.tan(np.pi * shares), np.empty(shares.shape, complex)
+    scale = 2 / (1 + tangent * tangent)
+    turns.real, turns.imag = scale - 1, scale * tangent
+    return turns
 
 
 def _powers(turns: NDArray[np.complex128], count: int) -> NDArray[np.complex128]:
