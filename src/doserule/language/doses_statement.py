@@ -94,8 +94,9 @@ def _one_drug(syntax: Syntax, compiler: Expressions) -> Doses | None:
 
 def _check_commas(tokens: list[Token], compiler: Expressions) -> None:
     """`10,20,40` is three doses, but in `2,5, 10` the bare comma may be a decimal one."""
-    gaps = list(pairwise(map(span_of, tokens)))
-    if any(compiler.source.text[second.start - 1].isspace() for _, second in gaps):
+    spaced = {compiler.source.text[(token.start_pos or 0) - 1].isspace() for token in tokens[1:]}
+    if len(spaced) > 1:
+        gaps = pairwise(map(span_of, tokens))
         compiler.problems += filter(
             None, (syntax_errors.decimal_comma(compiler.source, *gap) for gap in gaps)
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from lark import Token
@@ -88,6 +89,7 @@ def _unborrowed(program: tree.Program) -> Iterator[Problem]:
         )
 
 
+@cache
 def _has_own_events(kind: registry.Model | None) -> bool:
     """A plug-in may have a setting of its own by that name."""
     return kind is not None and "events" in kind.settings.model_fields

@@ -19,7 +19,8 @@ _PASTED = str.maketrans("“”„‘’−\u200b\u2060\ufeff", '"""\'\'-   ')
 
 
 def tokens_of(source: Source) -> list[Token]:
-    session = parser().parse_interactive(source.text.translate(_PASTED))
+    text = source.text
+    session = parser().parse_interactive(text if text.isascii() else text.translate(_PASTED))
     return with_keywords(list(session.lexer_thread.lex(session.parser_state)))
 
 
@@ -71,8 +72,9 @@ def words(tree: Syntax) -> list[Token]:
 
 def _fed(tokens: Sequence[Token]) -> InteractiveParser:
     session = parser().parse_interactive("")
+    feed = session.parser_state.feed_token
     for token in tokens:
-        session.feed_token(token)
+        feed(token)
     return session
 
 
