@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 from helpers import command
@@ -156,13 +157,28 @@ def test_paths_start_from_the_dose_that_run_gives_on_a_close_call():
     assert now.next_dose.doses == trace.decisions[0].doses == ["20+300"]
 
 
-def test_paths_say_when_todays_fit_cannot_be_trusted():
+@pytest.mark.parametrize("pending", [0, 1])
+@pytest.mark.parametrize("look_ahead", [paths, partial(doserule.simulate, random_scenarios=1, trials=1)])
+def test_looking_ahead_says_when_todays_fit_cannot_be_trusted(look_ahead, pending):
     rule = """doses 10, 20, 40, 60 mg; define x = mean(1 * tox); model blrm(reference = 10, prior = [
         normal(weight = 0.99, mean = [-2.66, 0.11], sd = [0.1, 0.15], correlation = 0.87),
         normal(weight = 0.01, mean = [2.68, 0.89], sd = [1, 0.15], correlation = 0.66)]);
         trial cohorts(start = 10, size = 1, max_patients = 500);
         decision next_dose { select lowest x; else none }"""
-    found = paths(
-        doserule.parse(rule), {"cohort": [1, 2], "dose": [20, 40], "n": [250] * 2, "dlt": [162, 90]}
+    data = {"cohort": [1, 2, 3], "dose": [20, 40, 40], "n": [250, 250, 1], "dlt": [162, 90, "pending"]}
+    found = look_ahead(
+        doserule.parse(rule), data={name: cells[: 2 + pending] for name, cells in data.items()}
     )
     assert "fit-not-converged" in [finding.code for finding in found.findings]
+
+
+@pytest.mark.parametrize(("dlts", "is_trusted"), [(3, True), (50, False)])
+def test_a_simulation_distrusts_the_fit_of_borrowed_patients_as_a_run_does(dlts, is_trusted):
+    rule = doserule.parse(f"""{DOSES} group "new" borrows from "old"; define x = mean(tox);
+        model blrm(reference = 20, prior = normal(mean = [-3, 0], sd = [0.1, 0.1]),
+          between = lognormal(median = [0.05, 0.05], sd = 0));
+        trial cohorts(start = 10, size = 1, max_patients = 2);
+        decision next_dose {{ select lowest x; else none }}""")
+    data = {"group": ["old"], "cohort": [1], "dose": [20], "n": [60], "dlt": [dlts]}
+    for found in (rule.run(data=data), doserule.simulate(rule, random_scenarios=1, trials=1, data=data)):
+        assert ("fit-not-converged" not in [finding.code for finding in found.findings]) == is_trusted

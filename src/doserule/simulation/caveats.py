@@ -13,6 +13,7 @@ from doserule.simulation.design import Design
 from doserule.simulation.eligibility import trial_of
 from doserule.simulation.steps import UNCLEAR_BACKFILL, Steps, described
 from doserule.trial.history import History
+from doserule.trial.table import Table
 
 _RESULT = 0
 
@@ -52,6 +53,10 @@ class Caveats:
             if is_unclear.any():
                 index = int(is_unclear.argmax())
                 self._note_backfill(self._trial.backfill, history[index : index + 1])
+
+    def note_fit(self, fit: Table | None) -> None:
+        for finding in fit.findings if fit else ():
+            self._findings[finding.message] = finding
 
     def _note_start(self) -> None:
         start = self._design.doses.named(self._trial.start)

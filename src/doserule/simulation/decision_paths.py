@@ -10,13 +10,12 @@ from doserule.core.files import PathLike
 from doserule.core.limits import PATIENTS
 from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import Numbers, Values, plain
-from doserule.inference.fitting import Predictive, is_sampled
+from doserule.inference.fitting import Predictive
 from doserule.language import tree
 from doserule.language.queries import thresholds, unaliased
 from doserule.language.tree import NEXT_DOSE
 from doserule.records.path_results import Path, PathCohort, Paths
 from doserule.rule import Rule, as_rule
-from doserule.rule.binding import with_fitted
 from doserule.rule.effort import EFFORTS
 from doserule.rule.outcome_records import outcome_record
 from doserule.simulation import budget
@@ -24,7 +23,7 @@ from doserule.simulation.caveats import Caveats
 from doserule.simulation.design import Design
 from doserule.simulation.eligibility import likely_outcomes, needs_only_data, simulated_decisions, trial_of
 from doserule.simulation.moves import Moves, after, every_move, trial_plans, ways_to_turn_out
-from doserule.simulation.starting_point import StartingPoint
+from doserule.simulation.starting_point import StartingPoint, fitted_as_a_run
 from doserule.simulation.steps import ALERT_BITS, Steps, alerted, batches, joined, stop_reason
 from doserule.simulation.study import study_fields
 from doserule.simulation.trial_so_far import (
@@ -35,7 +34,7 @@ from doserule.simulation.trial_so_far import (
 )
 from doserule.trial.course import Course
 from doserule.trial.history import History
-from doserule.trial.table import Column, Table
+from doserule.trial.table import Table
 
 DEFAULT_COHORTS = 2
 
@@ -61,7 +60,7 @@ def paths(
     program = with_sizes(program_of(rule, add_doses), sizes)
     so_far = read_trial(program, data, {"columns": columns, "ignore": ignore, "where": where, "sheet": sheet})
     paths_tree, cohorts = _Tree(program, so_far), budget.whole_number("cohorts", cohorts, 1, PATIENTS)
-    return paths_tree.grown(rule, cohorts, paths_tree.fitted_as_a_run())
+    return paths_tree.grown(rule, cohorts, paths_tree.first_fit())
 
 
 def paths_from(rule: Rule, course: Course, *, cohorts: int = 1, add_doses: Sequence[float] = ()) -> Paths:
@@ -92,28 +91,23 @@ class _Tree:
         self._design = Design(program, decisions, outcomes, so_far.course, shown)
         self._trial, self._so_far = trial_of(program), so_far
         self._outcomes = ["dlt", *self._design.outcomes]
+        self._is_decided_today = so_far.course.enrolled > 0 and not so_far.course.pending
         self._predictive = None
         if program.model and program.model.settings.can_fit and program.model.events == "dlt":
             self._predictive = Predictive(program, self._design.doses, self._design.course)
 
-    def fitted_as_a_run(self) -> Table | None:
+    def first_fit(self) -> Table | None:
         """Every path follows from today's dose, so a sampled model gets the draws of a close call for it."""
-        design, course = self._design, self._so_far.course
-        sampled = [node for node in design.posterior if is_sampled(design.program, [node])]
-        if not (sampled and course.enrolled) or course.pending:
-            return None
-        now = StartingPoint(design, course, self._trial.max_patients).state.columns()
-        counts = {
-            name: Column(np.resize(values, len(design.doses.labels)), "data") for name, values in now.items()
-        }
-        return with_fitted(design.program, Table(design.doses, counts), course, sampled, EFFORTS[-1])
+        return fitted_as_a_run(self._design, EFFORTS[-1] if self._is_decided_today else 1)
 
-    def grown(self, rule: Rule, cohorts: int, present: Table | None = None) -> Paths:
+    def grown(self, rule: Rule, cohorts: int, fit: Table | None = None) -> Paths:
         design, caveats = self._design, Caveats(self._design)
+        caveats.note_fit(fit)
+        today = fit.batch() if fit and self._is_decided_today else {}
         history, branches = self._roots()
         rows: dict[tuple[int, ...], Path] = {}
         for depth in range(cohorts + 1):
-            steps, values = self._decided(history, present.batch() if present and not depth else {})
+            steps, values = self._decided(history, {} if depth else today)
             caveats.note(history, steps)
             found = self._rows(history, branches, depth, steps, values)
             rows |= zip((branch.turns for branch in branches), found, strict=True)
@@ -127,9 +121,8 @@ class _Tree:
             moves = every_move(plans, len(self._outcomes))
             branches = self._continued(branches, moves, self._probabilities(history, moves), pending=False)
             history = after(history, moves)
-        findings = [*self._so_far.findings, *(present.findings if present else ())]
         return Paths(
-            **study_fields(rule, design, self._so_far._replace(findings=findings), caveats),
+            **study_fields(rule, design, self._so_far, caveats),
             cohorts=cohorts,
             cutoffs=_cutoffs(design),
             paths=[rows[turns] for turns in sorted(rows)],

@@ -30,6 +30,7 @@ from doserule.simulation.design import Design
 from doserule.simulation.eligibility import trial_of
 from doserule.simulation.random_scenarios import random_curves
 from doserule.simulation.same_doses import common_doses, on_doses_of
+from doserule.simulation.starting_point import fitted_as_a_run
 from doserule.simulation.study import study_fields
 from doserule.simulation.tasks import Decider, Recipe
 from doserule.simulation.trial_so_far import TrialSoFar, program_of, read_trial
@@ -164,6 +165,7 @@ def _characteristics(
             whole.sample(experiment.trials, courses)
         else:
             whole.weigh()
+    whole.caveats.note_fit(fitted_as_a_run(design))
     scenarios = whole.tally.scenarios(experiment.names)
     return Characteristics(
         **study_fields(rule, design, so_far, whole.caveats),

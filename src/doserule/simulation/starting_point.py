@@ -7,12 +7,15 @@ import numpy as np
 
 from doserule.core.errors import DoseRuleError, refusal
 from doserule.core.limits import PENDING_WAYS
+from doserule.inference.fitting import is_sampled
+from doserule.rule.binding import with_fitted
 from doserule.simulation.design import Design
 from doserule.simulation.moves import Moves, Plans, Waited, outcomes_of, ways_to_turn_out
 from doserule.simulation.stages import Stages, Traffic
 from doserule.trial.columns import NEEDS_ORDER
 from doserule.trial.course import Cohort, Course
 from doserule.trial.history import History
+from doserule.trial.table import Column, Table
 
 
 class StartingPoint:
@@ -86,6 +89,20 @@ class StartingPoint:
                 known = Cohort(cohort.dose, cohort.n + more.n, cohort.dlt + more.dlt, outcomes=outcomes)
                 cohorts[index] = known._replace(backfill=cohort.backfill)
         return self.course._replace(cohorts=tuple(cohorts))
+
+
+def fitted_as_a_run(design: Design, effort: int = 1) -> Table | None:
+    """The sampled columns for the patients whose outcome is known, with what a run finds wrong in that fit.
+
+    The draws that the states share are given the same patients, and have no such findings of their own.
+    """
+    course, doses = design.course, len(design.doses.labels)
+    sampled = [node for node in design.posterior if is_sampled(design.program, [node])]
+    if not (sampled and (course.enrolled or course.borrowed)):
+        return None
+    now = History.of_course(course._replace(ordered=True), doses, design.tracked).columns()
+    counts = {name: Column(np.resize(values, doses), "data") for name, values in now.items()}
+    return with_fitted(design.program, Table(design.doses, counts), course, sampled, effort)
 
 
 def _needs_order(design: Design) -> DoseRuleError:
