@@ -196,6 +196,51 @@ SLIPS = [
         "or",
         "and",
     ),
+    (
+        "stop-passed-by",
+        lambda count: design(
+            ONE_UP, head=SHORT, select=f'select highest dose; require {count} < 2 else none "toxic";'
+        ),
+        "dlt",
+        "sum(dlt)",
+    ),
+    (
+        "reads-untried-dose",
+        lambda test: design(
+            ONE_UP, head=SHORT, select=f'select highest dose; require {test} else none "wait";'
+        ),
+        "pending == 0",
+        "pending == 0 and pending at current == 0",
+    ),
+    (
+        "result-on-few-patients",
+        lambda count: (
+            f"{SHORT} admissible where not at_or_above(dlt >= 2 and dlt >= n / 2);"
+            + design(ONE_UP, head="", tail=result(f"{count} >= 6"))
+        ),
+        "sum(n)",
+        "n",
+    ),
+    (
+        "result-after-toxic-stop",
+        lambda clause: design(
+            ONE_UP,
+            "overdose <= 0.25",
+            head=f"{CRM} define overdose = P(tox >= 0.33); admissible where {CLOSED};",
+            tail=result(clause),
+        ),
+        "n >= 3",
+        "n >= 3 and overdose <= 0.25",
+    ),
+    (
+        "pending-taken-as-safe",
+        lambda count: modelled(
+            f"level <= level at current + (if {count} at current >= 3 then 1 else 0)",
+            CRM.replace("sd = 1", "sd = 1, window = 28"),
+        ),
+        "(n + pending)",
+        "n",
+    ),
     ("repeated-condition", limited, f"{ONE_UP} and {ONE_UP}", f"{ONE_UP} and dose <= 40"),
 ]
 

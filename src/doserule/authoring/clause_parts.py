@@ -109,7 +109,13 @@ def reads_a_set(node: Node) -> bool:
 
 def at_the_candidate(node: Node) -> Iterator[Node]:
     """The parts that are read at the candidate dose, and not at another or over all."""
-    return walk([node], lambda part: varies_by_dose(part) and outside_posterior(part))
+    return walk(
+        [node], lambda part: varies_by_dose(part) and outside_posterior(part) and not spans_doses(part)
+    )
+
+
+def spans_doses(node: Node) -> bool:
+    return isinstance(node, tree.Call) and not node.function.arithmetic
 
 
 def numbers_in(node: tree.Compare) -> list[float]:

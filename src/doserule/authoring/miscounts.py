@@ -12,6 +12,8 @@ from doserule.authoring.clause_parts import (
     limits_of,
     names_in,
     parts_of,
+    requirements_of,
+    spans_doses,
     step_limits,
     stops_of,
 )
@@ -92,7 +94,7 @@ class _Counts:
 
     def of_the_candidate(self) -> Iterator[Misreading]:
         says = "counts the candidate dose's patients, and an untried dose has none"
-        for count in (*self._deciding_a_step(), *self._deciding_a_size()):
+        for count in (*self._deciding_a_step(), *self._deciding_a_size(), *self._deciding_a_wait()):
             advice = f"write `{count.name} at current`, or `sum({count.name})` for the whole trial"
             yield Misreading("reads-untried-dose", count, says, advice)
 
@@ -117,6 +119,16 @@ class _Counts:
             names = [part for part in at_the_candidate(size) if isinstance(part, tree.Name)]
             if not any(part.name in PATIENT_COUNTS for part in names):
                 yield from (part for part in names if is_harm(part.name))
+
+    def _deciding_a_wait(self) -> Iterator[tree.Name]:
+        """Unless the decision also reads those who are pending at other doses."""
+        for decision in (one for one in self._program.decisions if one.name == tree.NEXT_DOSE):
+            parts = (part for one in requirements_of(decision) for part in at_the_candidate(one.condition))
+            asked = {unaliased(bound.subject) for bound in filter(None, map(bound_of, parts))}
+            read = [part for part in parts_of(decision.expressions()) if isinstance(part, tree.Name)]
+            pending = [name for name in read if name.name == "pending"]
+            if asked.issuperset(pending):
+                yield from pending
 
     def of_the_whole_trial(self) -> Iterator[Misreading]:
         cohort = max([PLAIN_SIZE, *(constant(size) or 0 for size in self._sizes)])
@@ -172,8 +184,7 @@ class _Counts:
             is_other_name = isinstance(part, tree.Name) and not (
                 part.kind == "column" and part.name in self._counts
             )
-            is_over_doses = isinstance(part, tree.Call) and not part.function.arithmetic
-            if is_other_name or is_over_doses or isinstance(part, tree.At | tree.Posterior):
+            if is_other_name or spans_doses(part) or isinstance(part, tree.At | tree.Posterior):
                 return None
         columns = {name: np.zeros((1, 1)) for name in names_in(node)}
         return float(Evaluator(self._program.source, _ANY_DOSES, columns)(node)[0, 0]) if columns else None

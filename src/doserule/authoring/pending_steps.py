@@ -24,9 +24,8 @@ class PendingSteps:
 
     def __init__(self, rule: Rule, walk: Walk) -> None:
         self._rule, self._walk, self._doses = rule, walk, walk.design.doses
-        # A model with a window is meant to learn from pending patients.
-        is_asked = "pending" in walk.design.tracked and not rule.needs.window
-        self._decision = escalating_decision(walk.design) if is_asked else None
+        # They have no follow-up yet, so not even a model with a window learns from them.
+        self._decision = escalating_decision(walk.design) if "pending" in walk.design.tracked else None
         self._hunt = Hunt[Shown](rule)
 
     def see(self, batch: Batch) -> None:

@@ -21,7 +21,7 @@ from doserule.authoring.stalling import escalating_decision
 from doserule.authoring.walking import evaluator_with
 from doserule.authoring.watching import Move, Watch
 from doserule.core.numbers import compare, show
-from doserule.core.values import TRUE, Flags, Values, flagged
+from doserule.core.values import FALSE, TRUE, Flags, Values, flagged
 from doserule.core.words import counted
 from doserule.engine.selection import Outcomes, decide
 from doserule.language import tree
@@ -34,6 +34,7 @@ from doserule.language.queries import (
     unaliased,
     varies_by_dose,
 )
+from doserule.language.safety import upper_limits
 from doserule.language.tree import NEXT_DOSE, Node, quote, walk
 from doserule.simulation.design import Design
 from doserule.simulation.eligibility import is_harm
@@ -84,24 +85,28 @@ def _stops_passed_by(design: Design, decision: tree.Decision) -> Iterator[Watch]
     def has_alternatives(node: Node) -> bool:
         return isinstance(node, tree.Defined) or (isinstance(node, tree.Logic) and node.operator == "or")
 
-    for bound in filter(None, map(bound_of, walk(stops_of(decision), has_alternatives))):
-        subject = unaliased(bound.subject)
-        if isinstance(subject, tree.Name) and is_harm(subject.name) and ">" in bound.operator:
-            yield _passed_by(design, decision, bound.comparison)
+    stops = walk(stops_of(decision), has_alternatives)
+    required = implied(clause.condition for clause in requirements_of(decision) if not clause.stops)
+    for nodes, operator, ends_if in ((stops, ">", TRUE), (required, "<", FALSE)):
+        for bound in filter(None, map(bound_of, nodes)):
+            subject = unaliased(bound.subject)
+            if isinstance(subject, tree.Name) and is_harm(subject.name) and operator in bound.operator:
+                yield _passed_by(design, decision, bound.comparison, ends_if)
 
 
-def _passed_by(design: Design, decision: tree.Decision, stop: Node) -> Watch:
+def _passed_by(design: Design, decision: tree.Decision, stop: Node, ends_if: np.int8) -> Watch:
     advice = "a stop is asked of the selected dose: for the whole trial, write `sum(…)` or `any(…)`"
 
     def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
-        holds = batch.evaluate(stop) == TRUE
+        ends = batch.evaluate(stop) == ends_if
         if not design.trial:
-            holds &= batch.columns["current"] == TRUE  # a plain trial goes on where the rule had stopped it
-        states = holds.any(axis=0) & outcomes[decision.name].selected.any(axis=0)
+            ends &= batch.columns["current"] == TRUE  # a plain trial goes on where the rule had stopped it
+        states = ends.any(axis=0) & outcomes[decision.name].selected.any(axis=0)
 
         def says(state: int) -> str:
-            named = design.doses.named(flagged(holds[:, state])[0])
-            return f"though `{quote(design.program.source, stop.span)}` holds at {named}"
+            named = design.doses.named(flagged(ends[:, state])[0])
+            verb = "holds" if ends_if == TRUE else "fails"
+            return f"though `{quote(design.program.source, stop.span)}` {verb} at {named}"
 
         return Move("stop-passed-by", decision.name, stop.span, states, says, advice)
 
@@ -196,10 +201,15 @@ def _result_after_a_toxic_stop(design: Design, result: tree.Decision) -> Watch:
         or not (names_in(clause.condition) & DLT_COUNTS or reads_posterior(clause.condition))
     }
     failures = [index for index, label in enumerate(next_dose.labels) if label not in successes]
+    limits = [node for node in limits_of(next_dose) if not reads_a_set(node)]
+    overdose_limits = [node for node in limits if any(one.kind == "overdose" for one in upper_limits([node]))]
 
     def watch(batch: Batch, outcomes: Mapping[str, Outcomes]) -> Move:
         n, dlt = batch.columns["n"], batch.columns["dlt"]
-        toxic = outcomes[result.name].selected & (dlt >= 2) & (2 * dlt >= n) & (dlt == dlt.sum(axis=0))
+        toxic = (dlt >= 2) & (2 * dlt >= n)
+        for limit in overdose_limits:
+            toxic |= (dlt > 0) & (batch.evaluate(limit) == FALSE)
+        toxic &= outcomes[result.name].selected & (dlt == dlt.sum(axis=0))
         states = toxic.any(axis=0) & np.isin(batch.decided[NEXT_DOSE].outcomes.label, failures)
 
         def says(state: int) -> str:
