@@ -77,7 +77,7 @@ def _read_again(trace: Trace, needs: Needs, names: list[str]) -> tuple[Evidence,
     for name in names:
         summary[name] = [row.values.get(name) for row in trace.table]
     # A count of draws gives a share, whatever its name. The run has settled each column's scale.
-    needs = needs._replace(probabilities=needs.probabilities | set(shares), yardsticks={})
+    needs = needs._replace(probabilities=needs.probabilities | set(shares), yardsticks=lambda _: ())
     with refusal_is_fault(IMPOSSIBLE, "table"):
         try:
             return gather(needs, summary=summary), []

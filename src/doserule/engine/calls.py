@@ -51,15 +51,15 @@ def call_function(
     return np.where(unknown, unknown_like(result), result) if unknown.any() else result
 
 
+@np.errstate(all="ignore")
 def call_selector(selector: Selector, candidates: Flags, arguments: Sequence[Values]) -> Flags:
     given = [_copy(values, candidates.shape, False) for values in arguments]
-    with np.errstate(all="ignore"):
-        kept = _shaped(selector.choose(candidates.copy(), *given), candidates.shape)
+    kept = _shaped(selector.choose(candidates.copy(), *given), candidates.shape)
     if kept.dtype != np.bool_:
         raise BadResult(f"it returned values of type {kept.dtype}, where bool is needed")
     if some(kept > candidates):
         raise BadResult("it returned a dose that was not among the candidates")
-    if some(candidates.any(axis=0) > kept.any(axis=0)):
+    if some(np.logical_or.reduce(candidates) > np.logical_or.reduce(kept)):
         raise BadResult("it kept none of the candidates")
     return kept
 

@@ -165,7 +165,7 @@ def joined(join: np.ufunc, parts: Iterable[Truths]) -> Truths:
 
 def count(flags: Flags) -> Values:
     """How many doses are flagged in each table."""
-    return np.asarray(flags.sum(axis=0, dtype=np.uint8 if len(flags) < 256 else np.uint16))
+    return np.asarray(np.add.reduce(flags, dtype=np.uint8 if len(flags) < 256 else np.uint16))
 
 
 def position(flags: Flags) -> Values:

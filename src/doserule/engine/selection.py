@@ -132,9 +132,10 @@ class _Selection:
                 undecided |= waiting & unknown.any(axis=0)
                 waiting &= ~undecided
             candidates = (eligible == TRUE) & waiting
-            waiting &= ~candidates.any(axis=0)
+            counts = count(candidates)
+            waiting &= counts == 0
             records.append(record := BranchRecord(branch, eligible, [], []))
-            selected |= self._required(self._narrowed(candidates, record), record)
+            selected |= self._required(self._narrowed(candidates, counts, record), record)
             if not some(waiting):
                 break
         else:
@@ -147,10 +148,10 @@ class _Selection:
             return admissible
         return joined(np.minimum, [*(self._evaluate(one.condition) for one in branch.eligible), admissible])
 
-    def _narrowed(self, candidates: Flags, record: BranchRecord) -> Flags:
+    def _narrowed(self, candidates: Flags, counts: Values, record: BranchRecord) -> Flags:
         """Apply `select` and `ties`. A table that they leave undecided loses its candidates."""
         for step in record.branch.steps:
-            several = count(candidates) > 1
+            several = counts > 1
             # A trace shows the ranking even where there is one candidate.
             if not (some(several) or (self._evaluate.record and not record.steps and some(candidates))):
                 return candidates
@@ -158,8 +159,8 @@ class _Selection:
             record.steps.append(StepRecord(step, candidates, kept))
             if step.selector is None:
                 return candidates
-            candidates = kept
-        tied = count(candidates) > 1
+            candidates, counts = kept, count(kept)
+        tied = counts > 1
         self._outcomes.undecided[...] |= tied
         return np.asarray(candidates & ~tied)
 

@@ -1,6 +1,6 @@
 """What a rule asks of its evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from doserule.core.intervals import Region
@@ -31,7 +31,7 @@ class Needs(NamedTuple):
     """Columns other than `dlt` that a model is fitted to."""
     window: float | None = None
     """The longest DLT window of the time-to-event models."""
-    yardsticks: Mapping[str, Sequence[Yardstick]] = {}
+    yardsticks: Callable[[str], Sequence[Yardstick]] = lambda _: ()
     """What the rule holds each column against, to tell percentages from proportions."""
     borrowed_outcomes: frozenset[str] = frozenset()
     """Those of `outcomes` that a model also borrows from other groups."""

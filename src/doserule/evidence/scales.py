@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,21 @@ class Doubt(NamedTuple):
     advice: str
 
 
-def yardsticks(program: tree.Program) -> dict[str, list[Yardstick]]:
+class Yardsticks:
+    """Those of each column. A run on trial data alone never asks for them."""
+
+    def __init__(self, program: tree.Program) -> None:
+        self._program = program
+
+    def of(self, name: str) -> Sequence[Yardstick]:
+        return self._found.get(name, ())
+
+    @cached_property
+    def _found(self) -> dict[str, list[Yardstick]]:
+        return _yardsticks(self._program)
+
+
+def _yardsticks(program: tree.Program) -> dict[str, list[Yardstick]]:
     found: dict[str, list[Yardstick]] = {}
     for node in program.nodes():
         if not isinstance(node, (tree.Compare, tree.Arithmetic)) or node.operator in ("*", "/"):

@@ -138,7 +138,7 @@ class Summary:
         return Column(values, "summary")
 
     def _check_scale(self, name: str, index: int, values: Numbers) -> None:
-        table, against = self.table, self.needs.yardsticks.get(name)
+        table, against = self.table, self.needs.yardsticks(name)
         if not against:
             return
         header = header_of(table.headers[index])

@@ -10,7 +10,7 @@ from doserule.core.quantities import Quantity
 from doserule.core.registry import blamed_on
 from doserule.core.values import Values
 from doserule.language import tree
-from doserule.language.queries import quantity_of, variable_of
+from doserule.language.queries import draws_in, quantity_of, variable_of
 from doserule.language.reads import draws_read
 from doserule.models.interface import Estimate, SampledModel, ToxicityModel
 from doserule.trial.doses import Doses
@@ -19,7 +19,7 @@ from doserule.trial.history import History
 
 def can_calculate(program: tree.Program, node: tree.Posterior) -> bool:
     """Whether the rule's models give this quantity from trial data."""
-    names = draws_read([node])
+    names = {part.name for part in draws_in(node)}
     if not names or not all(name in program.models for name in names):
         return False
     can_fit = all(program.models[name].settings.can_fit for name in names)

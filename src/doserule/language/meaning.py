@@ -13,9 +13,10 @@ from doserule.language.syntax import Syntax, subtrees
 def meaning_of(item: Syntax | Token) -> str:
     """Small letters, plain signs, one spelling of each number, and parentheses around every operation."""
     if isinstance(item, Token):
-        if item.type == "STRING":
-            return f'"{item[1:-1].strip().lower()}"'
-        return repr(float(item)) if item.type == "NUMBER" else PLAIN_SIGNS.get(item.value, item.lower())
+        kind, text = item.type, item.value
+        if kind == "STRING":
+            return f'"{text[1:-1].strip().lower()}"'
+        return repr(float(text)) if kind == "NUMBER" else PLAIN_SIGNS.get(text) or text.lower()
     while item.data == "group":
         item = subtrees(item)[0]
     if item.data == "number":

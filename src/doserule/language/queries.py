@@ -188,11 +188,16 @@ def is_toxicity(node: Node) -> bool:
 
 
 @once_per_node
+def draws_in(node: Node) -> list[tree.Name]:
+    return [part for part in walk([node]) if isinstance(part, tree.Name) and part.kind == "draws"]
+
+
+@once_per_node
 def variable_of(node: Node) -> str | None:
     """The one variable that a posterior function reads, if that is `tox` or the variable of a model."""
     if not isinstance(node, tree.Posterior):
         return None
-    drawn = [part for part in walk([node]) if isinstance(part, tree.Name) and part.kind == "draws"]
+    drawn = draws_in(node)
     if len({part.name for part in drawn}) == 1 and drawn[0].events:
         return drawn[0].name
     return None

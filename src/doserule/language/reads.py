@@ -61,8 +61,15 @@ def depended_on(program: tree.Program, decision: tree.Decision) -> list[tree.Dec
     for other in reversed(program.decisions):
         if other.name in names:
             used.append(other)
-            names.update(*map(decisions_used, other.expressions()))
+            names |= decisions_behind(program, other)
     return used[::-1]
+
+
+def decisions_behind(program: tree.Program, decision: tree.Decision) -> set[str]:
+    """The earlier decisions that it uses directly."""
+    if decision is program.decisions[0]:
+        return set()
+    return set().union(*map(decisions_used, decision.expressions()))
 
 
 @once_per_node

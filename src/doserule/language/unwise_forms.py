@@ -11,7 +11,7 @@ from doserule.core.numbers import show
 from doserule.language import tree
 from doserule.language.open_caps import open_caps
 from doserule.language.pitfalls import pitfall
-from doserule.language.queries import constant, is_named, is_toxicity, quantity_of, unaliased
+from doserule.language.queries import constant, draws_in, is_named, is_toxicity, quantity_of, unaliased
 from doserule.language.safety import fallback_problems
 from doserule.language.tree import Node, children, once_per_node, walk
 
@@ -58,7 +58,7 @@ def _counted_range(node: Node) -> Region | None:
     match node:
         case tree.Defined():
             return _counted_range(node.body)
-        case tree.Posterior(statistic="p") if any(map(is_toxicity, walk([node]))):
+        case tree.Posterior(statistic="p") if any(map(is_toxicity, draws_in(node))):
             quantity = quantity_of(node)
             return quantity.region if quantity else None
         case tree.Arithmetic(operator="+"):

@@ -74,7 +74,7 @@ def _array(items: Sequence[Any]) -> str:
 
 
 def _record(record: Record) -> str:
-    return _object(vars(record))
+    return _object(record.__dict__)
 
 
 @lru_cache(maxsize=256, typed=True)  # a trace repeats most of its numbers

@@ -7,7 +7,7 @@ from doserule.core.quantities import PROBABILITIES
 from doserule.core.values import Type, Values, type_of
 from doserule.core.words import listed
 from doserule.evidence.needs import Needs
-from doserule.evidence.scales import yardsticks
+from doserule.evidence.scales import Yardsticks
 from doserule.evidence.supplied import Evidence
 from doserule.inference.fitting import can_calculate, lacks_joint_draws, model_tables
 from doserule.language import tree
@@ -31,18 +31,19 @@ def needs_of(program: tree.Program) -> Needs:
         name: use for name, use in columns_read(program.expressions()).items() if isinstance(use, tree.Name)
     }
     columns = {name: program.types.get(name) for name in (*read, *suppliable)}
-    named = {node.name for node in program.nodes() if isinstance(node, tree.Name) and node.kind != "draws"}
+    names = [node for node in program.nodes() if isinstance(node, tree.Name)]
+    named = {node.name for node in names if node.kind != "draws"}
     drugs = [drug.name for drug in program.doses.drugs] if program.doses else []
     return Needs(
         program.doses,
         columns,
         probabilities=frozenset(name for name, use in {**read, **suppliable}.items() if is_probability(use)),
         events=events(program),
-        variables=frozenset(draws_read(program.expressions())),
+        variables=frozenset(node.name for node in names if node.kind == "draws"),
         computed=frozenset((program.definitions.keys() | named) - columns.keys() - {"dose", *SETS, *drugs}),
         watches_overdose="overdose" not in columns
         and any(lacks_overdose_control(program, decision) for decision in program.decisions),
-        yardsticks=yardsticks(program),
+        yardsticks=Yardsticks(program).of,
         groups=program.groups.names if program.groups else (),
         outcomes=frozenset(model.events for model in program.models.values()) - {"dlt"},
         borrowed_outcomes=frozenset(m.events for m in program.models.values() if m.settings.borrows)

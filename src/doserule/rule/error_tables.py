@@ -10,7 +10,7 @@ from doserule.core.values import Numbers, Values
 from doserule.engine.selection import Outcomes, decide_batch
 from doserule.language import tree
 from doserule.language.queries import is_probability
-from doserule.language.reads import columns_read, decisions_used
+from doserule.language.reads import columns_read, decisions_behind
 from doserule.trial.table import Column, Table
 
 TABLES = 4000
@@ -31,7 +31,7 @@ class ErrorTables:
         """The columns behind each decision, those of the decisions that it uses included."""
         self._needs: dict[str, set[str]] = {}
         for decision in program.decisions:
-            used = {name for node in decision.expressions() for name in decisions_used(node)}
+            used = decisions_behind(program, decision)
             self._needs[decision.name] = {decision.name}.union(*(self._needs[name] for name in used))
             uses: dict[str, tree.Node] = {}
             for earlier in self.uses:

@@ -89,7 +89,7 @@ def trace_of(
         unit=table.doses.unit,
         dose_order=table.doses.order,
         columns=[_column(program, table, name) for name in values],
-        table=list(_rows(table, values)),
+        table=_rows(table, values),
         conditions=recorder.conditions,
         decisions=decisions,
         findings=[finding_record(one) for one in dict.fromkeys((*findings, *table.findings, *found))],
@@ -144,7 +144,8 @@ def _column(program: tree.Program, table: Table, name: str) -> records.ColumnSou
     )
 
 
-def _rows(table: Table, values: Mapping[str, list[Value]]) -> Iterator[records.Row]:
+def _rows(table: Table, values: Mapping[str, list[Value]]) -> list[Any]:
+    """As the fields of each `records.Row`, which the trace validates all together."""
     rows: list[dict[str, Any]] = [
         {"dose": dose, "values": {}, "mcse": {}, "ess": {}, "draws": {}, "error": {}, "rounding": {}}
         for dose in table.doses.labels
@@ -152,7 +153,7 @@ def _rows(table: Table, values: Mapping[str, list[Value]]) -> Iterator[records.R
     for field, name, cells in _figures(table, values):
         for row, cell in zip(rows, cells, strict=True):
             row[field][name] = cell
-    return map(records.Row.model_validate, rows)
+    return rows
 
 
 def _figures(table: Table, values: Mapping[str, list[Value]]) -> Iterator[tuple[str, str, list[Value]]]:

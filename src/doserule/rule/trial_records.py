@@ -1,10 +1,11 @@
 """A trial's course to the record that a trace holds, and back."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from doserule.evidence.supplied import Account
 from doserule.records.trace import Trace
-from doserule.records.trial_record import BorrowedPatients, TreatedCohort, TrialRecord
+from doserule.records.trial_record import BorrowedPatients, TrialRecord
 from doserule.rule.earlier_meetings import CohortAdvice
 from doserule.trial.course import Borrowed, Cohort, Course
 from doserule.trial.doses import Doses
@@ -13,12 +14,12 @@ from doserule.trial.doses import Doses
 def trial_record(
     doses: Doses, course: Course, account: Account, advice: Mapping[int, CohortAdvice]
 ) -> TrialRecord:
-    cohorts = []
+    cohorts: list[Any] = []
     for index, cohort in enumerate(course.cohorts):
         outcome, departure = advice.get(index, (None, False))
         fields = cohort._asdict()
         fields.update(dose=doses.labels[cohort.dose], advised=outcome, departure=departure)
-        cohorts.append(TreatedCohort.model_validate(fields))
+        cohorts.append(fields)
     return TrialRecord(
         ordered=course.ordered,
         cohorts=cohorts,

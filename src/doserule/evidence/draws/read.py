@@ -101,9 +101,9 @@ def _divergences(divergent: int, draws: int) -> list[Finding]:
 
 
 def _check_scales(variables: Mapping[str, Numbers], needs: Needs, file: str) -> None:
-    for name in sorted(variables.keys() & needs.yardsticks.keys() - {"tox"}):
+    for name in filter(needs.yardsticks, sorted(variables.keys() - {"tox"})):
         # `eff` may be a biomarker as well as a probability, so only the values speak.
-        if doubt := doubt_about_numbers("", variables[name].mean(axis=1), needs.yardsticks[name]):
+        if doubt := doubt_about_numbers("", variables[name].mean(axis=1), needs.yardsticks(name)):
             raise refusal(f"the mean of the draws of `{name}` {doubt.message}", Place(file), doubt.advice)
 
 

@@ -20,6 +20,7 @@ from doserule.language.expressions import SETS
 from doserule.language.queries import (
     bound_of,
     constant,
+    draws_in,
     extreme_over_doses,
     implied,
     is_named,
@@ -324,7 +325,7 @@ def _measures(node: Node) -> frozenset[bool]:
         is_inner = (
             quantity and quantity.statistic == "p" and all(i.low > 0 and i.high < 1 for i in quantity.region)
         )
-        return frozenset({False} if not is_inner and any(map(is_toxicity, walk([node]))) else ())
+        return frozenset({False} if not is_inner and any(map(is_toxicity, draws_in(node))) else ())
     if is_named(node, "underdose") or _is_supplied_overdose(node):
         return frozenset({False})
     return frozenset().union(*map(_measures, children(node)))

@@ -17,12 +17,12 @@ from doserule.trial.doses import Doses
 
 def unreachable_doses(program: tree.Program, doses: Doses | None) -> Iterator[Finding]:
     """A dose is out of reach if the step up to it is barred, although a shorter step would not be."""
+    if not any(map(_is_where_the_trial_stands, program.nodes())):
+        return
     amounts = doses.amounts if doses else None
     if doses is None or amounts is None:
         return
     capped = [one for one in program.decisions if any(map(_looks_where_the_trial_stands, one.expressions()))]
-    if not capped:
-        return
     real = _stepping_up(doses, np.append(amounts[0], amounts[:-1]))
     shorter = _stepping_up(doses, amounts * (1 - 1e-9))
     above_start = np.arange(len(amounts)) > (program.trial.start if program.trial else 0)
