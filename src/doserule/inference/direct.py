@@ -39,7 +39,7 @@ def calculate(
     results = [Estimate(np.empty(n.shape), np.empty(n.shape)) for _ in quantities]
     size = max(_FEWEST_AT_ONCE, _BATCH_VALUES // len(n))
     for first in range(0, n.shape[1], size):
-        batch = np.s_[:, first : first + size]
+        batch = (slice(None), slice(first, first + size))
         posterior = _Checked(model, doses, n[batch], dlt[batch], shared_grid)
         found = _probabilities(posterior, [q for q in quantities if q.statistic == "p"])
         found |= _quantiles(posterior, [q for q in quantities if q.statistic in ("median", "quantile")])
@@ -176,7 +176,7 @@ def _without_noise(found: Estimate, resolution: float) -> Estimate:
     value = np.where(found.value <= blur, 0.0, np.where(found.value >= 1 - blur, 1.0, found.value))
     ranked = np.sort(value, axis=0)
     gaps = ranked[1:] - ranked[:-1]
-    are_close = (gaps > 0) & (gaps <= blur.max(axis=0))
+    are_close = (gaps > 0) & (gaps <= np.maximum.reduce(blur))
     if some(are_close):
         close = are_close.any(axis=0)
         value[:, close] = _joined(value[:, close], blur[:, close])

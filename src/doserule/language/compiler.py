@@ -37,7 +37,7 @@ def compile_rule(text: str, name: str, replay: bool = False) -> tree.Program:
     if len(text) > RULE_BYTES:
         raise refusal(f"this rule is longer than the limit of {RULE_BYTES:,} characters", Place(name))
     # A lone surrogate could be neither hashed nor written to a trace.
-    source = Source(*(part.encode(errors="replace").decode() for part in (str(name), text)))
+    source = Source(str(name).encode(errors="replace").decode(), text.encode(errors="replace").decode())
     problems: list[Problem] = []
     statements = statements_of(source, problems)
     file = _File(source, statements, problems)
@@ -67,8 +67,10 @@ def refuse_if_any(problems: list[Problem]) -> None:
 
 
 def _declared_name(statement: Syntax) -> tuple[str, Span] | None:
+    if first_token(statement).type not in ("DEFINE", "DECISION"):
+        return None
     tokens = words(statement)
-    if len(tokens) > 1 and tokens[0].type in ("DEFINE", "DECISION") and tokens[1].type == "NAME":
+    if len(tokens) > 1 and tokens[1].type == "NAME":
         return tokens[1].lower(), span_of(tokens[1])
     return None
 
@@ -80,8 +82,8 @@ class _File:
         self._source, self._statements, self._problems = source, statements, problems
         declared = dict(filter(None, map(_declared_name, reversed(statements))))
         self.compiler = Expressions(source, problems, declared)
-        self._has_blocks = any(statement.data == "open" for statement in statements)
-        self.parsed = not any(statement.data == "broken" for statement in statements)
+        kinds = {statement.data for statement in statements}
+        self._has_blocks, self.parsed = "open" in kinds, "broken" not in kinds
         self._headers: dict[str, Syntax] = {}
         self._models: dict[str, Syntax] = {}
         self._admissible: list[tree.Clause] = []
@@ -163,7 +165,7 @@ class _File:
 
     def _read(self, statement: Syntax) -> None:
         kind, first = str(statement.data), first_token(statement)
-        if kind in (*_HEADERS, "define") and self._open and self._has_blocks:
+        if self._has_blocks and self._open and kind in (*_HEADERS, "define"):
             message = f"`{first.lower()}` cannot stand inside a decision"
             self._fault(span_of(first), message, "move it above the decision")
         if kind in _HEADERS:
@@ -183,12 +185,13 @@ class _File:
                 self._clause(statement)
 
     def _clause(self, statement: Syntax) -> None:
-        keyword = span_of(first_token(statement))
         if self._open is None and not self._has_blocks:
             self._open = OpenDecision(BARE_DECISION, span_of(statement), [], self.compiler)
         if self._open:
             self._open.add(statement)
-        elif statement.data != "admissible":
+            return
+        keyword = span_of(first_token(statement))
+        if statement.data != "admissible":
             advice = "a file has one bare decision, or only `decision NAME { … }` blocks"
             self._fault(keyword, "this clause stands outside every decision", advice)
         elif self._decisions:

@@ -1,7 +1,7 @@
 """Expressions: from Lark's trees to nodes, with every name resolved."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from decimal import Decimal
 from itertools import pairwise
 from typing import Literal, cast
@@ -57,7 +57,7 @@ class Expressions:
         self.drugs: tuple[str, ...] = ()
         self.variables = {"tox": "dlt"}
         """The variable of each model, with the outcome that it is the probability of."""
-        self.uses: Counter[str] = Counter()
+        self.uses: defaultdict[str, int] = defaultdict(int)
         self.used_in_settings: list[Node] = []
         self.in_parentheses: set[Node] = set()
         self._sets: tuple[str, ...] = ()
@@ -100,10 +100,12 @@ class Expressions:
 
     def check_commas(self, syntax: Syntax) -> bool:
         """Whether the arguments are free of what may be a decimal comma."""
-        pairs = ((span_of(last_token(a)), span_of(first_token(b))) for a, b in pairwise(subtrees(syntax)))
-        found = [problem for pair in pairs if (problem := syntax_errors.decimal_comma(self.source, *pair))]
-        self.problems += found
-        return not found
+        before = len(self.problems)
+        for first, second in pairwise(subtrees(syntax)):
+            gap = span_of(last_token(first)), span_of(first_token(second))
+            if problem := syntax_errors.decimal_comma(self.source, *gap):
+                self.problems.append(problem)
+        return len(self.problems) == before
 
     def _node(self, syntax: Syntax, level: int) -> Node:
         span = span_of(syntax)
@@ -111,7 +113,7 @@ class Expressions:
             raise too_deep(self.source, span)
         if syntax.data == "call":
             return self._checked(self._call(syntax, span, level))
-        parts = [self._node(part, level + 1) for part in subtrees(syntax)]
+        parts = [self._node(part, level + 1) for part in syntax.children if not isinstance(part, Token)]
         tokens = words(syntax)
         for token in tokens:
             if token in syntax_errors.MISTYPED:
@@ -229,7 +231,7 @@ class Expressions:
         return None if name in STATISTICS else registry.find(registry.Function, name)
 
     def _call(self, syntax: Syntax, span: Span, level: int) -> Node:
-        head = words(syntax)[0]
+        head = first_token(syntax)
         name, nested = head.lower(), self._in_posterior
         self._in_posterior = nested or name in STATISTICS
         arguments = [self._node(part, level + 1) for part in subtrees(syntax)]
@@ -251,7 +253,7 @@ class Expressions:
         return tree.Call(span, function, tuple(arguments), where)
 
     def _posterior(self, syntax: Syntax, statistic: Statistic, arguments: list[Node]) -> Node:
-        span, head = span_of(syntax), words(syntax)[0]
+        span, head = span_of(syntax), first_token(syntax)
         text = quote(self.source, span)
         if self._defining is None:
             advice = f"write `define NAME = {text}` above and use NAME here, so that the trace can name it"

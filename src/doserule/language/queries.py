@@ -80,19 +80,20 @@ def shape(node: Node) -> int:
     """A hash that is the same for expressions that differ only in layout or in the names of definitions."""
     if isinstance(node, tree.Defined):
         return shape(node.body)
+    if isinstance(node, tree.Literal):
+        return hash(repr(node.value).lower())
     details = [
         getattr(node, detail, None) for detail in ("name", "operator", "function", "statistic", "share")
     ]
-    value = repr(node.value).lower() if isinstance(node, tree.Literal) else None
-    return hash((type(node), value, *details, *map(shape, children(node))))
+    return hash((type(node), *details, *map(shape, children(node))))
 
 
 @once_per_node
 def constant(node: Node) -> float | None:
     """The number that an expression always has, if it is arithmetic on numbers alone."""
     match node:
-        case tree.Literal(value=float(value)):
-            return value
+        case tree.Literal():
+            return node.value if isinstance(node.value, float) else None
         case tree.Defined():
             return constant(node.body)
         case tree.Negative() if (operand := constant(node.operand)) is not None:

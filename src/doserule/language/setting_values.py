@@ -101,9 +101,8 @@ class _Reader:
 
     def _value(self, item: Syntax | Token, path: Path) -> Any:
         compiler = self._compiler
-        self.spans[path] = span_of(item)
         if len(path) > NESTING:
-            raise too_deep(compiler.source, self.spans[path])
+            raise too_deep(compiler.source, span_of(item))
         if isinstance(item, Token):
             return compiler.text(item) if item.type == "STRING" else item.type == "TRUE"
         match item.data:
@@ -112,7 +111,9 @@ class _Reader:
             case "number" if math.isfinite(number := number_of(item)):
                 return number
             case "list":
-                return [self._value(part, (*path, i)) for i, part in enumerate(item.children[1::2])]
+                parts = {(*path, index): part for index, part in enumerate(item.children[1::2])}
+                self.spans |= {place: span_of(part) for place, part in parts.items()}
+                return [self._value(part, place) for place, part in parts.items()]
             case "name" if path not in self._as_numbers:
                 name = words(item)[0].lower()
                 if name in compiler.definitions and constant(compiler.definitions[name]) is not None:

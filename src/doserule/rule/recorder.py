@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping
 from itertools import compress
-from typing import Literal
+from typing import Any, Literal
 
 from doserule.core.values import FALSE, TRUE, Flags, Type, flagged, plain, some
 from doserule.engine.evaluator import Evaluator
@@ -151,16 +151,15 @@ class Recorder:
             ],
         )
 
-    def _losses(self, decision: tree.Decision, last: BranchRecord) -> list[records.Loss]:
-        losses: dict[int, records.Loss] = {}
+    def _losses(self, decision: tree.Decision, last: BranchRecord) -> list[Any]:
+        """As the fields of each `records.Loss`, which the decision validates all together."""
+        losses: dict[int, dict[str, Any]] = {}
         for stage, position, clause, ruled_out in self._exclusions(decision, last):
             text, line = quote(self._source, clause.span), self._source.line(clause.span)
+            cause = {"stage": stage, "position": position, "text": text, "line": line}
             for dose in flagged(ruled_out):
-                if dose not in losses:
-                    losses[dose] = records.Loss(
-                        dose=self._labels[dose], stage=stage, position=position, text=text, line=line
-                    )
-        return [losses[dose] for dose in sorted(losses)]
+                losses.setdefault(dose, cause)
+        return [{"dose": self._labels[dose], **losses[dose]} for dose in sorted(losses)]
 
     def _exclusions(
         self, decision: tree.Decision, last: BranchRecord

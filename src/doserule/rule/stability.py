@@ -8,7 +8,7 @@ import numpy as np
 
 from doserule.core.errors import Finding
 from doserule.core.quantities import PROBABILITIES
-from doserule.core.values import Flags
+from doserule.core.values import Flags, some
 from doserule.engine.evaluator import Evaluator
 from doserule.engine.selection import Decided, Outcomes
 from doserule.evidence.probability_checks import FEWEST_EFFECTIVE, UNRELIABLE_DRAWS
@@ -78,9 +78,8 @@ def assess(
             errors.counts[name],
             [column for column in uses if column in unknown],
             [column for column in uses if column in table.distrusted],
+            _alternatives(reruns.outcomes[name], reruns.changed[name]) if name in reruns.changed else (),
         )
-        if name in reruns.changed:
-            result = result._replace(alternatives=_alternatives(reruns.outcomes[name], reruns.changed[name]))
         if close_calls and name in unstable:
             text, doses = close_calls.of(name, reruns.outcomes[name], decided[name].outcomes)
             result = result._replace(responsible=text, responsible_doses=doses)
@@ -186,7 +185,7 @@ def _error_is_unknown(name: str, column: Column, use: tree.Node) -> bool:
 
 
 def _alternatives(outcomes: Outcomes, changed: Flags) -> tuple[tuple[Outcomes, float], ...]:
-    if not changed.any():
+    if not some(changed):
         return ()
     others = outcomes.of(changed)
     keys = np.vstack([np.packbits(others.selected, axis=0), others.undecided, others.label])

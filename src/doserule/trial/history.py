@@ -67,6 +67,7 @@ class History:
     ) -> Iterator["History"]:
         """One and the same history, before each cohort is added to it and after the last."""
         kept = [name for name in columns if course.ordered or name not in NEEDS_ORDER]
+        keeps_order = not NEEDS_ORDER.isdisjoint(kept)
         trials = max(map(len, ways.values()), default=1)
         history = cls.empty(doses, kept, course.enrolled + room, trials)
         for index, cohort in enumerate(course.cohorts):
@@ -79,7 +80,7 @@ class History:
             else:
                 counts["pending"] = cohort.pending
             # A cohort with no evaluable patient says nothing of its dose, so no cap may climb from it.
-            is_step = not cohort.backfill and cohort.n + cohort.pending > 0
+            is_step = keeps_order and not cohort.backfill and cohort.n + cohort.pending > 0
             treat = history._add_cohort if is_step else history._add_patients
             treat(cohort.dose, counts)
         yield history

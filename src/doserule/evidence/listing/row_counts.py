@@ -72,7 +72,7 @@ class RowCounter:
         rows = []
         for row, cells in enumerate(zip(*self.cells.values(), strict=True)):
             # True equals 1, but does not say how many patients.
-            key = (groups[row] > 0, *cells, *(cell is True for cell in cells))
+            key = (groups[row] > 0, *cells, *map(type, cells))
             if key not in known:
                 known[key] = self._patients(row, self._borrowed_outcomes if groups[row] else self.outcomes)
             rows.append(known[key])

@@ -49,7 +49,6 @@ class Bounds:
         self, doses: Doses | None = None, suppose: Callable[["Bounds", Node], Range | None] | None = None
     ) -> None:
         self._doses, self._suppose = doses, suppose
-        self._amounts = doses.amounts if doses else None
         self._drugs = drug_columns(doses) if doses else {}
         self._other_doses = Bounds(doses) if suppose else None
         self._known: dict[Node, Range] = {}
@@ -70,8 +69,8 @@ class Bounds:
     def derived(self, node: Node) -> Range:
         """The range that follows from those of the node's parts."""
         match node:
-            case tree.Literal(value=float(value) | bool(value)):
-                return just(value)
+            case tree.Literal() if not isinstance(node.value, str):
+                return just(node.value)
             case tree.Name():
                 return self._column(node)
             case tree.Defined():
@@ -110,7 +109,8 @@ class Bounds:
         if node.name == "level":
             return just(np.arange(1.0, len(self._doses.labels) + 1)) if self._doses else between(1, _HUGE)
         if node.name == "dose":
-            return _POSITIVE if self._amounts is None else just(self._amounts)
+            amounts = self._doses.amounts if self._doses else None
+            return _POSITIVE if amounts is None else just(amounts)
         if is_probability(node) or node.kind in ("set", "decision") or node.name == "current":
             return _UNIT
         return _POSITIVE if node.name in _COUNTS else _ANYTHING

@@ -36,6 +36,12 @@ def probes(points: int) -> Numbers:
     return np.array([np.ones(points), np.cos(angles), np.sin(angles)])
 
 
+@lru_cache(maxsize=256)
+def _integrating(points: int) -> NDArray[np.complex128]:
+    """What integration multiplies each wave of a Fourier series by."""
+    return -1j / np.pi / np.arange(1, (points + 1) // 2)
+
+
 def _across_rows(sums: Numbers) -> Numbers:
     return (probes(len(sums)) @ sums.reshape(len(sums), -1)).reshape(3, *sums.shape[1:])
 
@@ -70,13 +76,13 @@ class Below(NamedTuple):
         """
         limits = np.array(self.cuts) - grid.rows.slope * np.array(self.log_ratios)
         shares = ((limits - grid.left) / (grid.step * grid.columns)).clip(0.0, 1.0)
-        spectrum, orders = np.fft.rfft(cells), np.arange(1, (grid.columns + 1) // 2)
-        waves = spectrum[..., 1 : 1 + len(orders)] * (-1j / np.pi / orders)
-        turns = _powers(_turned(shares), len(orders)).swapaxes(0, 1)
+        scales = _integrating(grid.columns)
+        waves = np.fft.rfft(cells)[..., 1 : 1 + len(scales)] * scales
+        turns = _powers(_turned(shares), len(scales)).swapaxes(0, 1)
         sums = np.empty((len(shares), cells.shape[-2], self.width))
         sums[..., :3] = cells @ probes(grid.columns).T
-        sums[..., 3:] = (waves @ turns - waves.sum(axis=-1, keepdims=True)).real
-        sums[..., 3:] += sums[..., :1] * shares[:, None]
+        swings = (waves @ turns).real - waves.real.sum(axis=-1, keepdims=True)
+        np.add(swings, sums[..., :1] * shares[:, None], out=sums[..., 3:])
         sums *= grid.area[:, :, None]
         return sums
 
