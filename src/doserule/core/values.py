@@ -28,12 +28,14 @@ class Type(Enum):
     """A dose that has no amount. It is held as its level, and has no arithmetic."""
 
 
+_OF_KINDS = {"f": Type.NUMBER, "i": Type.TRUTH, "U": Type.TEXT}
+
 some = np.count_nonzero
 """As a test, it is `flags.any()`, and several times faster on the few flags of one table."""
 
 
 def type_of(values: Values) -> Type:
-    return {"f": Type.NUMBER, "i": Type.TRUTH, "U": Type.TEXT}[values.dtype.kind]
+    return _OF_KINDS[values.dtype.kind]
 
 
 def truths(holds: Flags, fails: Flags | None = None) -> Truths:
@@ -48,6 +50,11 @@ def unknown_like(values: Values) -> Any:
 def is_unknown(values: Values) -> Flags:
     unknown: Flags = np.isnan(values) if values.dtype.kind == "f" else values == unknown_like(values)
     return unknown
+
+
+def per_dose(values: Values, doses: int) -> Values:
+    """The first table's values, as (doses,)."""
+    return values[:, 0] if len(values) > 1 else values[:, 0].repeat(doses)
 
 
 def plain(values: Values) -> list[Any]:

@@ -17,6 +17,7 @@ from doserule.core.values import (
     Truths,
     Values,
     is_unknown,
+    per_dose,
     truths,
     unknown_like,
 )
@@ -64,8 +65,7 @@ class Evaluator:
 
     def per_dose(self, node: Node) -> Values:
         """The node's values in the first table, as (doses,)."""
-        values = self(node)[:, 0]
-        return values if len(values) > 1 else values.repeat(len(self.doses.labels))
+        return per_dose(self(node), len(self.doses.labels))
 
     def _evaluate(self, node: Node) -> Values:
         match node:

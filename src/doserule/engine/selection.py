@@ -33,7 +33,7 @@ class Outcomes(NamedTuple):
     """An index into `Decision.labels` where the outcome is `none`; otherwise NO_LABEL."""
 
     def differs_from(self, other: "Outcomes") -> Flags:
-        moved = (self.selected != other.selected).any(axis=0)
+        moved = np.logical_or.reduce(self.selected != other.selected)
         return np.asarray(moved | (self.undecided != other.undecided) | (self.label != other.label))
 
     def of(self, tables: slice | Values) -> "Outcomes":
@@ -124,8 +124,10 @@ class _Selection:
         evaluate, (selected, undecided, label) = self._evaluate, self._outcomes
         # The file's own clauses come again in every decision.
         verdicts = [evaluate(clause.condition, keep=True) for clause in self._decision.admissible]
-        admissible = evaluate.sets["admissible"] = joined(np.minimum, [*verdicts, np.full(self._shape, TRUE)])
-        waiting, records = np.ones(self._shape[1], bool), []
+        if not verdicts or verdicts[-1].shape != self._shape:
+            verdicts.append(np.full(self._shape, TRUE))
+        admissible = evaluate.sets["admissible"] = joined(np.minimum, verdicts)
+        waiting, records = ~undecided, []
         for branch in self._decision.branches:
             eligible = evaluate.sets["eligible"] = self._eligible(admissible, branch)
             if some(unknown := eligible == UNKNOWN):

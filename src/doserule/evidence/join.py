@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from doserule.core.errors import Finding, did_you_mean, refusal
+from doserule.core.values import per_dose
 from doserule.evidence.dose_list import STATE_DOSES, DoseList
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.inline_text import outer_place, refusing_at_outer_places
@@ -139,7 +138,7 @@ def _counted_names(
 
 def _counts(course: Course, doses: int, names: Collection[str]) -> dict[str, Column]:
     found = History.of_course(course, doses, names).columns()
-    return {name: Column(np.full(doses, found[name][:, 0]), "data") for name in names if name in found}
+    return {name: Column(per_dose(found[name], doses), "data") for name in names if name in found}
 
 
 def _refuse_unread_mappings(

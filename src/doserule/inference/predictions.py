@@ -1,7 +1,7 @@
 """What the model of `tox` expects: its curve, the next cohort's DLTs, and the data under its prior."""
 
 from collections.abc import Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -125,10 +125,15 @@ def _tails(program: tree.Program, doses: Doses, tried: Values, n: Values, seen: 
 
 def _least_tails(tox: Numbers, n: Values, seen: Values) -> Numbers:
     """By Cantelli's inequality, P(count < mean + d) is at least d² / (d² + variance); likewise below."""
-    patients = np.concatenate([[n], np.diag(n)], dtype=float)
+    patients = n * _total_and_each(len(n))
     excess, variance = seen[:, None] - patients @ tox, patients @ (tox * (1 - tox))
     squares = np.maximum([1 + excess, 1 - excess], 0) ** 2
     return np.asarray((squares / (squares + (variance + 1e-9))).sum(axis=2) / tox.shape[1])
+
+
+@lru_cache(maxsize=4)
+def _total_and_each(doses: int) -> Numbers:
+    return np.vstack([np.ones(doses), np.eye(doses)])
 
 
 def _drawn_tails(observations: Observations, tried: Values, n: Values, seen: Values, count: int) -> Numbers:

@@ -102,14 +102,14 @@ class Typing:
                 return self._name(node)
             case tree.Defined():
                 return self._infer(node.body)
+            case tree.Compare():
+                self._comparison(node)
+                return Type.TRUTH
             case tree.Negative() | tree.Arithmetic() | tree.Logic() | tree.Not():
                 result = Type.TRUTH if isinstance(node, (tree.Logic, tree.Not)) else Type.NUMBER
                 for part in tree.children(node):
                     self._expect(part, result)
                 return result
-            case tree.Compare():
-                self._comparison(node)
-                return Type.TRUTH
             case tree.If():
                 self._expect(node.condition, Type.TRUTH)
                 return self._alike([node.then, node.otherwise])
@@ -173,6 +173,8 @@ class Typing:
 
     def _comparison(self, node: tree.Compare) -> None:
         sides = (self._infer(node.left), self._infer(node.right))
+        if sides == (Type.NUMBER, Type.NUMBER):
+            return
         orders = node.operator not in ("==", "!=")
         if Type.LABEL in sides and set(sides) <= {Type.LABEL, Type.TEXT, None}:
             if orders:

@@ -53,11 +53,12 @@ def digest_of(document: Mapping[str, Any]) -> str:
 def _object(members: Mapping[str, Any]) -> str:
     if not members:
         return "{}"
-    parts: list[str] = []
+    text = ""
     for key, start in _in_order(*members):
         value = members[key]
-        parts += start, _WRITERS.get(type(value), _record)(value)
-    return "".join(parts) + "}"
+        text += start
+        text += "null" if value is None else _WRITERS.get(type(value), _record)(value)
+    return text + "}"
 
 
 @lru_cache(maxsize=256)

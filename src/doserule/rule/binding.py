@@ -71,11 +71,8 @@ def tabulate(program: tree.Program, evidence: Evidence, effort: int = 1, progres
     nodes: dict[str, tree.Posterior] = {}
     problems = []
     for name, definition in posterior_definitions(program).items():
-        own = [
-            n
-            for n in walk([definition.body], lambda n: not isinstance(n, tree.Defined))
-            if isinstance(n, tree.Posterior)
-        ]
+        parts = walk([definition.body], lambda n: not isinstance(n, (tree.Defined, tree.Posterior)))
+        own = [part for part in parts if isinstance(part, tree.Posterior)]
         if name not in evidence.columns:
             nodes |= {node.column: node for node in own if can_work_out(node)}
         elif all(is_drawn(node) or (quantity_of(node) and can_work_out(node)) for node in own):

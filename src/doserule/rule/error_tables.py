@@ -84,7 +84,7 @@ class ErrorTables:
         # What the calculation gives as 0, as 1, or as equal, the rule's `ties` is meant to decide.
         first_equal = (column.values[:, None] == column.values).argmax(axis=0)
         size = column.error * ((column.values > 0) & (column.values < 1))
-        return np.asarray((size[:, None] * normal)[first_equal])
+        return np.asarray((size[:, None] * normal).take(first_equal, axis=0))
 
 
 def has_error(column: Column) -> bool:

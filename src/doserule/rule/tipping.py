@@ -4,6 +4,7 @@ A verdict changes only where its threshold passes one of the compared values. So
 the threshold on each of those, and between each two, and the ranges are exact.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -113,7 +114,7 @@ def _sweep(bounds: list[Threshold], nominal: Evaluator) -> _Sweep:
         below = min(0.0, values[0])
     gaps = [below, *((low + high) / 2 for low, high in pairwise(values))]
     probes = [*(probe for pair in zip(gaps, values, strict=True) for probe in pair), above]
-    return _Sweep(bound, probes, 2 * min(range(len(values)), key=lambda i: abs(values[i] - bound.value)) + 1)
+    return _Sweep(bound, probes, 2 * min(bisect_left(values, bound.value), len(values) - 1) + 1)
 
 
 def _point(

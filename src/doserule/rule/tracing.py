@@ -55,7 +55,8 @@ def trace_of(
         table = with_current(program, distrusting_thin_summary(table), evidence.course)
     is_new = follows_trial and table.enrolled(evidence.course) == 0
     acting = starting_program(program) if is_new else program
-    types = types_of(acting, table.doses, table.batch())
+    columns = table.batch()
+    types = types_of(acting, table.doses, columns)
     evaluation = evaluation_of(acting, table)
     conclusions, found = _concluded(acting, evaluation, evidence.course, provenance.effort, follows_trial)
 
@@ -66,7 +67,7 @@ def trace_of(
         found += departure_findings(table.doses, evidence.course, advice)
 
     recorder = Recorder(evaluation.evaluate, types, program.waivers)
-    tipping = tipping_points(acting, table.batch(), evaluation.evaluate, evaluation.decided)
+    tipping = tipping_points(acting, columns, evaluation.evaluate, evaluation.decided)
     decisions = []
     for one in acting.decisions:
         conclusion = conclusions[one.name]

@@ -14,12 +14,10 @@ from doserule.trial.doses import Doses
 def trial_record(
     doses: Doses, course: Course, account: Account, advice: Mapping[int, CohortAdvice]
 ) -> TrialRecord:
-    cohorts: list[Any] = []
-    for index, cohort in enumerate(course.cohorts):
-        outcome, departure = advice.get(index, (None, False))
-        fields = cohort._asdict()
-        fields.update(dose=doses.labels[cohort.dose], advised=outcome, departure=departure)
-        cohorts.append(fields)
+    cohorts: list[Any] = [cohort._asdict() for cohort in course.cohorts]
+    for index, fields in enumerate(cohorts):
+        fields["dose"] = doses.labels[fields["dose"]]
+        fields["advised"], fields["departure"] = advice.get(index, (None, False))
     return TrialRecord(
         ordered=course.ordered,
         cohorts=cohorts,

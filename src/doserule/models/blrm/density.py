@@ -68,7 +68,7 @@ class Rows(NamedTuple):
         log_tox -= bend
         log_safe -= bend
         offset = intercepts - self.centre
-        np.subtract(self.log_height, 0.5 * self.precision * offset * offset, out=terms[-2])
+        np.subtract(self.log_height, offset * offset * (0.5 * self.precision), out=terms[-2])
         terms[-1] = 1
         return terms
 
@@ -111,7 +111,7 @@ class DataSet:
     def __init__(self, log_ratios: Numbers, n: Numbers, dlt: Numbers) -> None:
         tried = n > 0
         self.log_ratios, self.n, self.dlt = log_ratios[tried], n[tried], dlt[tried]
-        self.patients, self.dlts = float(n.sum()), float(dlt.sum())
+        self.patients, self.dlts = sum(n.tolist()), sum(dlt.tolist())
         self._counts = self.counts(0.0)[:, 0]
 
     def counts(self, log_scale: float) -> Numbers:

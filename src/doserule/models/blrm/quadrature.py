@@ -17,7 +17,11 @@ from doserule.models.blrm.density import inverse_logit
 from doserule.models.blrm.grids import Grid
 from doserule.models.interface import Indexes
 
+Complex = NDArray[np.complex128]
+
 _FREQUENCY = 0.9 * np.pi
+_SHORT_ROW = 128
+"""Up to this many columns, a matrix product is quicker than an FFT."""
 
 
 class Integral(NamedTuple):
@@ -36,10 +40,23 @@ def probes(points: int) -> Numbers:
     return np.array([np.ones(points), np.cos(angles), np.sin(angles)])
 
 
-@lru_cache(maxsize=256)
-def _integrating(points: int) -> NDArray[np.complex128]:
-    """What integration multiplies each wave of a Fourier series by."""
-    return -1j / np.pi / np.arange(1, (points + 1) // 2)
+def _waves(cells: Numbers) -> Complex:
+    """The waves of each row's Fourier series, once integrated."""
+    points = cells.shape[-1]
+    if points > _SHORT_ROW:
+        return _transformed(cells)
+    return (cells.reshape(-1, points) @ _as_matrix(points)).view(complex).reshape(*cells.shape[:-1], -1)
+
+
+def _transformed(cells: Numbers) -> Complex:
+    orders = np.arange(1, (cells.shape[-1] + 1) // 2)
+    waves: Complex = np.fft.rfft(cells)[..., 1 : 1 + len(orders)] * (-1j / np.pi / orders)
+    return waves
+
+
+@lru_cache(maxsize=8)
+def _as_matrix(points: int) -> Numbers:
+    return _transformed(np.eye(points)).view(np.float64)
 
 
 def _across_rows(sums: Numbers) -> Numbers:
@@ -76,9 +93,8 @@ class Below(NamedTuple):
         """
         limits = np.array(self.cuts) - grid.rows.slope * np.array(self.log_ratios)
         shares = ((limits - grid.left) / (grid.step * grid.columns)).clip(0.0, 1.0)
-        scales = _integrating(grid.columns)
-        waves = np.fft.rfft(cells)[..., 1 : 1 + len(scales)] * scales
-        turns = _powers(_turned(shares), len(scales)).swapaxes(0, 1)
+        waves = _waves(cells)
+        turns = _powers(_turned(shares), waves.shape[-1]).swapaxes(0, 1)
         sums = np.empty((len(shares), cells.shape[-2], self.width))
         sums[..., :3] = cells @ probes(grid.columns).T
         swings = (waves @ turns).real - waves.real.sum(axis=-1, keepdims=True)
@@ -128,7 +144,7 @@ class BelowTally:
         return Integral(value, row_error / mass, self._column_error[:, None] / mass, mass)
 
 
-def _turned(shares: Numbers) -> NDArray[np.complex128]:
+def _turned(shares: Numbers) -> Complex:
     """exp(2πi × share), from the tangent of half the angle, which takes a quarter of the time."""
     tangent, turns = np.tan(np.pi * shares), np.empty(shares.shape, complex)
     scale = 2 / (1 + tangent * tangent)
@@ -136,7 +152,7 @@ def _turned(shares: Numbers) -> NDArray[np.complex128]:
     return turns
 
 
-def _powers(turns: NDArray[np.complex128], count: int) -> NDArray[np.complex128]:
+def _powers(turns: Complex, count: int) -> Complex:
     """The first `count` powers of (rows, cuts), as (count, rows, cuts). Doubling is far faster than exp."""
     powers = np.empty((count, *turns.shape), complex)
     powers[0], known = turns, 1
