@@ -151,3 +151,12 @@ def test_a_stop_may_ask_for_the_selected_doses_dlts():
     assert doserule.parse(
         'select highest dose; stop when dlt >= 1 and dose == dose at current "x"; else none'
     )
+
+
+@pytest.mark.parametrize("name", ["eff", "Efficacy", "p_response"])
+def test_a_model_of_efficacy_is_never_fitted_to_the_dlts(name):
+    rest = f"define gain = mean({name}); {SAFE} select highest gain; else none"
+    statement = f"model {name} = beta(a = 1, b = 1)"
+    problem = refused(f"{statement}; {rest}")
+    assert (underlined(problem), "events = response" in problem.advice) == (statement, True)
+    assert doserule.parse(f"model {name} = beta(a = 1, b = 1, events = responded); {rest}")

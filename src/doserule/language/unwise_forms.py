@@ -15,6 +15,10 @@ from doserule.language.queries import constant, draws_in, is_named, is_toxicity,
 from doserule.language.safety import fallback_problems
 from doserule.language.tree import Node, children, once_per_node, walk
 
+_EFFICACY_WORDS = frozenset(
+    {"eff", "efficacy", "resp", "response", "orr", "dcr", "cbr", "benefit", "activity"}
+)
+
 
 def unwise_expressions(program: tree.Program, in_parentheses: Collection[Node]) -> Iterator[Problem]:
     nodes = program.nodes()
@@ -23,6 +27,7 @@ def unwise_expressions(program: tree.Program, in_parentheses: Collection[Node]) 
             yield problem
     yield from open_caps(program.source, nodes)
     yield from _overdose_as_a_band(program)
+    yield from _efficacy_from_dlts(program)
     if any(is_named(node, "dlt") for node in nodes):
         yield from _dlts_of_which_dose(program)
 
@@ -37,6 +42,17 @@ def unwise_fallbacks(program: tree.Program) -> Iterator[Problem]:
             yield program.source.problem(decision.branches[1].span, message, advice)
         elif all(branch.steps for branch in decision.branches):
             yield from fallback_problems(program.source, decision)
+
+
+def _efficacy_from_dlts(program: tree.Program) -> Iterator[Problem]:
+    """`events` is `dlt` unless it is set, and the dose with the most of those would be taken as the best."""
+    for name, model in program.models.items():
+        if model.events == "dlt" and not _EFFICACY_WORDS.isdisjoint(name.split("_")):
+            yield program.source.problem(
+                model.span,
+                f"`{name}` names efficacy, but this model is fitted to the DLTs",
+                "say which column it counts, as in `events = response`; or give it another name",
+            )
 
 
 def _overdose_as_a_band(program: tree.Program) -> Iterator[Problem]:

@@ -68,7 +68,7 @@ class RowCounter:
 
     def rows(self, groups: Sequence[int]) -> list[Patients]:
         """Most rows repeat another's cells, and are read once. Group 0 is the rule's own."""
-        known: dict[tuple[Cell, ...], Patients] = {}
+        known: dict[tuple[object, ...], Patients] = {}
         rows = []
         for row, cells in enumerate(zip(*self.cells.values(), strict=True)):
             # True equals 1, but does not say how many patients.

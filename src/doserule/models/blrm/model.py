@@ -96,7 +96,7 @@ class Blrm(LogisticCurve, ToxicityModel, SampledModel):
                 advice="leave placebo out of the doses and the data",
             )
         # One logarithm function for both, so that the ratio is exactly 0 at the reference dose.
-        return np.array(list(map(math.log, listed))) - math.log(self.reference)
+        return np.subtract(list(map(math.log, listed)), math.log(self.reference), dtype=np.float64)
 
 
 register(Model("blrm", Blrm))

@@ -118,7 +118,7 @@ def _grown(points: int, excess: Numbers) -> int:
 def _extent(normal: Normal, data: DataSet, depth: float) -> _Extent:
     """Scan log β, first wherever the prior leaves room for the posterior, then ever more closely."""
     mean, sd = normal.mean[1], normal.sd[1]
-    ceiling = best_log_likelihood(data.n, data.dlt) + highest_log_prior(normal)
+    ceiling = float(best_log_likelihood(data.n, data.dlt)) + highest_log_prior(normal)
     reach = sd * math.sqrt(2 * (depth + 14))
     scan = _scan(normal, data, mean - reach, mean + reach)
     # No row is higher than its prior times the best likelihood, so none beyond this reach can count.
