@@ -10,18 +10,22 @@ from doserule.language.expressions import PLAIN_SIGNS, number_of
 from doserule.language.syntax import Syntax, subtrees
 
 
-def meaning_of(item: Syntax | Token) -> str:
+def meaning_of(item: Syntax) -> str:
     """Small letters, plain signs, one spelling of each number, and parentheses around every operation."""
-    if isinstance(item, Token):
-        kind, text = item.type, item.value
-        if kind == "STRING":
-            return f'"{text[1:-1].strip().lower()}"'
-        return repr(float(text)) if kind == "NUMBER" else PLAIN_SIGNS.get(text) or text.lower()
     while item.data == "group":
         item = subtrees(item)[0]
     if item.data == "number":
         return repr(number_of(item))
-    parts = list(map(meaning_of, item.children))
+    parts = []
+    for child in item.children:
+        if not isinstance(child, Token):
+            parts.append(meaning_of(child))
+        elif child.type == "STRING":
+            parts.append(f'"{child[1:-1].strip().lower()}"')
+        elif child.type == "NUMBER":
+            parts.append(repr(float(child)))
+        else:
+            parts.append(PLAIN_SIGNS.get(child.value) or child.value.lower())
     return parts[0] if len(parts) == 1 else f"({' '.join(parts)})"
 
 

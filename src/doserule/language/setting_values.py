@@ -30,7 +30,7 @@ def validated(
 
     A bare name is a text, unless the schema refuses that and a definition gives the name a number.
     """
-    from pydantic import ValidationError
+    from pydantic_core import ValidationError
 
     reader, before = _Reader(compiler), len(compiler.problems)
     reader.spans[()] = span_of(words(call)[0])

@@ -42,7 +42,7 @@ class Node:
     def __post_init__(self) -> None:
         parts = _CHILDREN[type(self)](self)
         self.children = parts  # type: ignore[misc]
-        self.depth = 1 + max(map(_depth, parts), default=0)  # type: ignore[misc]
+        self.depth = 1 + max(map(_depth, parts)) if parts else 1  # type: ignore[misc]
 
 
 @_node

@@ -37,11 +37,9 @@ def refuse_stray_rows(table: CellTable, roles: Roles) -> None:
 
 def _refuse_cells(table: CellTable, column: int, pattern: re.Pattern[str], fault: str, advice: str) -> None:
     cells = table.cells(column)
-    wrong = {cell for cell in set(cells) if isinstance(cell, str) and pattern.fullmatch(cell[:200])}
-    if wrong:
-        raise table.cell_refusal(
-            next(row for row, cell in enumerate(cells) if cell in wrong), column, fault, advice
-        )
+    for cell in dict.fromkeys(cells):
+        if isinstance(cell, str) and pattern.fullmatch(cell[:200]):
+            raise table.cell_refusal(cells.index(cell), column, fault, advice)
 
 
 def _refuse_repeated_header(table: CellTable, read: Sequence[int]) -> None:

@@ -27,7 +27,7 @@ from doserule.language.tree import Node
 _OPERATIONS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 _SIGNS = {"+": "+", "-": "−", "*": "×", "/": "/"}
 _STATISTICS = {"mean": "mean", "sd": "standard deviation", "median": "median"}
-_AFTER_SUPERLATIVE = r"(highest|lowest|largest|smallest|greatest|best) \{%d\}"
+_AFTER_SUPERLATIVE = re.compile(r"(?:highest|lowest|largest|smallest|greatest|best) \{(\d+)\}")
 IT, CANDIDATE, SELECTED = "it", "the candidate dose", "the selected dose"
 
 
@@ -67,7 +67,7 @@ class ValuePhrases(ABC):
         for index, node in enumerate(arguments):
             place = min(index, last)
             phrase = self.condition(node) if plugin.arguments[place] is Type.TRUTH else self.value(node)
-            texts.append(phrase.bare if re.search(_AFTER_SUPERLATIVE % place, wording) else phrase.tight)
+            texts.append(phrase.bare if str(place) in _AFTER_SUPERLATIVE.findall(wording) else phrase.tight)
         if len(texts) > last + 1:
             texts[last:] = [listed(texts[last:])]
             wording = wording.replace(f" and {{{last}}}", f", {{{last}}}")
@@ -85,8 +85,8 @@ class ValuePhrases(ABC):
         if measure := measure_of_one_dose(node):
             return self._position(node) if measure == "dose" else self._position(node).after("the level of")
         match node:
-            case tree.Literal(value=float(number)):
-                return Phrase(exactly(number))
+            case tree.Literal() if isinstance(node.value, float):
+                return Phrase(exactly(node.value))
             case tree.Literal():
                 return Phrase(quoted(node.value) if isinstance(node.value, str) else str(node.value).lower())
             case tree.Name() | tree.Defined():

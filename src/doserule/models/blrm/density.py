@@ -61,7 +61,7 @@ class Rows(NamedTuple):
         logits, doses = self.logits(log_ratios, intercepts), len(log_ratios)
         terms = np.empty((2 * doses + 2, *intercepts.shape))
         log_tox, log_safe = terms[:doses], terms[doses:-2]
-        np.minimum(logits, 0.0, out=log_tox)
+        logits.clip(-np.inf, 0.0, out=log_tox)
         np.subtract(log_tox, logits, out=log_safe)
         bend = exp_in_place(np.add(log_tox, log_safe, out=logits))
         np.log1p(bend, out=bend)
