@@ -10,6 +10,8 @@ from doserule.models.priors import Normal
 
 _NEGLIGIBLE = -200.0
 """Log densities stop here: far too small to count, and clear of slow subnormal arithmetic."""
+_STEEP = 5.0
+"""A curve whose logit rises more than this over the tried doses is about a step."""
 _NONE = 1e-100
 """Stands for a count of 0 under a logarithm."""
 
@@ -118,9 +120,22 @@ class DataSet:
         return term_counts(self.n[:, None], self.dlt[:, None], log_scale)
 
     def likely_modes(self, rows: Rows) -> Numbers:
+        """Where the search for each row's mode starts. Only speed depends on it."""
+        if not len(self.n):
+            return rows.centre
+        is_steep = rows.slope > _STEEP / max(self.log_ratios[-1] - self.log_ratios[0], 1e-9)
+        return np.where(is_steep, self._modes_of_steps(rows), self._modes_of_slopes(rows))
+
+    def _modes_of_steps(self, rows: Rows) -> Numbers:
+        """Each dose stops the intercept where it turns toxic, unless the doses above have stopped it sooner."""
+        pulled_to = rows.centre + (self.dlts - self.patients + self.n.cumsum()) / rows.precision
+        stops: Numbers = np.minimum(-0.5 - rows.slope * self.log_ratios, pulled_to)
+        return np.asarray(stops.max(axis=1, keepdims=True))
+
+    def _modes_of_slopes(self, rows: Rows) -> Numbers:
         """Between the prior's centre and the intercept that gives the average dose the overall DLT rate."""
         rate = (self.dlts + 0.5) / (self.patients + 1)
-        middle = self.n.dot(self.log_ratios) / max(self.patients, 1)
+        middle = self.n.dot(self.log_ratios) / self.patients
         fitting = math.log(rate / (1 - rate)) - rows.slope * middle
         weight = self.patients * rate * (1 - rate)
         return np.asarray((rows.precision * rows.centre + weight * fitting) / (rows.precision + weight))
