@@ -127,7 +127,7 @@ class DataSet:
         return np.where(is_steep, self._modes_of_steps(rows), self._modes_of_slopes(rows))
 
     def _modes_of_steps(self, rows: Rows) -> Numbers:
-        """Each dose stops the intercept where it turns toxic, unless the doses above have stopped it sooner."""
+        """Each dose stops the intercept where it turns toxic, unless those above stop it sooner."""
         pulled_to = rows.centre + (self.dlts - self.patients + self.n.cumsum()) / rows.precision
         stops: Numbers = np.minimum(-0.5 - rows.slope * self.log_ratios, pulled_to)
         return np.asarray(stops.max(axis=1, keepdims=True))
