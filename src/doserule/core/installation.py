@@ -28,6 +28,8 @@ def code_digest() -> str:
     digest = sha256()
     for name in sorted(paths):
         with open(paths[name], "rb", buffering=0) as file:
-            content = file.read().replace(b"\r\n", b"\n")
+            content = file.read()
+        if b"\r" in content:  # one byte is found far faster than two
+            content = content.replace(b"\r\n", b"\n")
         digest.update(f"{name}\0{len(content)}\0".encode() + content)
     return digest.hexdigest()
