@@ -7,7 +7,7 @@ from evidence.asking import codes, read, refused
 import doserule
 from doserule.core.errors import Place
 from doserule.evidence import InlineText, maxima
-from doserule.evidence.draws import stream
+from doserule.evidence.draws import row_slices, stream
 
 TOX = [[0.1, 0.11, 0.12, 0.13], [0.2, 0.21, 0.22, 0.23]]
 WIDE = "".join(f"{low},{high}\n" for low, high in zip(*TOX, strict=True))
@@ -260,6 +260,24 @@ def test_block_boundaries_change_no_value_and_no_line_number(saved, monkeypatch,
     assert (evidence.doses.labels, tox(evidence)) == (("2.5",), [draws])
     assert evidence.inputs[0].sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
     assert ":402: " in refused(draws=saved(ending.join([*lines, "2,5 µg;7"]).encode(encoding)))
+
+
+def test_utf16_is_streamed_like_any_text_and_refused_if_cut_inside_a_character(saved, monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 7)
+    content = ("\ufeff# \u0a0a\U0001f4c8\n10,20\n" + WIDE).encode("utf-16-be")
+    assert tox(read(draws=saved(content))) == TOX
+    assert "cut off" in refused(draws=saved(content[:-1]))
+
+
+def test_slices_of_a_long_table_change_no_value_and_no_place(monkeypatch):
+    monkeypatch.setattr(row_slices, "ROWS_AT_ONCE", 3)
+    draws = np.tile(np.array(TOX, np.float32).T, (2, 2, 1))
+    assert tox(read("10 20", draws=draws)) == np.tile(TOX, 4).tolist()
+    draws[1, 6, 1] = 7
+    assert "chain 2, row 7: `7` under `tox[2]`" in refused("10 20", draws=draws)
+    long = {"dose": [10] * 4 + [20] * 4, "tox": [*TOX[0], *TOX[1]]}
+    assert tox(read("10 20", draws=long)) == TOX
+    assert "row 8" in refused("10 20", draws={**long, "dose": [*long["dose"][:-1], 30]})
 
 
 def test_a_long_read_shows_progress_only_on_request(saved, monkeypatch, capsys):

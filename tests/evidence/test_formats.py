@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import re
 import sys
 
 import numpy as np
@@ -121,6 +122,26 @@ def test_coda_files_are_read_by_their_index(saved):
     )
     assert "no draws" in refused(DOSES, draws=index)
     assert "no index" in refused(DOSES, draws=chains)
+
+
+@pytest.mark.parametrize(("line", "name", "place"), [(5, "[^`]+", 1), (9, r"p\[1\]", 9), (32, r"p\[3\]", 25)])
+def test_coda_iterations_out_of_step_are_found_in_any_block(saved, monkeypatch, line, name, place):
+    monkeypatch.setattr("doserule.evidence.draws.stream.BLOCK_BYTES", 100)
+    monkeypatch.setattr("doserule.evidence.draws.row_slices.ROWS_AT_ONCE", 3)
+    index, lines = FILES / "CODAindex.txt", (FILES / "CODAchain1.txt").read_text().splitlines()
+    assert ":32: the cell" in refused(DOSES, draws=[index, saved("\n".join([*lines[:-1], "1008 NA"]))])
+    lines[line - 1] = "1004 0.1"
+    message = refused(DOSES, draws=[index, saved("\n".join(lines))])
+    assert re.search(f":{place}: the iterations of `{name}`", message)
+
+
+@pytest.mark.parametrize("name", ["outpost.xpt", "outpost.sas7bdat"])
+@pytest.mark.parametrize("values_at_once", [1, 12, 20, 30])
+def test_a_sas_file_read_in_parts_gives_the_same_draws(monkeypatch, name, values_at_once):
+    whole = read(DOSES, draws=FILES / name).draws
+    monkeypatch.setattr("doserule.evidence.formats.sas.VALUES_AT_ONCE", values_at_once)
+    parts = read(DOSES, draws=FILES / name).draws
+    assert (parts.variables["tox"].tolist(), parts.chains) == (whole.variables["tox"].tolist(), whole.chains)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -1,13 +1,14 @@
 """CODA, as JAGS and BUGS write it: an index of variables, and a file of values for each chain."""
 
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from doserule.core.errors import Place, refusal
-from doserule.core.values import Numbers
+from doserule.core.values import Flags, Numbers, Values
 from doserule.evidence.cell_table import CellTable
 from doserule.evidence.cells import cell_of, quoted
 from doserule.evidence.delimited import lines_of
@@ -42,25 +43,47 @@ def index_in(text: str) -> list[Entry] | None:
 class CodaChain(CellTable):
     def __init__(self, index: list[Entry], text: TextFile, blocks: Iterable[str]) -> None:
         file = text.file
-        pairs = np.concatenate([np.empty((0, 2)), *_pairs(blocks, file)])
-        if len(pairs) != index[-1].last:
-            message = f"this file has {len(pairs):,} values, but the CODA index lists {index[-1].last:,}"
+        draws = index[0].last
+        values, stray = _values(blocks, file, draws)
+        if len(values) != index[-1].last:
+            message = f"this file has {len(values):,} values, but the CODA index lists {index[-1].last:,}"
             raise refusal(message, Place(file), "give the index and the chains of one finished run")
-        parts = [pairs[entry.first - 1 : entry.last] for entry in index]
-        for entry, part in zip(index, parts, strict=True):
-            if not np.array_equal(part[:, 0], parts[0][:, 0]) or (np.diff(part[:, 0]) <= 0).any():
+        columns = [values[entry.first - 1 : entry.last] for entry in index]
+        for entry, column in zip(index, columns, strict=True):
+            if len(column) != draws or (stray is not None and stray < entry.last):
                 message = (
                     f"the iterations of {quoted(entry.name)} do not rise in step with the other variables'"
                 )
                 advice = "monitor every variable over the same iterations, and give that run's own index"
                 raise refusal(message, Place(file, entry.first), advice)
         origin = Input("draws", base_name(file), text.sha256.hexdigest(), "coda")
-        columns = [part[:, 1] for part in parts]
-        super().__init__(origin, file, [entry.name for entry in index], columns, lines=range(len(parts[0])))
+        super().__init__(origin, file, [entry.name for entry in index], columns, lines=range(draws))
         self._index = index
 
     def line(self, row: int, column: int) -> int:
         return self._index[column].first + row
+
+
+def _values(blocks: Iterable[str], file: str, draws: int) -> tuple[Numbers, int | None]:
+    """All values, and the position of the first whose iteration is out of step, if there is one.
+
+    Only the first variable's iterations are kept, and the others are held against them as they pass.
+    """
+    values, iterations, stray = array("d"), array("d"), None
+    for pairs in _pairs(blocks, file):
+        start = len(values)
+        values.frombytes(pairs[:, 1].tobytes())
+        iterations.frombytes(pairs[: max(0, draws - start), 0].tobytes())
+        if stray is None and len(pairs):
+            wrong = _out_of_step(
+                pairs[:, 0], np.arange(start, len(values)) % draws, np.frombuffer(iterations)
+            )
+            stray = start + int(wrong.argmax()) if wrong.any() else None
+    return np.frombuffer(values), stray
+
+
+def _out_of_step(found: Numbers, draw: Values, expected: Numbers) -> Flags:
+    return np.asarray((found != expected[draw]) | ((draw > 0) & (found <= expected[draw - 1])))
 
 
 def _pairs(blocks: Iterable[str], file: str) -> Iterator[Numbers]:

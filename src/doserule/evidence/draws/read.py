@@ -43,6 +43,7 @@ def read_draws(
     findings: list[Finding] = []
     samples: list[Sample] = []
     files: list[str] = []
+    digests: set[str | None] = set()
     labels: dict[str, set[str]] = {}
     expected = partial(is_expected, wanted=wanted, mappings=mappings, doses=doses)
     sources: Iterator[list[CellTable]]
@@ -66,8 +67,9 @@ def read_draws(
             if _layout(samples[-1]) != _layout(samples[0]):
                 message = f"this file does not have the same variables as {base_name(files[0])}"
                 raise table.refusal(message, "several files must be the chains of one fit")
-        if any(table.input.sha256 == other.sha256 for other in inputs):
+        if table.input.sha256 in digests:
             raise refusal("these draws are given twice", Place(table.file), "give each chain once")
+        digests.add(table.input.sha256)
         inputs.append(table.input)
         tables.clear()
         del table

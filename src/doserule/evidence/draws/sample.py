@@ -12,6 +12,7 @@ from doserule.evidence.cell_table import CellTable, Coded, Codes
 from doserule.evidence.cells import Cell, is_numeric, text_of
 from doserule.evidence.dose_list import DoseList
 from doserule.evidence.draws.mixtures import Watched, divides_by_name
+from doserule.evidence.draws.row_slices import in_slices
 from doserule.evidence.draws.shape_finder import Shape
 from doserule.evidence.headers import unit_in
 
@@ -47,8 +48,9 @@ class Collector:
         numeric = [column for column in (*self._names, shape.step) if column is not None]
         coded = [column for column in (*shape.dose, shape.chain, shape.divergent) if column is not None]
         for block in self.table.blocks(numeric, [*coded, *self._watched]):
-            if block.rows:
-                self._add(block)
+            self._count(block)
+            for rows in in_slices(block):
+                self._add(rows)
         if not self._groups:
             raise self.table.refusal("there are no draws under the header", "give one row for each draw")
         for buffers in self._groups:
@@ -65,13 +67,15 @@ class Collector:
         headers = self.table.headers
         return {i: watched.values() for i, watched in self._watched.items() if divides_by_name(headers[i])}
 
-    def _add(self, block: CellTable) -> None:
-        shape = self.shape
+    def _count(self, block: CellTable) -> None:
         self._values += block.rows * len(self._names)
         if self._values > maxima.DRAW_VALUES:
             raise block.refusal(
                 f"there are more values than the limit of {maxima.DRAW_VALUES:,}", "thin the draws"
             )
+
+    def _add(self, block: CellTable) -> None:
+        shape = self.shape
         if shape.divergent is not None:
             flags = block.coded(shape.divergent)
             diverged = np.array(

@@ -38,6 +38,9 @@ class TextFile:
     def __iter__(self) -> Iterator[str]:
         try:
             yield from self._blocks()
+        except UnicodeDecodeError:
+            message = "this file begins as UTF-16 text, but is damaged or cut off"
+            raise refusal(message, Place(self.file), "save it again as plain text, in UTF-8") from None
         except (OSError, ValueError) as error:
             message = f"cannot read this file: {reason(error)}"
             raise refusal(message, Place(self.file), "check its name and folder") from None
@@ -51,23 +54,25 @@ class TextFile:
             else:
                 stream, size = io.BufferedReader(io.BytesIO(self._content)), len(self._content)
             bar, rest = None, b""
-            # UTF-16 cannot be cut at a byte that looks like a line break, so it is one block.
-            whole = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            left = limit = maxima.UTF16_BYTES if whole else maxima.DRAWS_BYTES
+            is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            left = limit = maxima.UTF16_BYTES if is_utf16 else maxima.DRAWS_BYTES
+            utf16 = codecs.getincrementaldecoder("utf-16")()
             if self._progress and size > _PROGRESS_BYTES:
                 from tqdm import tqdm
 
                 bar = stack.enter_context(
                     tqdm(desc="reading draws", total=size, unit="B", unit_scale=True, leave=False)
                 )
-            while size <= limit and (content := stream.read(left + 1 if whole else BLOCK_BYTES)):
+            while size <= limit and (content := stream.read(BLOCK_BYTES)):
                 left -= len(content)
                 if left < 0:
                     break
                 self.sha256.update(content)
-                block = rest + content
+                is_last = not stream.peek(1)
+                # UTF-16 cannot be cut at a byte that looks like a line break, but UTF-8 can.
+                block = rest + (utf16.decode(content, is_last).encode() if is_utf16 else content)
                 # A carriage return at the very end may have its line feed in the next block.
-                end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1 if stream.peek(1) else len(block)
+                end = len(block) if is_last else max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
                 rest = block[end:]
                 if len(rest) > maxima.LINE_BYTES:
                     message = f"a line is longer than the limit of {maxima.LINE_BYTES:,} bytes"
