@@ -53,14 +53,14 @@ class Pool:
             most = _MOST_PRIOR_BLOCKS
         else:
             sampler = Sampler(observations, base)
-            first = sampler.first_draws(only_probes=True)
+            first = sampler.first_draws()
             if not first.has_converged:
                 raise refusal(
                     "the model's fit did not converge for one of the trials",
                     advice="check the reference dose, and that `sd` has standard deviations, not variances",
                 )
             self._source = _posterior_blocks(observations, sampler, first.states)
-            self._needed, most = EFFECTIVE * draws_per_effective(first.draws), _MOST_POSTERIOR_BLOCKS
+            self._needed, most = EFFECTIVE * draws_per_effective(first.probes), _MOST_POSTERIOR_BLOCKS
         self._most_blocks = min(most, _MOST_NUMBERS // sum(part.size for part in self._block(0)))
 
     def means(self, counts: Values) -> tuple[Numbers, Values]:

@@ -1,6 +1,7 @@
 """Posterior columns from draws: the one path for users' draws and for a sampled model's."""
 
 from collections.abc import Container, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from doserule.engine.selection import evaluators
 from doserule.inference import draw_estimates, reliability
 from doserule.language import tree
 from doserule.language.bands import shown_bands
+from doserule.language.queries import quantity_of, variable_of
 from doserule.language.reads import draws_read
 from doserule.trial.doses import Doses
 from doserule.trial.table import Column, Origin, Table
@@ -56,16 +58,17 @@ def estimated_table(
 
 def curve_of(program: tree.Program, tox: Numbers) -> dict[str, Numbers]:
     """`Table.curve`, from draws as (doses, draws)."""
-    ordered = np.sort(tox[:, :: -(-tox.shape[1] // _MOST_SORTED)], axis=1)
-    ranks = np.arange(ordered.shape[1])
-    low, high = np.array([np.interp(_INTERVAL * ranks[-1], ranks, row) for row in ordered]).T
+    # Dose by dose, since working copies of them all would take more memory than the draws do.
+    spaced = tox[:, :: -(-tox.shape[1] // _MOST_SORTED)]
+    ranks = np.arange(spaced.shape[1])
+    low, high = np.array([np.interp(_INTERVAL * ranks[-1], ranks, np.sort(row)) for row in spaced]).T
     curve = {"mean": tox.mean(axis=1), "low": low, "high": high}
     for name, region in shown_bands(program).items():
         curve[name] = np.zeros(len(tox))
-        for part in region:
-            above = tox >= part.low if part.includes_low else tox > part.low
-            below = tox <= part.high if part.includes_high else tox < part.high
-            curve[name] += np.array(list(map(np.count_nonzero, above & below))) / tox.shape[1]
+        for part, (dose, row) in product(region, enumerate(tox)):
+            above = row >= part.low if part.includes_low else row > part.low
+            below = row <= part.high if part.includes_high else row < part.high
+            curve[name][dose] += np.count_nonzero(above & below) / len(row)
     return curve
 
 
@@ -80,6 +83,9 @@ def _estimate(
 ) -> draw_estimates.DrawEstimate:
     """The inside of a posterior function is evaluated as any expression is, with the draws as the batch."""
     is_event = node.statistic == "p"
+    if not is_event and quantity_of(node) and (name := variable_of(node)):
+        # A variable alone needs no copy of its draws.
+        return draw_estimates.estimate(node.statistic, inputs[name], chains, node.share, batched=batched)
     values = np.empty((len(doses.labels), sum(chains)), bool if is_event else float)
     unknown = np.zeros(len(doses.labels), bool)
     for part, evaluate in evaluators(program, doses, inputs):

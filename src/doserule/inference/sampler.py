@@ -16,6 +16,8 @@ _MOST_STAGES, _SWEEPS_A_STAGE = 300, 3
 _WARM_UP_TIMES = 3
 """The warm-up lasts this many autocorrelation times."""
 _LONGEST_WARM_UP, _MOST_SWEEPS = 600, 20_000
+_MOST_NORMALS_SWEPT = 2_000_000
+"""A sweep takes time in proportion to its normal numbers, so a large model gets fewer."""
 FIRST_STEPS = 16
 """Enough to test convergence, and to measure how many more are needed."""
 _ATTEMPTS = 3
@@ -33,7 +35,8 @@ Tick = Callable[[], object]
 
 class FirstDraws(NamedTuple):
     states: list[Values]
-    draws: Numbers
+    probes: Numbers
+    """The probabilities at the few doses that the tests of convergence read."""
     has_converged: bool
 
 
@@ -66,7 +69,8 @@ class Sampler:
     @property
     def most_steps(self) -> int:
         """The budget, which keeps a slowly mixing fit to minutes."""
-        return max(FIRST_STEPS, _MOST_SWEEPS // self._sweeps)
+        sweeps = min(_MOST_SWEEPS, _MOST_NORMALS_SWEPT // len(self._chains.z))
+        return max(FIRST_STEPS, sweeps // self._sweeps)
 
     def states(self, steps: int) -> Iterator[Values]:
         """The chains' normal numbers after each of the next steps, as (normals, chains)."""
@@ -79,21 +83,17 @@ class Sampler:
         """The candidates' probabilities in the next steps, as (doses, chains, steps)."""
         return self._probabilities(self.states(steps), steps, self._observations.candidates)
 
-    def first_draws(self, *, only_probes: bool = False) -> FirstDraws:
-        """Draws that fail to converge are more warm-up, and the next lie further apart.
-
-        With `only_probes`, it works out only the few doses that the tests of convergence read.
-        """
-        treatments = self._probed if only_probes else self._observations.candidates
+    def first_draws(self) -> FirstDraws:
+        """Draws that fail to converge are more warm-up, and the next lie further apart."""
         for attempt in range(_ATTEMPTS):
             if attempt:
                 self._sweeps *= 2
             states = list(self.states(FIRST_STEPS))
-            draws = self._probabilities(states, FIRST_STEPS, treatments)
-            converged = self.is_warm and has_converged(draws)
+            probes = self._probabilities(states, FIRST_STEPS, self._probed)
+            converged = self.is_warm and has_converged(probes)
             if converged or not self.is_warm:
                 break
-        return FirstDraws(states, draws, converged)
+        return FirstDraws(states, probes, converged)
 
     def _probabilities(self, states: Iterable[Values], steps: int, treatments: Treatments) -> Numbers:
         found = np.empty((len(treatments.dose), CHAINS, steps))

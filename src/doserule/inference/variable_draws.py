@@ -37,27 +37,38 @@ class _Fit:
     def __init__(self, observations: Observations, counts: Values, effective: float, tick: Tick) -> None:
         self.counts, self._observations = counts, observations
         self._sampler = Sampler(observations, counts, tick)
-        _, self._draws, self.has_converged = self._sampler.first_draws()
+        # The first states wait, so that the array of draws is made at its full length and not copied.
+        self._waiting, probes, self.has_converged = self._sampler.first_draws()
+        self._first_step = observations.probabilities(self._waiting[0], observations.candidates).astype(float)
+        self._draws = np.empty((*self._first_step.shape, 0))
         self.fits_badly = self._sampler.fits_badly
         self.steps, self.most_steps = FIRST_STEPS, self._sampler.most_steps
         if self.has_converged:
-            self.steps = math.ceil(effective * draws_per_effective(self._draws) / CHAINS)
+            self.steps = math.ceil(effective * draws_per_effective(probes) / CHAINS)
 
     def share_for(self, counts: Values) -> float:
         if (counts < self.counts).any():
             # Taking patients away would give weights with no bound, and errors that cannot be trusted.
             return 0.0
-        return effective_share(self._log_weights(counts, self._draws[:, :, 0]))
+        return effective_share(self._log_weights(counts, self._first_step))
 
     def draws(self, counts: Values, steps: int) -> Numbers:
         if steps > self._draws.shape[2]:
-            self._draws = np.dstack([self._draws, self._sampler.draws(steps - self._draws.shape[2])])
-            self.has_converged = self.has_converged and has_converged(self._draws)
+            self._lengthen(steps)
         draws = self._draws[:, :, :steps].reshape(len(self._draws), -1)
         if (counts == self.counts).all():
             return draws
         rng = np.random.default_rng(self._observations.seed(counts))
         return draws.take(resampled(self._log_weights(counts, draws), draws.shape[1], rng), axis=1)
+
+    def _lengthen(self, steps: int) -> None:
+        held = self._draws.shape[2]
+        self._draws = np.pad(self._draws, [(0, 0), (0, 0), (0, steps - held)], "empty")
+        for step in range(held, steps):
+            z = self._waiting.pop(0) if self._waiting else next(self._sampler.states(1))
+            self._draws[..., step] = self._observations.probabilities(z, self._observations.candidates)
+        if steps > FIRST_STEPS:
+            self.has_converged = self.has_converged and has_converged(self._draws)
 
     def _log_weights(self, counts: Values, draws: Numbers) -> Values:
         return np.asarray((counts - self.counts).astype(np.float32) @ self._observations.log_terms(draws))
