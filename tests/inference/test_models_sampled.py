@@ -1,5 +1,7 @@
 """Sampled models in a run, against integrals that are written out here from each model's definition."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from helpers import outcome
@@ -178,6 +180,35 @@ def test_groups_that_cannot_differ_are_pooled():
     assert_near(column(rule, {**DATA, "group": ["new", "old", "old"]}), pooled)
 
 
+def test_many_groups_with_a_fixed_spread_give_the_posterior_of_their_shared_mean():
+    others = [str(number) for number in range(60)]
+    names = ", ".join(f'"{name}"' for name in others)
+    rule = f"""{DOSES} group "new" borrows from {names}; {OVERDOSE}
+        model blrm({CURVE}, between = lognormal(median = [0.5, 0], sd = 0));"""
+    dlts = np.arange(60) % 4
+    found = column(rule, {"group": others, "dose": [40] * 60, "n": [6] * 60, "dlt": dlts})
+    # At the reference dose, a group's likelihood is an integral over its own log α alone.
+    rng, means = np.random.default_rng(1), np.linspace(-9, 7, 1601)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    tox = special.expit(means[:, None] + 0.5 * nodes)
+    log_fit = sum(np.log(stats.binom.pmf(dlt, 6, tox) @ weights) for dlt in dlts)
+    shared = curve_prior(rng)
+    own = [shared[0] + rng.normal(0, 0.5, DRAWS), shared[1]]
+    assert_weighted(found, logistic(own) >= 0.33, np.interp(shared[0], means, log_fit))
+
+
+def test_many_doses_take_little_more_memory_than_their_draws():
+    amounts = ", ".join(map(str, range(1, 301)))
+    rule = doserule.parse(f"doses {amounts} mg; model blrm({CURVE}); define x = P(2 * tox >= 0.66); {ALL}")
+    tracemalloc.start()
+    try:
+        trace = rule.run(data=DATA)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.6 * 8 * 300 * trace.table[0].draws["x"]
+
+
 def test_separate_models_are_independent_even_of_the_same_events():
     rule = f"""{DOSES} model blrm({CURVE}); model twin = blrm({CURVE});
         model eff = beta(a = 1, b = 1, events = response);
@@ -208,6 +239,13 @@ def test_stated_errors_match_how_much_fits_differ():
     rule = f"{DOSES} model {{0}} = crm(skeleton = [0.1, 0.25, 0.4], sd = 1.2); define x = P({{0}} >= 0.33);"
     values, errors = np.moveaxis([column(rule.format(f"m{seed}"), DATA) for seed in range(40)], 1, 0)
     assert values.std(axis=0, ddof=1) / errors.mean(axis=0) == pytest.approx([1, 1, 1], abs=0.35)
+
+
+def test_the_budget_of_sweeps_shrinks_with_the_size_of_the_model(monkeypatch):
+    rule = doserule.parse(f"{BORROWING} {ALL}")
+    usual = rule.run(data=GROUPS).table[0].draws["x"]
+    monkeypatch.setattr("doserule.inference.sampler._MOST_NORMALS_SWEPT", 100)
+    assert rule.run(data=GROUPS).table[0].draws["x"] < usual
 
 
 def test_a_fit_that_runs_out_of_warm_up_is_never_stable(monkeypatch):

@@ -25,6 +25,8 @@ _FEWEST_DEGREES = 8
 _STARTS_PER_CHAIN = 32
 """The first resampling picks each chain from this many draws, to find a mode that the prior makes rare."""
 _MOST_NORMALS = 500
+_MOST_MOVED_FREELY = 100
+"""A move in every direction at once costs the square of their number, and its steps shrink to nothing."""
 _RIDGE = 1e-7
 
 
@@ -33,10 +35,24 @@ class _Move:
     """Of some rows of the normal numbers, about a normal guess at them given all the others."""
 
     rows: slice | Indexes
+    leaders: Indexes | None = None
+    """If given, only these take a step, and the others follow by their regression on them."""
     step: float = 1.0
     """At 1 the proposal is a new draw from the guess, and near 0 it stays close."""
     root: Values = field(init=False)
     whiten: Values = field(init=False)
+
+    def reshape(self, covariance: Numbers, precision: Numbers) -> None:
+        if self.leaders is None:
+            own = precision[self.rows][:, self.rows]
+            root = np.linalg.inv(np.linalg.cholesky((own + own.T) / 2)).T
+            whiten = root.T @ precision[self.rows]
+        else:
+            own = covariance[self.leaders][:, self.leaders]
+            whiten = np.zeros((len(own), len(covariance)))
+            whiten[:, self.leaders] = np.linalg.inv(np.linalg.cholesky(own))
+            root = covariance @ whiten.T
+        self.root, self.whiten = root.astype(np.float32), whiten.astype(np.float32)
 
 
 class Chains:
@@ -64,7 +80,8 @@ class Chains:
             shared = np.delete(np.arange(len(self.z)), own)
             # Moving these few alone takes far longer steps, which is what lets a group change sides in EXNEX.
             if len(shared):
-                self._moves.append(_Move(shared))
+                leaders = shared if normals > _MOST_MOVED_FREELY else None
+                self._moves = [_Move(slice(None), leaders), _Move(shared)]
 
     @property
     def log_likelihood(self) -> Numbers:
@@ -91,12 +108,7 @@ class Chains:
         covariance += np.diag(np.diag(covariance) * 1e-5 + _RIDGE)
         precision = np.linalg.inv(covariance)
         for move in self._moves:
-            own = precision[move.rows][:, move.rows]
-            root = np.linalg.inv(np.linalg.cholesky((own + own.T) / 2)).T
-            move.root, move.whiten = (
-                root.astype(np.float32),
-                (root.T @ precision[move.rows]).astype(np.float32),
-            )
+            move.reshape(covariance, precision)
 
     def find_modes(self) -> None:
         """From now on, each sweep offers every chain a jump. The likelihood must count in full."""
@@ -133,11 +145,11 @@ class Chains:
     def _move(self, move: _Move) -> float:
         """Returns the share of the chains that accepted it."""
         old = self.z[move.rows].copy()
-        freedom = max(_FEWEST_DEGREES, 2 * len(old))
-        shape = (freedom + len(old)) / 2
         white = np.dot(move.whiten, self.z - self._centre)
+        freedom = max(_FEWEST_DEGREES, 2 * len(white))
+        shape = (freedom + len(white)) / 2
         distance = freedom + _squares(white)
-        shift = self._normals(len(old))
+        shift = self._normals(len(white))
         shift *= move.step * np.sqrt(distance / (2 * self._rng.standard_gamma(shape, CHAINS, np.float32)))
         shift += (math.sqrt(1 - move.step**2) - 1) * white
         white += shift
