@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import tracemalloc
 import zipfile
 
 import h5netcdf
@@ -40,6 +41,27 @@ def test_sizes_that_are_only_declared_are_refused(tmp_path):
         assert words in refused(DOSES, draws=tmp_path / "a.nc")
     assert "over all the chains" in refused(DOSES, draws=np.broadcast_to(0.1, (10_000, 1, 501)))
     assert "more chains than the limit" in refused(DOSES, draws=np.broadcast_to(0.1, (10_001, 1, 3)))
+
+
+def peak_memory(draws):
+    tracemalloc.start()
+    try:
+        read("10", draws=draws)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_long_column_in_single_precision_takes_few_times_the_memory_of_its_values():
+    draws = np.random.default_rng(1).random((1_000_000, 1), np.float32)
+    assert peak_memory(draws) < 3 * 8 * draws.size
+
+
+def test_utf16_text_is_never_held_whole(saved, monkeypatch):
+    monkeypatch.setattr("doserule.evidence.draws.stream.BLOCK_BYTES", 10_000)
+    content = ("10,note\n" + f"0.1,{'x' * 200}\n" * 10_000).encode("utf-16")
+    read("10", draws=saved("10\n0.1\n".encode("utf-16")))  # So that no import is measured.
+    assert peak_memory(saved(content)) < len(content) / 2
 
 
 def test_a_parquet_summary_has_a_summarys_limit(tmp_path, monkeypatch):
