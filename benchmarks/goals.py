@@ -157,4 +157,21 @@ def against_jags(folder: Path) -> Iterator[Row]:
     yield within("`simulate --exact`", exactly, f"{len(results)} × 10,000 sampled trials", ours, 1)
 
 
-PARTS = (batch, one_decision, commands, draws, against_jags)
+def random_trials(folder: Path) -> Iterator[Row]:
+    """JAGS takes longer for each dose that was tried, and doserule hardly does, so one trial says little."""
+    times = sorted((_sealed_and_jags(folder, seed) for seed in range(15)), key=lambda pair: pair[1] / pair[0])
+    for which, (ours, theirs) in {"worst": times[0], "median": times[7], "best": times[-1]}.items():
+        yield faster(f"text to sealed trace, {which} of 15 random trials", ours, "one JAGS fit", theirs, 10)
+
+
+def _sealed_and_jags(folder: Path, seed: int) -> tuple[float, float]:
+    doses, data = inputs.random_trial(seed)
+    texts = (inputs.model_rule(doses, -1.1 + step * 1e-6) for step in itertools.count())
+    whole, empty, tenfold = seconds(
+        *peers.jags_fit(folder, inputs.amounts(doses), data),
+        lambda: [doserule.parse(next(texts)).run(data=data).digest for _ in range(10)],
+    )
+    return tenfold / 10, whole - empty
+
+
+PARTS = (batch, one_decision, commands, draws, against_jags, random_trials)

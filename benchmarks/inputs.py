@@ -61,6 +61,20 @@ def data(doses: int, patients: int = 27) -> dict[str, list[int]]:
     }
 
 
+def random_trial(seed: int) -> tuple[int, dict[str, list[int]]]:
+    """The number of doses, and cohorts of three that go up after no DLT and down after two."""
+    random = np.random.default_rng(seed)
+    doses, cohorts, level = int(random.integers(5, 13)), int(random.integers(6, 13)), 0
+    ratios = np.arange(1, doses + 1) / (doses * random.uniform(0.5, 1))
+    tox = expit(random.lognormal(0.3, 0.4) * np.log(ratios) - 1)
+    given, dlts = [], []
+    for _ in range(cohorts):
+        given.append(amounts(doses)[level])
+        dlts.append(int(random.binomial(3, tox[level])))
+        level = min(max(level + (dlts[-1] == 0) - (dlts[-1] > 1), 0), doses - 1)
+    return doses, {"cohort": list(range(1, cohorts + 1)), "dose": given, "n": [3] * cohorts, "dlt": dlts}
+
+
 def parameters(draws: int) -> np.ndarray:
     """log alpha and log beta, autocorrelated."""
     shocks = np.random.default_rng(draws).standard_normal((2, draws))

@@ -143,7 +143,10 @@ class Trace(Sealed):
         return Doses(tuple(row.dose for row in self.table), self.unit, self.dose_order, drugs)
 
     def tables(self) -> dict[str, Columns]:
-        """`decisions`, `table` (a row for each dose), `errors`, `findings`, `cohorts` and `curve`."""
+        """`decisions`, `table` (a row for each dose), `errors`, `findings`, `cohorts` and `curve`.
+
+        They hold only what the trace does, so `curve` is empty unless `tox` came as draws.
+        """
         decisions = [{**dict(d), "dose": d.doses, "provisional": d.provisional} for d in self.decisions]
         rows = [{**row.values, "dose": row.dose} for row in self.table]
         errors = [
