@@ -280,6 +280,18 @@ def test_slices_of_a_long_table_change_no_value_and_no_place(monkeypatch):
     assert "row 8" in refused("10 20", draws={**long, "dose": [*long["dose"][:-1], 30]})
 
 
+def test_percentages_are_judged_by_the_whole_table(monkeypatch):
+    monkeypatch.setattr(row_slices, "ROWS_AT_ONCE", 4)
+    long = {"dose": [10] * 4 + [20] * 4, "tox (%)": [0.25, 0.5, 0.75, 0.5, 10, 20, 30, 25]}
+    assert tox(read("10 20", draws=long)) == [[0.0025, 0.005, 0.0075, 0.005], [0.1, 0.2, 0.3, 0.25]]
+
+
+def test_a_column_of_many_values_divides_no_draws_however_they_are_sliced(saved, monkeypatch):
+    monkeypatch.setattr(row_slices, "ROWS_AT_ONCE", 350)
+    rows = [f"0.{100 + row},0.{200 + row},{row // 4}" for row in range(700)]
+    assert len(tox(read("10 20", draws=saved("\n".join(["10,20,z", *rows]))))[0]) == 700
+
+
 def test_a_long_read_shows_progress_only_on_request(saved, monkeypatch, capsys):
     monkeypatch.setattr(stream, "_PROGRESS_BYTES", 0)
     read(draws=saved("10,20\n" + WIDE))

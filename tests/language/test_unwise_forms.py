@@ -153,10 +153,15 @@ def test_a_stop_may_ask_for_the_selected_doses_dlts():
     )
 
 
-@pytest.mark.parametrize("name", ["eff", "Efficacy", "p_response"])
+@pytest.mark.parametrize("name", ["eff", "Efficacy", "p_response", "responders", "eff1", "peff"])
 def test_a_model_of_efficacy_is_never_fitted_to_the_dlts(name):
     rest = f"define gain = mean({name}); {SAFE} select highest gain; else none"
     statement = f"model {name} = beta(a = 1, b = 1)"
     problem = refused(f"{statement}; {rest}")
     assert (underlined(problem), "events = response" in problem.advice) == (statement, True)
     assert doserule.parse(f"model {name} = beta(a = 1, b = 1, events = responded); {rest}")
+
+
+@pytest.mark.parametrize("model", ["beta(a = 1, b = 1, events = dlt)", "blrm(reference = 20)"])
+def test_a_model_may_count_dlts_on_purpose_or_never_be_fitted(model):
+    assert doserule.parse(f"model response = {model}; define rate = mean(response); {SAFE} {END}")

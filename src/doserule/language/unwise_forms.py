@@ -3,6 +3,7 @@
 The replay of a trace skips it, so that a trace outlives the compiler's opinions.
 """
 
+import re
 from collections.abc import Collection, Iterator
 
 from doserule.core.errors import Problem
@@ -13,11 +14,9 @@ from doserule.language.open_caps import open_caps
 from doserule.language.pitfalls import pitfall
 from doserule.language.queries import constant, draws_in, is_named, is_toxicity, quantity_of, unaliased
 from doserule.language.safety import fallback_problems
-from doserule.language.tree import Node, children, once_per_node, walk
+from doserule.language.tree import Node, children, once_per_node, quote, walk
 
-_EFFICACY_WORDS = frozenset(
-    {"eff", "efficacy", "resp", "response", "orr", "dcr", "cbr", "benefit", "activity"}
-)
+_OF_EFFICACY = r"(.+_|p)?(eff|efficacy|resp|responses?|responders?|orr|dcr|cbr|benefit|activity)\d*(_.+)?"
 
 
 def unwise_expressions(program: tree.Program, in_parentheses: Collection[Node]) -> Iterator[Problem]:
@@ -47,11 +46,13 @@ def unwise_fallbacks(program: tree.Program) -> Iterator[Problem]:
 def _efficacy_from_dlts(program: tree.Program) -> Iterator[Problem]:
     """`events` is `dlt` unless it is set, and the dose with the most of those would be taken as the best."""
     for name, model in program.models.items():
-        if model.events == "dlt" and not _EFFICACY_WORDS.isdisjoint(name.split("_")):
+        if name == "tox" or not (model.settings.can_fit and re.fullmatch(_OF_EFFICACY, name)):
+            continue
+        if not re.search(r"(?i)\bevents\s*=", quote(program.source, model.span)):
             yield program.source.problem(
                 model.span,
                 f"`{name}` names efficacy, but this model is fitted to the DLTs",
-                "say which column it counts, as in `events = response`; or give it another name",
+                "say which column it counts, as in `events = response`",
             )
 
 

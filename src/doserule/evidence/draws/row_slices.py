@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from doserule.evidence.cell_table import CellTable, Coded
+from doserule.evidence.headers import header_of
 
 ROWS_AT_ONCE = 1 << 16
 
 
-def in_slices(table: CellTable) -> Iterator[CellTable]:
-    """They are equally long, since a short last one could be misjudged by its few values."""
+def in_slices(table: CellTable) -> Iterator[tuple[slice, CellTable]]:
+    """A table with percentages stays whole: only all its values can tell them from proportions."""
     count = -(-table.rows // ROWS_AT_ONCE)
+    if count > 1 and any(header_of(text).percent for text in table.headers):
+        count = 1
     for index in range(count):
         rows = slice(index * table.rows // count, (index + 1) * table.rows // count)
-        yield table if count == 1 else _Slice(table, rows)
+        yield rows, table if count == 1 else _Slice(table, rows)
 
 
 class _Slice(CellTable):

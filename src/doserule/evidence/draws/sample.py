@@ -1,5 +1,6 @@
 """Collect one table's draws, check them, and put them in order by chain and step."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -49,8 +50,9 @@ class Collector:
         coded = [column for column in (*shape.dose, shape.chain, shape.divergent) if column is not None]
         for block in self.table.blocks(numeric, [*coded, *self._watched]):
             self._count(block)
-            for rows in in_slices(block):
-                self._add(rows)
+            codes = {column: one.codes(block) for column, one in self._watched.items() if block.rows}
+            for rows, part in in_slices(block):
+                self._add(part, [(column, whole[rows]) for column, whole in codes.items()])
         if not self._groups:
             raise self.table.refusal("there are no draws under the header", "give one row for each draw")
         for buffers in self._groups:
@@ -74,7 +76,7 @@ class Collector:
                 f"there are more values than the limit of {maxima.DRAW_VALUES:,}", "thin the draws"
             )
 
-    def _add(self, block: CellTable) -> None:
+    def _add(self, block: CellTable, watched: list[tuple[int, Values]]) -> None:
         shape = self.shape
         if shape.divergent is not None:
             flags = block.coded(shape.divergent)
@@ -83,7 +85,7 @@ class Collector:
             )
             self._divergent += int(diverged[flags.codes].sum())
         groups = list(self._rows_by_group(block))
-        for column, values in self._checked(block):
+        for column, values in itertools.chain(self._checked(block), watched):
             for buffers, rows in groups:
                 buffers.setdefault(column, bytearray()).extend(np.ascontiguousarray(values[rows]).data)
 
@@ -145,8 +147,6 @@ class Collector:
             yield step, steps.astype(np.int32)
         if chain is not None:
             yield chain, self._coded(block, chain, block.coded(chain), self._chains, maxima.CHAINS, "chains")
-        for column, watched in self._watched.items():
-            yield column, watched.codes(block)
 
     def _in_order(self, buffers: Buffers, where: str) -> tuple[dict[int, Numbers], list[int], Values | None]:
         """The columns by chain and step, the chains' lengths, and the steps."""

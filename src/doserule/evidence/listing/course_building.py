@@ -52,5 +52,14 @@ def _summed(dose: int, backfill: bool, rows: Sequence[Patients]) -> Cohort:
         for name, (fewest, most) in row.pending_outcomes.items():
             outcomes[name] += row.outcomes[name]
             pending_outcomes[name] = (pending_outcomes[name][0] + fewest, pending_outcomes[name][1] + most)
-    ranges = pending_outcomes if pending else {}
-    return Cohort(dose, n, dlt, pending, not_evaluable, backfill, outcomes, ranges, tuple(sorted(followup)))
+    return Cohort(
+        dose,
+        n=n,
+        dlt=dlt,
+        pending=pending,
+        not_evaluable=not_evaluable,
+        backfill=backfill,
+        outcomes=outcomes,
+        pending_outcomes=pending_outcomes if pending else {},
+        followup=tuple(sorted(followup)),
+    )

@@ -78,7 +78,7 @@ def _refuse_repeated_cohorts(
 def _refuse_sums(read: ReadRows, column: int, dose_of: Mapping[int, Hashable]) -> None:
     """A total may be called anything. It is labelled unlike the cohorts, and its counts are their sum."""
     labels, patients = read.table.texts(column), read.patients
-    if (joined := "".join(labels)).isascii() and joined.isdigit():
+    if all(map(str.isdigit, labels)) and all(map(str.isascii, labels)):
         return
     rows = [row for row in dose_of if patients[row].n and not patients[row].backfill]
     shapes = {row: re.sub("[0-9]+", "0", labels[row].lower()) for row in rows}
