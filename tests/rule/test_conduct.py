@@ -131,9 +131,3 @@ def test_a_cap_has_its_tipping_point():
 def test_a_cutoff_that_is_not_one_plain_date_is_refused(cutoff):
     (problem,) = problems("select all; else none", data=cohorts((10, 3, 0)), cutoff=cutoff)
     assert "year first" in problem.advice
-
-
-def test_a_threshold_beyond_all_values_tips_at_the_nearest():
-    rule = doserule.parse("eligible where n >= 1e301; select highest dose; else none")
-    (point,) = rule.run(summary={"dose": [1, 2], "n": [3, 6]}).decisions[0].tipping_points
-    assert (point.low.value, point.high) == (6, None)

@@ -32,3 +32,9 @@ def test_a_reference_dose_in_another_unit_is_pointed_out():
 def test_a_summary_of_too_few_effective_draws_is_provisional(ess, stability):
     summary = {"dose": [10, 20], "overdose": [0.01, 0.9], "ess": [ess, ess]}
     assert doserule.load("ewoc").run(summary=summary).decisions[0].stability == stability
+
+
+def test_a_threshold_beyond_all_values_tips_at_the_nearest():
+    rule = doserule.parse("eligible where n >= 1e301; select highest dose; else none")
+    (point,) = rule.run(summary={"dose": [1, 2], "n": [3, 6]}).decisions[0].tipping_points
+    assert (point.low.value, point.high) == (6, None)

@@ -37,10 +37,13 @@ class _Fit:
     def __init__(self, observations: Observations, counts: Values, effective: float, tick: Tick) -> None:
         self.counts, self._observations = counts, observations
         self._sampler = Sampler(observations, counts, tick)
-        # The first states wait, so that the array of draws is made at its full length and not copied.
-        self._waiting, probes, self.has_converged = self._sampler.first_draws()
-        self._first_step = observations.probabilities(self._waiting[0], observations.candidates).astype(float)
-        self._draws = np.empty((*self._first_step.shape, 0))
+        states, probes, self.has_converged = self._sampler.first_draws()
+        doses = len(observations.doses.labels)
+        # With more doses than probes, the first states wait, so that a large array of draws is made once.
+        self._draws, self._waiting = (
+            (probes, []) if len(probes) == doses else (np.empty((doses, CHAINS, 0)), states)
+        )
+        self._lengthen(1)
         self.fits_badly = self._sampler.fits_badly
         self.steps, self.most_steps = FIRST_STEPS, self._sampler.most_steps
         if self.has_converged:
@@ -50,11 +53,10 @@ class _Fit:
         if (counts < self.counts).any():
             # Taking patients away would give weights with no bound, and errors that cannot be trusted.
             return 0.0
-        return effective_share(self._log_weights(counts, self._first_step))
+        return effective_share(self._log_weights(counts, self._draws[:, :, 0]))
 
     def draws(self, counts: Values, steps: int) -> Numbers:
-        if steps > self._draws.shape[2]:
-            self._lengthen(steps)
+        self._lengthen(steps)
         draws = self._draws[:, :, :steps].reshape(len(self._draws), -1)
         if (counts == self.counts).all():
             return draws
@@ -63,6 +65,8 @@ class _Fit:
 
     def _lengthen(self, steps: int) -> None:
         held = self._draws.shape[2]
+        if steps <= held:
+            return
         self._draws = np.pad(self._draws, [(0, 0), (0, 0), (0, steps - held)], "empty")
         for step in range(held, steps):
             z = self._waiting.pop(0) if self._waiting else next(self._sampler.states(1))
