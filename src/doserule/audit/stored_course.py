@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from doserule.evidence import Needs
 from doserule.evidence.supplied import Account
 from doserule.records.fault import Fault
@@ -12,7 +10,7 @@ from doserule.records.trial_record import BorrowedPatients, TreatedCohort, Trial
 from doserule.rule.trial_records import course_of
 from doserule.trial.columns import COHORT_COLUMNS, FROM_HISTORY
 from doserule.trial.course import Course
-from doserule.trial.history import History
+from doserule.trial.history import counted_columns
 from doserule.trial.table import Column
 
 _MOST_PATIENTS = 10**9
@@ -50,9 +48,8 @@ def course_columns(trace: Trace, course: Course, needs: Needs) -> dict[str, Colu
     if course.pending:
         unread.add("pending")
     names |= unread - origins.keys()
-    doses = len(trace.table)
-    counts = History.of_course(course, doses, names).columns()
-    return {name: Column(np.resize(counts[name], doses), "data") for name in counts if name in names}
+    counts = counted_columns(course, len(trace.table), names)
+    return {name: column for name, column in counts.items() if name in names}
 
 
 def _is_cohort(cohort: TreatedCohort, outcomes: set[str], needs: Needs) -> bool:

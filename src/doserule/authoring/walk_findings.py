@@ -17,7 +17,7 @@ from doserule.core.errors import Finding
 from doserule.core.values import Flags, flagged
 from doserule.core.words import counted, listed
 from doserule.engine.selection import Outcomes
-from doserule.language.reads import decisions_used
+from doserule.language.reads import decisions_behind
 from doserule.language.tree import NEXT_DOSE
 from doserule.records.decision import Decision
 from doserule.records.trace import Trace
@@ -130,7 +130,7 @@ class _Faults:
         """Not where it only follows an earlier decision, which has its own finding."""
         own = outcomes[name].undecided
         if own.any():
-            for used in frozenset().union(*map(decisions_used, self._design.decisions[name].expressions())):
+            for used in decisions_behind(self._design.program, self._design.decisions[name]):
                 own = own & ~outcomes[used].undecided
         return own
 

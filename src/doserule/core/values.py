@@ -77,5 +77,5 @@ def only(values: Numbers, where: Flags) -> Numbers:
     A float with every bit set is NaN. Setting bits is far faster than `np.where` on an irregular pattern.
     """
     bits = values.view(np.int64)
-    bits |= where.view(np.int8) - TRUE
+    bits |= where.view(np.int8) - np.int8(1)
     return values

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from doserule.core.errors import Finding, did_you_mean, refusal
-from doserule.core.values import per_dose
 from doserule.evidence.dose_list import STATE_DOSES, DoseList
 from doserule.evidence.headers import Mappings, header_of
 from doserule.evidence.inline_text import outer_place, refusing_at_outer_places
@@ -18,7 +17,7 @@ from doserule.trial.columns import (
     NEEDS_ORDER,
 )
 from doserule.trial.course import Course
-from doserule.trial.history import History
+from doserule.trial.history import counted_columns
 from doserule.trial.table import Column
 
 # Each reader is imported when it is given something to read, which keeps commands quick to start.
@@ -137,8 +136,8 @@ def _counted_names(
 
 
 def _counts(course: Course, doses: int, names: Collection[str]) -> dict[str, Column]:
-    found = History.of_course(course, doses, names).columns()
-    return {name: Column(per_dose(found[name], doses), "data") for name in names if name in found}
+    found = counted_columns(course, doses, names)
+    return {name: found[name] for name in names if name in found}
 
 
 def _refuse_unread_mappings(

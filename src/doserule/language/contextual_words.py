@@ -6,7 +6,6 @@ from lark import Token
 
 _OPENERS = {"stop": ("when",), "group": ("borrows", "from"), "waive": ("because",)}
 """Each word that opens a statement, with the further words of that statement."""
-_WORDS = frozenset({"with", "between", *_OPENERS}).union(*_OPENERS.values())
 _WORDS_WITHIN = 4
 """How far from its start a statement's further words can stand."""
 _BOUNDARIES = ("SEMICOLON", "LBRACE", "RBRACE")
@@ -18,7 +17,7 @@ def with_keywords(tokens: Sequence[Token]) -> list[Token]:
     for index, token in enumerate(tokens):
         if token.type in _BOUNDARIES:
             start = index + 1
-        elif token.type == "NAME" and token.lower() in _WORDS and _is_keyword(tokens, start, index):
+        elif token.type == "NAME" and _is_keyword(tokens, start, index):
             marked[index] = token.update(type=token.upper())
     return marked
 

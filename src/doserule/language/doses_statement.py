@@ -3,7 +3,7 @@
 import math
 from itertools import pairwise
 
-from lark import Token, Tree
+from lark import Token
 
 from doserule.core.limits import DOSES
 from doserule.language import syntax_errors
@@ -84,7 +84,7 @@ def _one_drug(syntax: Syntax, compiler: Expressions) -> Doses | None:
         elif token.type == "NUMBER" and amount is None:
             compiler.invalid(span_of(token), "this dose is too large or too small", "choose another unit")
         seen.add(key)
-    unit = _unit([unit for entry in entries for unit in entry.children if isinstance(unit, Tree)], compiler)
+    unit = _unit([unit for entry in entries for unit in subtrees(entry)], compiler)
     return (
         Doses(tuple(labels), unit, "stated" if ordered else "unordered")
         if len(compiler.problems) == before

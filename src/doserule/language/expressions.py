@@ -113,7 +113,7 @@ class Expressions:
             raise too_deep(self.source, span)
         if syntax.data == "call":
             return self._checked(self._call(syntax, span, level))
-        parts = [self._node(part, level + 1) for part in syntax.children if not isinstance(part, Token)]
+        parts = [self._node(part, level + 1) for part in subtrees(syntax)]
         tokens = words(syntax)
         for token in tokens:
             if token in syntax_errors.MISTYPED:

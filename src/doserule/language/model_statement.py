@@ -30,7 +30,7 @@ def variable_name(syntax: Syntax) -> Token | None:
 def events_of(syntax: Syntax, compiler: Expressions) -> str:
     """The column of the trial data that the model is fitted to."""
     call = subtrees(syntax)[0]
-    setting = next((one for one in subtrees(call) if words(one)[0].lower() == "events"), None)
+    setting = _events_setting(call)
     if setting is None or _has_own_events(registry.find(registry.Model, words(call)[0].lower())):
         return "dlt"
     first, last = first_token(setting.children[-1]), last_token(setting)
@@ -39,6 +39,10 @@ def events_of(syntax: Syntax, compiler: Expressions) -> str:
         advice = "write its bare name, as in `events = response`"
         compiler.invalid(span_of(setting), "`events` names a yes/no column of the trial data", advice)
     return name
+
+
+def _events_setting(call: Syntax) -> Syntax | None:
+    return next((one for one in subtrees(call) if first_token(one).lower() == "events"), None)
 
 
 def compile_model(syntax: Syntax, events: str, compiler: Expressions) -> tree.ModelStatement | None:
@@ -54,7 +58,8 @@ def compile_model(syntax: Syntax, events: str, compiler: Expressions) -> tree.Mo
         settings, _ = validated(kind.settings, call, compiler, () if _has_own_events(kind) else ("events",))
     if settings is None:
         return None
-    return tree.ModelStatement(span_of(syntax), kind, cast("DoseModel", settings), events)
+    states_events = _events_setting(call) is not None
+    return tree.ModelStatement(span_of(syntax), kind, cast("DoseModel", settings), events, states_events)
 
 
 def model_problems(program: tree.Program) -> list[Problem]:

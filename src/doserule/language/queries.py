@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -190,7 +190,7 @@ def is_toxicity(node: Node) -> bool:
 
 @once_per_node
 def draws_in(node: Node) -> list[tree.Name]:
-    return [part for part in walk([node]) if isinstance(part, tree.Name) and part.kind == "draws"]
+    return list(filter(is_variable, walk([node])))
 
 
 @once_per_node
@@ -207,7 +207,7 @@ def variable_of(node: Node) -> str | None:
 def _region(condition: Node) -> Region | None:
     """The values of a variable that meet a condition; None unless it only compares that with constants."""
     bound = bound_of(condition)
-    if bound and _is_variable(bound.subject):
+    if bound and is_variable(bound.subject):
         return bound.region
     if not isinstance(condition, (tree.Logic, tree.Not)):
         return None
@@ -219,7 +219,7 @@ def _region(condition: Node) -> Region | None:
     return reduce(intersection if condition.operator == "and" else union, parts)
 
 
-def _is_variable(node: Node) -> bool:
+def is_variable(node: Node) -> TypeGuard[tree.Name]:
     return isinstance(node, tree.Name) and node.kind == "draws"
 
 
@@ -229,7 +229,7 @@ def quantity_of(node: Node) -> Quantity | None:
     if not (isinstance(node, tree.Posterior) and variable_of(node)):
         return None
     if node.statistic != "p":
-        return Quantity(node.statistic, share=node.share) if _is_variable(node.argument) else None
+        return Quantity(node.statistic, share=node.share) if is_variable(node.argument) else None
     region = _region(node.argument)
     return None if region is None else Quantity("p", intersection(region, (UNIT,)))
 

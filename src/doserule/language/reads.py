@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from doserule.language import tree
-from doserule.language.queries import is_posterior
+from doserule.language.queries import is_posterior, is_variable
 from doserule.language.tree import Node, children, once_per_node, walk
 
 _FROM_THE_DOSES = ("dose", "level")
@@ -52,7 +52,7 @@ def says_how_to_treat_pending(program: tree.Program) -> bool:
 
 
 def draws_read(expressions: Iterable[Node]) -> dict[str, Node]:
-    return {n.name: n for n in walk(expressions) if isinstance(n, tree.Name) and n.kind == "draws"}
+    return {node.name: node for node in walk(expressions) if is_variable(node)}
 
 
 def depended_on(program: tree.Program, decision: tree.Decision) -> list[tree.Decision]:

@@ -54,12 +54,7 @@ def last_token(item: Syntax | Token) -> Token:
 
 
 def span_of(item: Syntax | Token) -> Span:
-    first = last = item
-    while isinstance(first, Tree):
-        first = first.children[0]
-    while isinstance(last, Tree):
-        last = last.children[-1]
-    return Span(first.start_pos or 0, last.end_pos or 0)
+    return Span(first_token(item).start_pos or 0, last_token(item).end_pos or 0)
 
 
 def subtrees(tree: Syntax) -> list[Syntax]:

@@ -191,6 +191,8 @@ class ModelStatement(NamedTuple):
     settings: "DoseModel"
     events: str = "dlt"
     """The column of the trial data that it is fitted to."""
+    states_events: bool = False
+    """`events` is written out, and not left to its default."""
 
 
 class Groups(NamedTuple):

@@ -14,7 +14,7 @@ from doserule.language.open_caps import open_caps
 from doserule.language.pitfalls import pitfall
 from doserule.language.queries import constant, draws_in, is_named, is_toxicity, quantity_of, unaliased
 from doserule.language.safety import fallback_problems
-from doserule.language.tree import Node, children, once_per_node, quote, walk
+from doserule.language.tree import Node, children, once_per_node, walk
 
 _OF_EFFICACY = r"(.+_|p)?(eff|efficacy|resp|responses?|responders?|orr|dcr|cbr|benefit|activity)\d*(_.+)?"
 
@@ -46,9 +46,8 @@ def unwise_fallbacks(program: tree.Program) -> Iterator[Problem]:
 def _efficacy_from_dlts(program: tree.Program) -> Iterator[Problem]:
     """`events` is `dlt` unless it is set, and the dose with the most of those would be taken as the best."""
     for name, model in program.models.items():
-        if name == "tox" or not (model.settings.can_fit and re.fullmatch(_OF_EFFICACY, name)):
-            continue
-        if not re.search(r"(?i)\bevents\s*=", quote(program.source, model.span)):
+        is_fitted_by_default = model.settings.can_fit and not model.states_events
+        if name != "tox" and is_fitted_by_default and re.fullmatch(_OF_EFFICACY, name):
             yield program.source.problem(
                 model.span,
                 f"`{name}` names efficacy, but this model is fitted to the DLTs",

@@ -57,7 +57,7 @@ def _object(members: Mapping[str, Any]) -> str:
     for key, start in _in_order(*members):
         value = members[key]
         text += start
-        text += "null" if value is None else _WRITERS.get(type(value), _record)(value)
+        text += _WRITERS.get(type(value), _record)(value)
     return text + "}"
 
 

@@ -17,8 +17,8 @@ from doserule.language.reads import columns_read
 from doserule.language.tree import NEXT_DOSE, Node, quote
 from doserule.rule.exclusions import conditions_in, ruled_out_for_toxicity
 from doserule.trial.course import Course
-from doserule.trial.history import History
-from doserule.trial.table import Column, Table
+from doserule.trial.history import counted_columns
+from doserule.trial.table import Table
 
 USUAL_OVERDOSE_LIMIT = 0.25
 
@@ -69,8 +69,8 @@ def with_current(program: tree.Program, table: Table, course: Course | None) -> 
     """`short-cohort` needs the current dose, which the rule itself may never read."""
     if program.trial is None or course is None or not course.ordered or "current" in table.columns:
         return table
-    current = History.of_course(course, len(table.doses.labels), ["current"]).columns()["current"]
-    return table._replace(columns={**table.columns, "current": Column(current[:, 0], "data")})
+    current = counted_columns(course, len(table.doses.labels), ["current"])["current"]
+    return table._replace(columns={**table.columns, "current": current})
 
 
 def _overdose_of(program: tree.Program) -> Node | None:

@@ -9,7 +9,14 @@ from doserule.inference.fitting import can_calculate, lacks_joint_draws
 from doserule.language import tree
 from doserule.language.compiler import refuse_if_any
 from doserule.language.queries import unaliased
-from doserule.language.reads import columns_read, decisions_used, depended_on, draws_read, expressions_of
+from doserule.language.reads import (
+    columns_read,
+    decisions_behind,
+    decisions_used,
+    depended_on,
+    draws_read,
+    expressions_of,
+)
 from doserule.language.tree import NEXT_DOSE, Node, quote
 from doserule.trial.columns import FROM_HISTORY
 
@@ -49,7 +56,7 @@ def walkable_decisions(
     known = likely_outcomes(program) if outcomes is None else outcomes
     walkable: dict[str, tree.Decision] = {}
     for decision in program.decisions:
-        used = {name for node in decision.expressions() for name in decisions_used(node)}
+        used = decisions_behind(program, decision)
         if used <= walkable.keys() and needs_only_data(program, decision.expressions(), known):
             walkable[decision.name] = decision
     return tuple(walkable.values())

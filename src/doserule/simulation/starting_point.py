@@ -14,8 +14,8 @@ from doserule.simulation.moves import Moves, Plans, Waited, outcomes_of, ways_to
 from doserule.simulation.stages import Stages, Traffic
 from doserule.trial.columns import NEEDS_ORDER
 from doserule.trial.course import Cohort, Course
-from doserule.trial.history import History
-from doserule.trial.table import Column, Table
+from doserule.trial.history import History, counted_columns
+from doserule.trial.table import Table
 
 
 class StartingPoint:
@@ -100,8 +100,7 @@ def fitted_as_a_run(design: Design, effort: int = 1) -> Table | None:
     sampled = [node for node in design.posterior if is_sampled(design.program, [node])]
     if not (sampled and (course.enrolled or course.borrowed)):
         return None
-    now = History.of_course(course._replace(ordered=True), doses, design.tracked).columns()
-    counts = {name: Column(np.resize(values, doses), "data") for name, values in now.items()}
+    counts = counted_columns(course._replace(ordered=True), doses, design.tracked)
     return with_fitted(design.program, Table(design.doses, counts), course, sampled, effort)
 
 

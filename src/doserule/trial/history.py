@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doserule.core.values import Values, truths
+from doserule.core.values import Values, per_dose, truths
 from doserule.trial.columns import COUNT_COLUMNS, FROM_HISTORY, NEEDS_ORDER
 from doserule.trial.course import Course
+from doserule.trial.table import Column
 
 Counts = Values | int
 """One for each trial, or the same in all."""
@@ -171,3 +172,9 @@ class History:
         positions = np.empty(len(keys), np.int32)
         positions[order] = np.cumsum(is_new) - 1
         return self.with_rows(keys[is_new].view(self.rows.dtype).reshape(-1, width)), positions
+
+
+def counted_columns(course: Course, doses: int, names: Iterable[str]) -> dict[str, Column]:
+    """A real trial's columns as a table holds them: those named, and those that a history always has."""
+    found = History.of_course(course, doses, names).columns()
+    return {name: Column(per_dose(values, doses), "data") for name, values in found.items()}
